@@ -107,7 +107,9 @@ def tensor_members(language: ModuleType) -> Iterator[Row]:
             continue
         member = inspect.getattr_static(block, name)
         is_method = name not in vars(block) and is_function(member)
-        yield (f"tensor.{name}", "function", parameters(member, skip=1)) if is_method else (f"tensor.{name}", "value", "")
+        yield (
+            (f"tensor.{name}", "function", parameters(member, skip=1)) if is_method else (f"tensor.{name}", "value", "")
+        )
 
 
 def classify(value: Any) -> tuple[str, str]:
