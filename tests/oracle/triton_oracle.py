@@ -37,6 +37,7 @@ TIME_LIMIT_SECONDS = 120
 IS_ASCEND = "ascend" in triton.backends.backends
 IS_3_2 = triton.__version__.startswith("3.2.")
 TARGET = GPUTarget("npu", "Ascend910B4", 0) if IS_ASCEND else GPUTarget("cuda", 80, 32)
+DEVICE = "npu" if IS_ASCEND else "cuda"
 LAST_STAGE = "ttir" if not IS_ASCEND else "ttadapter" if IS_3_2 else "npubin"
 # The package lacks `bisheng`, the tool after memory planning, so this failure means that all before it passed.
 PLANNED = "Failed to compile BiShengLIR to binary"
@@ -219,7 +220,7 @@ def replace_device() -> None:
         get_current_device=lambda: 0,
         get_current_stream=lambda _=None: 0,
         get_current_target=lambda: TARGET,
-        get_active_torch_device=lambda: "npu" if IS_ASCEND else "cuda",
+        get_active_torch_device=lambda: as_device(DEVICE),
         get_benchmarker=lambda: benchmark,
     )
     triton.runtime.driver.set_active(driver)
@@ -262,7 +263,7 @@ class Tensor:
         self.shape = tuple(shape)
         self.ndim = len(self.shape)
         self.dtype = dtype or DTYPES["float32"]
-        self.device = device
+        self.device = as_device(device or DEVICE)
 
     def data_ptr(self) -> int:
         return 1 << 40
@@ -310,6 +311,10 @@ class Tensor:
         return lacks(f"Tensor.{name}")
 
 
+def as_device(device: Any, *_: Any) -> Any:
+    return SimpleNamespace(type=device.partition(":")[0], index=0) if isinstance(device, str) else device
+
+
 def as_shape(sizes: tuple[Any, ...]) -> tuple[int, ...]:
     return tuple(sizes[0]) if len(sizes) == 1 and isinstance(sizes[0], Iterable) else sizes
 
@@ -334,7 +339,7 @@ def replace_torch() -> None:
     members.update(
         Tensor=Tensor,
         dtype=Dtype,
-        device=lambda name, *_: name,
+        device=as_device,
         full=lambda shape, _, **options: Tensor(shape, **options),
         full_like=create_like,
         arange=lambda *bounds, dtype=DTYPES["int64"], **options: Tensor([len(range(*bounds))], dtype, **options),
