@@ -40,6 +40,7 @@ TARGET = GPUTarget("npu", "Ascend910B4", 0) if IS_ASCEND else GPUTarget("cuda", 
 DEVICE = "npu" if IS_ASCEND else "cuda"
 LAST_STAGE = "ttir" if not IS_ASCEND else "ttadapter" if IS_3_2 else "npubin"
 # The package lacks `bisheng`, the tool after memory planning, so this failure means that all before it passed.
+# The log may still mention an overflow, which the compiler cured by retrying without double buffering.
 PLANNED = "Failed to compile BiShengLIR to binary"
 CUBE_CORES, VECTOR_CORES = 20, 40
 SIZE_NAME = re.compile(r"[mnk]|rows|cols|numel|(n|num)_\w+|(\w+_)?(size|stride)|stride_\w+", re.IGNORECASE)
@@ -181,7 +182,7 @@ def compile_kernel(src: Any, target: GPUTarget = TARGET, options: Any = None, **
             if not IS_ASCEND:
                 raise
             detail = f"{error} {getattr(error, 'stderr', '')}"
-            if PLANNED not in detail or " overflow, " in detail:
+            if PLANNED not in detail:
                 # Ascend's autotuner drops a config that fails with this type, and tries the next.
                 raise triton.compiler.errors.MLIRCompilationError(name, detail) from error
         if name == LAST_STAGE:
