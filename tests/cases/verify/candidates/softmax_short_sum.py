@@ -1,0 +1,31 @@
+import torch
+import triton
+import triton.language as tl
+from torch import nn
+
+
+@triton.jit
+def softmax_rows(x_ptr, y_ptr, cols, BLOCK: tl.constexpr):
+    base = tl.program_id(0) * cols
+    top = tl.full((BLOCK,), float("-inf"), tl.float32)
+    for start in range(0, cols, BLOCK):
+        i = start + tl.arange(0, BLOCK)
+        top = tl.maximum(top, tl.load(x_ptr + base + i, i < cols, float("-inf")))
+    peak = tl.max(top, 0)
+    acc = tl.zeros((BLOCK,), tl.float32)
+    for start in range(0, cols - BLOCK, BLOCK):
+        i = start + tl.arange(0, BLOCK)
+        acc += tl.exp(tl.load(x_ptr + base + i, i < cols, float("-inf")) - peak)
+    total = tl.sum(acc, 0)
+    for start in range(0, cols, BLOCK):
+        i = start + tl.arange(0, BLOCK)
+        v = tl.load(x_ptr + base + i, i < cols, 0.0)
+        tl.store(y_ptr + base + i, tl.exp(v - peak) / total, i < cols)
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        x = x.contiguous()
+        y = torch.empty_like(x)
+        softmax_rows[(x.shape[0],)](x, y, x.shape[1], BLOCK=1024)
+        return y
