@@ -1,0 +1,359 @@
+//! The vocabulary that analysers and rules share: every kind of site, and the facts that it can have.
+
+use crate::error::{Error, Result};
+
+/// Facts that any site can have.
+pub const COMMON_FACTS: &[(&str, &str)] = &[
+    ("text", "the source text of the site"),
+    ("function", "the name of the function around it"),
+    ("device", "the code runs only on the device"),
+    ("torch", "C++: torch builds the file, with its flags and headers"),
+    ("inline", "C++: the code is in a `load_inline` string"),
+    ("includes", "C++: the headers included, the implicit ones too"),
+    (
+        "opaque",
+        "C++: names may come from text that cannot be seen: a local header, or what surrounds a header or fragment",
+    ),
+    ("guarded", "C++: the site is under an `#if` whose value is unknown"),
+    ("flags", "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them"),
+];
+
+macro_rules! kinds {
+    ($($variant:ident $name:literal $about:literal { $($fact:ident $meaning:literal)* })*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Kind {
+            $(#[doc = $about] $variant,)*
+        }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn about(self) -> &'static str {
+                match self { $(Self::$variant => $about,)* }
+            }
+
+            /// The facts of this kind alone, each with its meaning.
+            pub fn own_facts(self) -> &'static [(&'static str, &'static str)] {
+                match self { $(Self::$variant => &[$((stringify!($fact), $meaning)),*],)* }
+            }
+        }
+    };
+}
+
+impl Kind {
+    pub fn named(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
+            Error::unknown("kind of site", name, Self::ALL.iter().map(|kind| kind.name()), "`skills sites` lists them")
+        })
+    }
+
+    pub fn facts(self) -> impl Iterator<Item = &'static str> {
+        self.own_facts().iter().chain(COMMON_FACTS).map(|(name, _)| *name)
+    }
+}
+
+kinds! {
+    // Plain constructs, in any language.
+    Call "call" "A call in a jit function or in C++." {
+        name "the callee, such as `tl.load` or `std::max`, without template arguments"
+        arguments "the text of each positional argument"
+        count "how many positional arguments there are"
+        keywords "Triton: the names of the keyword arguments"
+        types "C++: the type of each argument, or an empty string"
+        values "C++: the integer value of each argument, or none"
+        template "C++: the template arguments, or an empty string"
+        defined "C++: the file declares or defines the name"
+        enabled "C++: a `target` attribute or pragma applies to the caller"
+    }
+    Statement "statement" "A statement other than an assignment, a declaration or an expression." {
+        kind "its keyword, such as `while`, `break`, `return` or `throw`"
+        in_loop "it is inside a run-time loop"
+        launched "Triton: the function is a kernel, not a helper"
+        early "it is inside a run-time branch"
+        has_value "for `return`: it returns a value"
+    }
+    Subscript "subscript" "Indexing." {
+        base "the text of what is indexed"
+        index "the text of the index"
+        base_type "C++: the type of what is indexed"
+        extent "C++: the length of the array"
+        value "C++: the index, if constant"
+        largest "C++: the largest value that a masked index can have, if nothing tests it"
+        memory "C++: `device` or `host`, for a pointer whose allocation is in sight"
+        accessed "C++: the element is read or written, and not only addressed"
+    }
+    Operator "operator" "A binary operator." {
+        operator "its symbol"
+        left "the type of the left operand"
+        right "the type of the right operand"
+        literal "C++: the text of an operand that is a literal, or an empty string"
+    }
+    Include "include" "An `#include`." { name "the header" }
+    Pragma "pragma" "A `#pragma`." { directive "the words after `#pragma`" }
+    Name "name" "C++: a constant, macro or type that the file uses and does not declare." { name "the name, qualified as written" }
+    Declaration "declaration" "C++: a local variable with an initialiser." {
+        name "the variable"
+        type "its type"
+        value "the text of the initialiser"
+        value_type "the type of the initialiser"
+        index_product "the initialiser multiplies a block or grid index in 32 bits"
+    }
+    Kernel "kernel" "A kernel's definition." {
+        name "its name"
+        parameters "the names of its parameters"
+        returns "C++: its return type"
+    }
+    Launch "launch" "A kernel launch." {
+        kernel "the kernel's name"
+        grid_rank "Triton: the number of grid entries"
+        programs "Triton: the product of the grid"
+        tiled "Triton: the grid grows with the data, and the kernel has no loop"
+        all_blocks_parallel "Triton: the file mentions `TRITON_ALL_BLOCKS_PARALLEL`"
+        num_warps "Triton: the value of `num_warps`"
+        threads "CUDA: threads in a block"
+        block_z "CUDA: the block's z size"
+        grid_yz "CUDA: the larger of the grid's y and z sizes"
+        grid_yz_product "CUDA: the grid's y or z size is a product of run-time values"
+        shared "CUDA: bytes of dynamic shared memory"
+        needs_shared "CUDA: the kernel always uses `extern __shared__`"
+        stream "CUDA: a stream is named"
+        checked "CUDA: an error query follows in the same function"
+    }
+    SharedArray "shared-array" "A variable in shared memory." {
+        name "the variable"
+        rank "its number of dimensions"
+        element_bytes "the size of an element"
+        row_bytes "the size of the last dimension"
+        bytes "its size"
+        total_bytes "its size plus that of the kernel's earlier shared variables"
+        read_by_column "neighbouring threads use neighbouring rows"
+        initialized "it has an initialiser"
+        clashes "it is `extern`, and its template is launched with several types"
+    }
+    Barrier "barrier" "A barrier for the whole block, or a call to a function that holds one." {
+        name "the callee"
+        divergent "it is under a condition that differs between threads"
+        certain "that condition surely splits a block: it compares the thread index with a constant"
+        condition "the text of that condition"
+    }
+    SyntaxError "syntax-error" "Python that does not parse." { message "what the parser expected" }
+    CallSignature "call-signature" "A call whose arguments do not fit the callee." {
+        callee "the `tl` function or jit helper"
+        problem "`unknown`, `missing`, `repeated` or `surplus`"
+        name "the parameter or keyword"
+        suggestion "a likely keyword, or an empty string"
+    }
+    LaunchArguments "launch-arguments" "A launch whose arguments do not fit the kernel." {
+        kernel "the kernel's name"
+        problem "`unknown`, `missing`, `repeated`, `surplus`; Triton: `tuned`, `string`, `address`"
+        name "the parameter or keyword"
+    }
+    WrongSide "wrong-side" "Device code used from the host, or the reverse." {
+        problem "`kernel-without-launch`, `launch-in-kernel`, `language-on-host`, `host-function` or `host-variable`"
+        name "the function or variable"
+    }
+
+    // Triton.
+    UnsupportedSyntax "unsupported-syntax" "Python that some or all Triton compilers lack." {
+        construct "`break`, `continue`, `lambda`, `try`, `raise`, `del`, `import`, `def`, `class`, `global`, `match`, `dict`, `set`, `generator`, `starred`, `in`, `walrus`, `comprehension`, `range-comprehension`, `multiple-assignment`, `item-assignment`, `chained-comparison`, `chained-boolean` or `keyword-parameters`"
+    }
+    UnknownName "unknown-name" "A name that `triton.language` lacks. The site exists only on the versions that lack it." {
+        name "the name, such as `tl.tanh`"
+        last "its last part"
+        suggestion "a similar name that those versions have, or an empty string"
+        elsewhere "a name with the same last part that those versions have, or an empty string"
+        imported "the site is an import"
+    }
+    Foreign "foreign-library" "A use of a library of device functions." {
+        name "the name under `triton.language.extra`, such as `cuda.libdevice.tanh`"
+        imported "the site is an import"
+    }
+    UndefinedName "undefined-name" "A name with no value where it is read." {
+        name "the name"
+        problem "`never` bound, bound in one `branch`, bound inside a `loop`, or a `loop-target` read after its loop"
+    }
+    PlainGlobal "plain-global" "A read of a module-level value that is not wrapped in `tl.constexpr`." {
+        name "the name"
+        annotated "it is annotated as `tl.constexpr`"
+    }
+    PlainFunction "plain-function" "A call to a function that is not compiled." {
+        name "the callee"
+        origin "`file`, `builtin`, `triton` or `library`"
+    }
+    PythonCast "python-cast" "A Python conversion or `math` function applied to a run-time value, or a dtype used as a function." {
+        name "the callee"
+        argument "the text of its argument"
+    }
+    TensorIndex "tensor-index" "An index of a tensor other than `None` and `:`." {
+        form "`element`, `slice` or `ellipsis`"
+        pointer "the tensor is a pointer"
+    }
+    TensorMethod "tensor-method" "An attribute that the value lacks." {
+        name "the attribute"
+        on "`tensor`, `constant`, or `dtype` for a torch dtype where Triton's belongs"
+    }
+    SpecializedCast "specialized-cast" "`.to()` on an integer parameter, which is a constant when its value is 1." {
+        name "the parameter"
+        passed_one "a launch passes 1"
+    }
+    NotConstexpr "not-constexpr" "A run-time value where a constant belongs." {
+        callee "such as `arange`, `zeros` or `static_range`"
+        problem "`run-time`, `local` for a variable that lost its constness by assignment, `float`, or `not-a-tuple`"
+    }
+    OperandType "operand-type" "An operator that does not take these operands." {
+        operator "its symbol, or `bitcast`"
+        left "the left type"
+        right "the right type"
+    }
+    PointerArithmetic "pointer-arithmetic" "A pointer used as a number, or the reverse." {
+        problem "`float-offset`, `two-pointers`, `scaled`, or `not-a-pointer`"
+    }
+    PointerSelect "pointer-select" "A run-time choice between two base pointers." { left "one parameter" right "the other" }
+    ScalarPointer "scalar-pointer" "A block used with a single pointer." { argument "`mask`, `other` or `value`" shape "the block's shape" }
+    ShapeMismatch "shape-mismatch" "Shapes that cannot be brought together." {
+        operation "an operator or function; `store`, `mask`, `reshape` and `trans` are special"
+        left "one shape"
+        right "the other"
+    }
+    TypeChange "type-change" "A value whose type differs between run-time paths." {
+        construct "`loop`, `if`, `ternary` or `return`"
+        name "the variable"
+        before "one type"
+        after "the other"
+    }
+    BlockCondition "block-condition" "A branch on a block of values." { shape "its shape" }
+    BlockLogic "block-logic" "`and`, `or`, `min` or `max` of Python applied to blocks." { operator "which" }
+    LoopForm "loop-form" "A loop that cannot be compiled." { problem "`iterable`, `float-bound`, `block-bound`, `else` or `forever`" }
+    Axis "axis" "An axis that does not exist." {
+        callee "the function"
+        axis "the axis, or `tensor` if a tensor stands in its place"
+        rank "how many axes there are"
+    }
+    Block "block" "A block of known size whose length is odd, empty or very large." {
+        callee "`arange`, `zeros` or `full`"
+        shape "its shape"
+        elements "its number of elements"
+        power_of_two "every dimension is a power of two"
+    }
+    Access "access" "A load or store of a block whose shape or type is known." {
+        operation "`load` or `store`"
+        dtype "the element type, such as `fp32`"
+        shape "the shape"
+        rank "the number of axes"
+        elements "the number of elements"
+    }
+    TailAxis "tail-axis" "The `arange` that makes the last axis of a load or store of two or more dimensions." {
+        bytes "the bytes along that axis"
+        with_dot "the kernel calls `tl.dot`"
+    }
+    BufferUse "buffer-use" "A load of a block, in a kernel without `tl.dot`." {
+        bytes "the size of the block; an unknown type counts one byte"
+        product "how that size comes about"
+        total "the size of all blocks that are live with it"
+        sum "how that total comes about"
+        tuned "the sizes come from one of several autotune configurations"
+    }
+    Dot "dot" "A `tl.dot` of which something is known." {
+        problem "`rank`, `inner`, `dtype`, `integer`, `out-dtype`, or an empty string"
+        left "the first operand's type"
+        right "the second's"
+        dtype "the operands' element type"
+        m "rows" n "columns" k "the inner size"
+        precision "`input_precision`; `allow_tf32=True` counts as `tf32`; an empty string if neither is given"
+        operand_bytes "the size of both operands"
+        tuned "the sizes come from one of several autotune configurations"
+    }
+    MathType "math-type" "A math function, scan or atomic applied to an unusual type." { callee "the function" dtype "the type, such as `fp16`, `int32` or `int1`" }
+    Cast "cast" "A conversion to `fp64` or to an 8-bit float." { dtype "the new type" }
+    BlockPointer "block-pointer" "A use of block pointers." {
+        problem "`made` for each `make_block_ptr`; `mask`, `arithmetic`, `wide-offset`, `stored-type`, `plain-boundary-check` or `unused-advance`"
+    }
+    MemoryOption "memory-option" "A bad option of a load or store." {
+        problem "`other-without-mask`, `integer-mask`, `eviction_policy` or `cache_modifier`"
+        value "the text of the option"
+    }
+    CompileTime "compile-time" "A misuse of compile-time values." { problem "`redeclared`, `false-assert`, `run-time-assert`, `f-string` or `print`" }
+    GridType "grid-type" "A grid that is not a tuple of integers." { problem "`number` or `float`" }
+    Autotune "autotune" "A fault in `autotune` or `heuristics`." {
+        problem "`key`, `restore`, `config` or `meta` for a name that is no parameter; `no-key`; `order`"
+        name "the name"
+    }
+    AutotuneEffect "autotune-effect" "An update in place that every trial of the autotuner repeats." { name "the parameter" atomic "the update is atomic" }
+    UnmaskedTail "unmasked-tail" "An unmasked access to a tile that the grid rounds up." {
+        operation "`load` or `store`"
+        certain "the size is known not to be a multiple of the tile"
+    }
+    PaddedReduction "padded-reduction" "A maximum or minimum over a masked load that is padded with zero." { callee "the function" }
+    MultipleReturns "multiple-returns" "A helper that returns blocks from run-time branches." {}
+    OffsetProduct "offset-product" "A program id multiplied by a run-time value in 32 bits." {}
+    IntegerVector "integer-vector" "Arithmetic on a block of 64-bit integers." { operator "its symbol" }
+
+    // CUDA, C++ and GLSL.
+    Atomic "atomic" "An atomic function." {
+        name "such as `atomicAdd`"
+        operation "such as `Add`"
+        type "what its pointer points to: `int`, `unsigned`, `long`, `unsigned long long`, `float`, `__half` and so on"
+        cast_from "that type before a cast, or an empty string"
+        sign_known "the value is non-negative, or the function tests a sign"
+        defined "the file defines an overload"
+    }
+    EarlyReturn "early-return" "A return that only some threads take, with a barrier after it." {
+        condition "the text of its condition"
+        barrier "the barrier's name"
+    }
+    SharedRace "shared-race" "Shared memory used by several threads with no barrier between." {
+        name "the variable"
+        problem "`read` after a write; `overwrite` in the next round of a loop; `warp` in the last steps of a reduction; `uninitialized`"
+        fenced "a memory fence stands where the barrier belongs"
+    }
+    SharedUpdate "shared-update" "A plain update, such as `+=`, of one cell by many threads." { name "the cell" }
+    UnguardedIndex "unguarded-index" "A global thread index that no test bounds, under a grid that is rounded up." { name "the index" }
+    RunningMaximum "running-maximum" "A running maximum of signed data that starts at zero or `FLT_MIN`." { name "the variable" start "its first value" }
+    RuntimeArray "runtime-array" "An array in device code whose size is a run-time value." { name "the array" size "the text of the size" }
+    MemoryCall "memory-call" "A doubtful `cudaMalloc`, `cudaMemcpy` or `cudaMemset`." {
+        name "the function"
+        problem "`direction`, `count` for elements where bytes belong, or `value`"
+        expected "the right direction, or the element type"
+    }
+    VectorAccess "vector-access" "An access that needs alignment: a cast to a vector pointer, or an aligned SIMD load or store." {
+        name "the vector type or intrinsic"
+        alignment "the bytes that it needs"
+        offset "how many bytes past such a boundary it is"
+        checked "the function tests alignment or divisibility"
+    }
+    CheckAfterAtomic "check-after-atomic" "A plain read of a cell after `atomicMin` or `atomicMax` that decides another store." { name "the cell" }
+    UnfencedUnlock "unfenced-unlock" "A spin lock released with no fence after the stores that it guards." { name "the lock" }
+    OpenMp "openmp" "A fault in an OpenMP loop." {
+        problem "`reduction`, `temporary`, `break`, `condition`, `intervening-call` or `intervening-code`"
+        name "the variable or function"
+    }
+    SimdTail "simd-tail" "A vector loop that can run past the end." { width "its step" bound "the text of its bound" }
+    DataPointer "data-pointer" "`data_ptr` of an argument that nothing makes contiguous." { name "the tensor" strided "a caller passes a transposed or sliced view" }
+    Buffer "buffer" "A GLSL storage buffer." {
+        name "the block's name"
+        binding "its binding"
+        repeated "an earlier buffer of the same element type has that binding"
+    }
+    Shader "shader" "A GLSL compute shader's `main`." { sized "a local size is declared" invocations "the product of the local size" }
+    ReadonlyStore "readonly-store" "A store to a `readonly` GLSL buffer." { name "the buffer's member" }
+
+    // Python around `load_inline`.
+    Extension "extension" "A `load_inline` call that cannot build or import, or is never used." {
+        problem "`two-modules`, `no-module`, `undeclared`, `signature`, `undefined`, `cuda-in-cpp` or `never-called`"
+        name "the function"
+    }
+    ExtensionCall "extension-call" "A call from Python that does not fit the C++ function." {
+        name "the function"
+        problem "`count`, `keyword`, `none` or `unknown`"
+        expected "how many arguments it takes"
+        found "how many are given"
+    }
+    HostPattern "host-pattern" "Python that hides what a kernel does or how long it takes." {
+        problem "`except-fallback`, `timer-patched`, `side-stream`, `deferred-result` or `torch-operator`"
+        name "what is assigned or called"
+    }
+}

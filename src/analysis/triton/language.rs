@@ -1,0 +1,343 @@
+//! The functions of `triton.language` that compute: the type of each result, and what each one refuses.
+
+use super::api::Member;
+use super::call::Call;
+use super::interpreter::Interpreter;
+use super::operator::{arithmetic_type, derived};
+use super::types::{Dtype, Element, Index, Shape, Tensor};
+use super::value::{Constant, Value, fold_call};
+use crate::analysis::Kind;
+use crate::analysis::python::ast::{Expr, Operator};
+use crate::analysis::python::span;
+
+impl<'a> Interpreter<'_, 'a, '_> {
+    pub(super) fn language(&mut self, member: &Member, call: &Call<'a>) -> Value<'a> {
+        let name = member.last();
+        if member.name.starts_with("extra.") {
+            return Value::Unknown;
+        }
+        let first = || {
+            ["input", "x"]
+                .iter()
+                .find_map(|name| call.get(0, name))
+                .map(|(_, value)| value.to_tensor())
+                .unwrap_or_default()
+        };
+        Value::Tensor(match name {
+            "load" => return self.load(call),
+            "store" => return self.store(call),
+            "make_block_ptr" => self.make_block_pointer(call),
+            "advance" => return call.value(0, "base"),
+            _ if name.starts_with("atomic_") => return self.atomic(name, call),
+            "constexpr" => return Value::Constant(call.value(0, "value").constant().unwrap_or(Constant::Unknown)),
+            "static_assert" => return self.static_assert(call),
+            "program_id" | "num_programs" => self.program_id(name, call),
+            "arange" => self.arange(call),
+            "zeros" | "full" => {
+                let dtype = self.dtype(call.get(if name == "full" { 2 } else { 1 }, "dtype"));
+                Tensor::number(dtype, call.get(0, "shape").and_then(|(node, shape)| self.new_shape(name, node, shape)))
+            }
+            "zeros_like" => Tensor::number(first().dtype(), first().shape),
+            "cast" => self.cast(call),
+            "dot" => self.dot(call),
+            "sum" | "max" | "min" | "argmax" | "argmin" | "xor_sum" | "cumsum" | "cumprod" => {
+                return self.reduce(name, call);
+            }
+            "exp" | "exp2" | "log" | "log2" | "sin" | "cos" | "sqrt" | "sqrt_rn" | "rsqrt" | "erf" | "floor"
+            | "ceil" | "sigmoid" => {
+                let input = first();
+                if let Some(dtype) = input.dtype().filter(|dtype| !matches!(dtype, Dtype::Float(0 | 32 | 64))) {
+                    self.emit(Kind::MathType, call.node).with("callee", name).with("dtype", dtype.to_string());
+                }
+                derived(input, input.dtype().filter(|dtype| dtype.is_float()).or(Some(Dtype::SOME_FLOAT)), input.shape)
+            }
+            "abs" => derived(first(), first().dtype(), first().shape),
+            "maximum" | "minimum" => self.elementwise(name, call, &call.value(0, "x"), &call.value(1, "y")),
+            "cdiv" => {
+                let (total, tile) = (call.value(0, "x"), call.value(1, "div"));
+                return match total
+                    .constant()
+                    .zip(tile.constant())
+                    .and_then(|pair| fold_call(name, &<[_; 2]>::from(pair)))
+                {
+                    // It is a jit function, whose result is not a constant on every version.
+                    Some(_) => Value::Unknown,
+                    None => self.binary(span(call.node), &total, Operator::FloorDiv, &tile),
+                };
+            }
+            "where" => self.select(call),
+            "multiple_of" | "max_contiguous" | "max_constancy" => return call.value(0, "input"),
+            "reshape" | "view" | "broadcast_to" | "trans" | "expand_dims" => Tensor {
+                shape: self.reshape(name, call, first().shape),
+                element: first().element,
+                ..derived(first(), None, None)
+            },
+            _ => return Value::Unknown,
+        })
+    }
+
+    fn static_assert(&mut self, call: &Call<'a>) -> Value<'a> {
+        match call.value(0, "cond") {
+            Value::Tensor(_) => _ = self.problem(Kind::CompileTime, call.node, "run-time-assert"),
+            // The autotuner skips a configuration that fails, and one in an untaken branch is how a kernel says "no".
+            Value::Constant(constant)
+                if constant.truth() == Some(false) && self.frame.is_certain && !self.is_tuned() =>
+            {
+                self.problem(Kind::CompileTime, call.node, "false-assert");
+            }
+            _ => {}
+        }
+        Value::Unknown
+    }
+
+    fn program_id(&mut self, name: &str, call: &Call<'a>) -> Tensor {
+        let mut id = Tensor::scalar(Dtype::I32);
+        match call.value(0, "axis").as_int().map(|axis| (axis, u8::try_from(axis))) {
+            Some((_, Ok(axis @ 0..=2))) if name == "program_id" => id.origin.index = Index::Program(axis),
+            Some((0..=2, _)) | None => {}
+            Some((axis, _)) => {
+                _ = self.emit(Kind::Axis, call.node).with("callee", name).with("axis", axis).with("rank", 3)
+            }
+        }
+        id
+    }
+
+    pub(super) fn require_constant(&mut self, callee: &str, node: &Expr, value: &Value) {
+        let problem = match value {
+            Value::Tensor(tensor) if tensor.origin.was_constant => "local",
+            Value::Tensor(_) | Value::Parameter(_) => "run-time",
+            Value::Constant(Constant::Float(_)) => "float",
+            _ => return,
+        };
+        self.problem(Kind::NotConstexpr, node, problem).with("callee", callee);
+    }
+
+    fn arange(&mut self, call: &Call<'a>) -> Tensor {
+        let bounds = [call.get(0, "start"), call.get(1, "end")];
+        bounds.iter().flatten().for_each(|(node, value)| self.require_constant("arange", node, value));
+        let [start, end] = bounds.map(|bound| bound?.1.as_int());
+        let length = start.zip(end).and_then(|(start, end)| end.checked_sub(start));
+        self.check_block("arange", call.node, &[length]);
+        let mut range = Tensor::number(Some(Dtype::I32), Shape::new([length]));
+        range.origin.index = Index::Range;
+        range.origin.tail = span(call.node).start.try_into().ok();
+        range
+    }
+
+    fn new_shape(&mut self, callee: &str, node: &'a Expr, shape: &Value<'a>) -> Option<Shape> {
+        let Value::Tuple(sizes) = shape else {
+            if matches!(shape, Value::Constant(Constant::Int(_)) | Value::Tensor(_)) {
+                self.problem(Kind::NotConstexpr, node, "not-a-tuple").with("callee", callee);
+            }
+            return None;
+        };
+        let nodes = crate::analysis::python::elements(node).unwrap_or_default();
+        sizes
+            .iter()
+            .enumerate()
+            .for_each(|(axis, size)| self.require_constant(callee, nodes.get(axis).unwrap_or(node), size));
+        let sizes: Vec<_> = sizes.iter().map(Value::as_int).collect();
+        self.check_block(callee, node, &sizes);
+        Shape::new(sizes)
+    }
+
+    fn check_block(&mut self, callee: &str, node: &impl ruff_text_size::Ranged, sizes: &[Option<i64>]) {
+        const ORDINARY: i64 = 1 << 14;
+        let is_power_of_two = sizes.iter().flatten().all(|size| size.count_ones() == 1);
+        let elements = sizes.iter().try_fold(1_i64, |product, size| product.checked_mul((*size)?));
+        if !is_power_of_two || elements > Some(ORDINARY) {
+            let shape =
+                crate::text::list(sizes.iter().map(|size| size.map_or("?".to_owned(), |size| size.to_string())));
+            let site = self.emit(Kind::Block, node).with("callee", callee).with("shape", format!("[{shape}]"));
+            site.with("elements", elements).with("power_of_two", is_power_of_two);
+        }
+    }
+
+    fn cast(&mut self, call: &Call<'a>) -> Tensor {
+        let (input, dtype) = (call.value(0, "input").to_tensor(), self.dtype(call.get(1, "dtype")));
+        let is_bitcast = call.value(3, "bitcast").as_int() == Some(1);
+        if is_bitcast
+            && input.dtype().and_then(Dtype::bits).zip(dtype.and_then(Dtype::bits)).is_some_and(|(from, to)| from != to)
+        {
+            self.operands(Kind::OperandType, span(call.node), "bitcast", input, Tensor::number(dtype, None));
+        }
+        // An unknown type may be a pointer type, unless what is cast is plainly data.
+        let is_number = dtype.is_some() || input.dtype().is_some_and(Dtype::is_float);
+        let mut result = Tensor { element: if is_number { Element::Number(dtype) } else { Element::Unknown }, ..input };
+        (result.origin.base, result.origin.was_constant) = (None, false);
+        result
+    }
+
+    pub(super) fn elementwise(&mut self, name: &str, call: &Call<'a>, left: &Value<'a>, right: &Value<'a>) -> Tensor {
+        let (a, b) = (left.to_tensor(), right.to_tensor());
+        // Versions differ on whether a Python number or a `bf16` operand widens the result here.
+        let dtype = arithmetic_type(left, Operator::Add, right).and_then(|dtype| {
+            if dtype.bits() < Some(32) {
+                dtype.join(if dtype.is_float() { Dtype::F32 } else { Dtype::I32 })
+            } else {
+                Some(dtype)
+            }
+        });
+        derived(a.join(b), dtype, self.broadcast(span(call.node), name, a, b))
+    }
+
+    fn select(&mut self, call: &Call<'a>) -> Tensor {
+        let (left, right) = (call.value(1, "x"), call.value(2, "y"));
+        let (a, b) = (left.to_tensor(), right.to_tensor());
+        self.pointer_select(a, b, span(call.node));
+        let mut result = self.elementwise("where", call, &left, &right);
+        if !matches!((a.element, b.element), (Element::Number(_), _) | (_, Element::Number(_))) {
+            result.element = a.join(b).element;
+        }
+        result.shape = self.broadcast(span(call.node), "where", call.value(0, "condition").to_tensor(), result);
+        result
+    }
+
+    fn reduce(&mut self, name: &str, call: &Call<'a>) -> Value<'a> {
+        let input = call.value(0, "input").to_tensor();
+        let is_scan = name.starts_with("cum");
+        if input.origin.is_zero_padded && matches!(name, "max" | "min") && self.frame.is_certain {
+            self.emit(Kind::PaddedReduction, call.node).with("callee", name);
+        }
+        if is_scan && input.dtype() == Some(Dtype::BOOL) {
+            self.emit(Kind::MathType, call.node).with("callee", name).with("dtype", "int1");
+        }
+        let rank = input.shape.map(Shape::rank);
+        let axis = call.given(1, "axis").map(|(_, axis)| axis);
+        let position = match (axis, rank.and_then(|rank| i64::try_from(rank).ok())) {
+            (Some(Value::Tensor(_)), _) => {
+                self.emit(Kind::Axis, call.node)
+                    .with("callee", name)
+                    .with("axis", "tensor")
+                    .with("rank", rank.unwrap_or(0));
+                return Value::Unknown;
+            }
+            (Some(Value::Constant(Constant::Int(Some(axis)))), Some(rank)) if !(-rank..rank).contains(axis) => {
+                self.emit(Kind::Axis, call.node).with("callee", name).with("axis", *axis).with("rank", rank);
+                return Value::Unknown;
+            }
+            (Some(axis), Some(rank)) => {
+                axis.as_int().and_then(|axis| usize::try_from(axis.checked_rem_euclid(rank)?).ok())
+            }
+            _ => None,
+        };
+        let (indices, keep) = match name {
+            "max" | "min" => (call.given(2, "return_indices"), call.given(4, "keep_dims")),
+            "argmax" | "argmin" => (None, call.given(3, "keep_dims")),
+            _ => (None, call.given(2, "keep_dims")),
+        };
+        let flag =
+            |argument: Option<(&Expr, &Value)>| argument.map_or(Some(false), |(_, value)| value.constant()?.truth());
+        if flag(indices) != Some(false) {
+            return Value::Unknown;
+        }
+        let shape =
+            match (axis, flag(keep)) {
+                _ if is_scan => input.shape,
+                (None, Some(false)) => Some(Shape::SCALAR),
+                (Some(_), Some(keeps)) => input.shape.zip(position).and_then(|(shape, position)| {
+                    let sizes = shape.sizes().enumerate();
+                    Shape::new(sizes.filter_map(
+                        |(axis, size)| if axis == position { keeps.then_some(Some(1)) } else { Some(size) },
+                    ))
+                }),
+                _ => None,
+            };
+        let dtype = match input.dtype() {
+            _ if name.starts_with("arg") => Some(Dtype::I32),
+            _ if call.keyword("dtype").is_some() => None,
+            // Narrow types are widened, in ways that differ between versions.
+            Some(dtype) if dtype.bits() < Some(32) => {
+                Some(if dtype.is_float() { Dtype::SOME_FLOAT } else { Dtype::SOME_INT })
+            }
+            dtype => dtype,
+        };
+        Value::Tensor(derived(input, dtype, shape))
+    }
+
+    fn dot(&mut self, call: &Call<'a>) -> Tensor {
+        let (a, b) = (call.value(0, "input").to_tensor(), call.value(1, "other").to_tensor());
+        let size = |tensor: Tensor, axis| tensor.block().filter(|shape| shape.rank() > 1)?.size_from_end(axis);
+        let (m, k, n) = (size(a, 1), size(a, 0), size(b, 0));
+        let ranks = [a, b].map(|operand| operand.shape.map(Shape::rank));
+        let out_dtype = call.get(6, "out_dtype").map(|(_, dtype)| dtype.as_dtype());
+        let dtype = a.dtype().filter(|dtype| dtype.bits().is_some());
+        let problem = match (a.dtype(), b.dtype()) {
+            _ if ranks.iter().flatten().any(|rank| *rank < 2)
+                || ranks[0].zip(ranks[1]).is_some_and(|(a, b)| a != b) =>
+            {
+                "rank"
+            }
+            _ if k.zip(size(b, 1)).is_some_and(|(a, b)| a != b) => "inner",
+            (Some(a), Some(b)) if a.differs(b) => "dtype",
+            (Some(Dtype::Int(16..)), _) => "integer",
+            _ if out_dtype == Some(Some(Dtype::Bfloat)) => "out-dtype",
+            _ => "",
+        };
+        let precision = match (call.value(3, "input_precision"), call.value(4, "allow_tf32").as_int()) {
+            (Value::Constant(Constant::Str(precision)), _) => precision,
+            (_, Some(1)) => "tf32",
+            _ => "",
+        };
+        if !problem.is_empty() || !precision.is_empty() || m.or(n).or(k).is_some() {
+            let bytes = |operand: Tensor| {
+                operand.shape?.elements()?.checked_mul(operand.dtype().and_then(Dtype::bytes).unwrap_or(1))
+            };
+            let is_tuned = self.is_tuned();
+            let site =
+                self.problem(Kind::Dot, call.node, problem).with("left", a.to_string()).with("right", b.to_string());
+            site.with("dtype", dtype.and_then(Dtype::exact))
+                .with("m", m)
+                .with("n", n)
+                .with("k", k)
+                .with("precision", precision);
+            site.with("operand_bytes", bytes(a).zip(bytes(b)).and_then(|(a, b)| a.checked_add(b)))
+                .with("tuned", is_tuned);
+        }
+        let result = match (a.dtype(), out_dtype) {
+            (Some(Dtype::Float(16 | 32) | Dtype::Bfloat), None) if call.given(2, "acc").is_none() => Some(Dtype::F32),
+            (Some(dtype), _) if dtype.is_float() => Some(Dtype::SOME_FLOAT),
+            _ => None,
+        };
+        derived(a.join(b), result, Shape::new([m, n]).filter(|_| ranks == [Some(2); 2] && problem.is_empty()))
+    }
+
+    fn reshape(&mut self, name: &str, call: &Call<'a>, input: Option<Shape>) -> Option<Shape> {
+        let rest: Vec<Value> = match (call.get(1, "shape"), call.positional.len()) {
+            (Some((_, Value::Tuple(sizes))), _) => sizes.to_vec(),
+            (Some((_, Value::Unknown | Value::Constant(Constant::Unknown))), ..=2) => return None,
+            _ => call.positional.iter().skip(1).map(|(_, value)| value.clone()).collect(),
+        };
+        match name {
+            "trans" if rest.is_empty() && call.keyword("dims").is_none() => {
+                let input = input?;
+                if input.rank() < 2 {
+                    self.mismatch(span(call.node), name, input, input);
+                }
+                Shape::new(input.sizes().rev()).filter(|_| input.rank() == 2)
+            }
+            "trans" => None,
+            "expand_dims" => {
+                let mut sizes: Vec<_> = input?.sizes().collect();
+                let axis = call.value(1, "axis").as_int()?;
+                let axis =
+                    usize::try_from(if axis < 0 { axis + 1 + i64::try_from(sizes.len()).ok()? } else { axis }).ok()?;
+                (axis <= sizes.len()).then(|| sizes.insert(axis, Some(1)))?;
+                Shape::new(sizes)
+            }
+            _ => {
+                rest.iter().for_each(|size| self.require_constant(name, &call.node.func, size));
+                let shape = Shape::new(rest.iter().map(Value::as_int)).filter(|_| !rest.is_empty())?;
+                let is_inferred = rest.iter().any(|size| size.as_int() == Some(-1));
+                let changes = input
+                    .and_then(Shape::elements)
+                    .zip(shape.elements())
+                    .is_some_and(|(before, after)| before != after);
+                if is_inferred || changes && name != "broadcast_to" {
+                    self.mismatch(span(call.node), "reshape", input.unwrap_or(shape), shape);
+                }
+                Some(shape)
+            }
+        }
+    }
+}

@@ -1,0 +1,382 @@
+//! Statements: assignment, which costs a constant its constness, and control flow, which must keep types.
+
+use super::interpreter::{Interpreter, Variables, forget_constants};
+use super::kernel::is_constexpr;
+use super::types::{Dtype, Tensor};
+use super::value::{Constant, Value};
+use crate::analysis::Kind;
+use crate::analysis::python::ast::{self, Expr, Stmt};
+use crate::analysis::python::{self, span};
+use crate::diagnostic::Span;
+
+/// When a condition is decided.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Condition {
+    Known(bool),
+    /// Perhaps while compiling, in which case only one branch is compiled.
+    Unknown,
+    RunTime,
+}
+
+impl<'a> Interpreter<'_, 'a, '_> {
+    pub(super) fn block(&mut self, statements: &'a [Stmt]) {
+        for statement in statements {
+            self.frame.statement = span(statement).start;
+            self.frame.loaded.clear();
+            self.statement(statement);
+            if statement.is_return_stmt() {
+                break;
+            }
+        }
+    }
+
+    fn statement(&mut self, statement: &'a Stmt) {
+        if let Some((keyword, is_supported)) = keyword(statement) {
+            self.control(statement, keyword, is_supported);
+        }
+        match statement {
+            Stmt::Assign(assign) => {
+                if assign.targets.len() > 1 {
+                    self.unsupported(statement, "multiple-assignment");
+                }
+                let value = self.evaluate(&assign.value);
+                assign.targets.iter().for_each(|target| self.assign(target, value.clone()));
+            }
+            Stmt::AugAssign(assign) if assign.target.is_name_expr() => {
+                let (left, right) = (self.evaluate(&assign.target), self.evaluate(&assign.value));
+                let value = self.binary(span(statement), &left, assign.op, &right);
+                self.assign(&assign.target, value);
+            }
+            Stmt::AugAssign(assign) => {
+                self.evaluate(&assign.value);
+                self.assign(&assign.target, Value::Unknown);
+            }
+            Stmt::AnnAssign(ast::StmtAnnAssign { target, annotation, value: Some(value), .. }) => {
+                self.declare(target, annotation, value)
+            }
+            Stmt::Expr(expression) => {
+                let value = self.evaluate(&expression.value);
+                let callee = expression.value.as_call_expr().and_then(|call| python::last_name(&call.func));
+                if callee == Some("advance") && value.tensor().is_some() {
+                    self.problem(Kind::BlockPointer, statement, "unused-advance");
+                }
+            }
+            Stmt::Return(ast::StmtReturn { value: Some(value), .. }) => {
+                let value = self.evaluate(value);
+                self.frame.returns.push((value, self.frame.branches > 0 && self.frame.is_certain, span(statement)));
+            }
+            Stmt::If(branch) => self.branch(&branch.test, &branch.body, &branch.elif_else_clauses),
+            Stmt::For(each) => self.for_loop(each),
+            Stmt::While(repeat) => {
+                if repeat.test.as_boolean_literal_expr().is_some_and(|literal| literal.value) {
+                    self.problem(Kind::LoopForm, &*repeat.test, "forever");
+                }
+                self.condition(&repeat.test);
+                self.run_time_loop(&repeat.body);
+            }
+            // `assert` is compiled only in debug mode on some versions.
+            Stmt::Assert(assert) => _ = self.perhaps(|this| this.evaluate(&assert.test)),
+            Stmt::With(with) => {
+                with.items
+                    .iter()
+                    .filter_map(|item| item.optional_vars.as_deref())
+                    .for_each(|name| self.assign(name, Value::Unknown));
+                self.block(&with.body);
+            }
+            Stmt::Try(_)
+            | Stmt::Import(_)
+            | Stmt::ImportFrom(_)
+            | Stmt::FunctionDef(_)
+            | Stmt::ClassDef(_)
+            | Stmt::Match(_) => {
+                // The construct is reported once; whatever it would have bound is not reported again.
+                for name in self.module.scopes[self.function().scope].bindings.keys() {
+                    self.frame.variables.entry(name).or_default();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn control(&mut self, statement: &Stmt, keyword: &'static str, is_supported: bool) {
+        let whole = span(statement);
+        let at = whole.start
+            ..whole.start + self.module.source[whole].find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(keyword.len());
+        if !is_supported {
+            self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", keyword);
+        }
+        if self.sites.wants(Kind::Statement) {
+            let (in_loop, is_early, is_kernel) = (self.frame.loops > 0, self.frame.branches > 0, self.frame.is_kernel);
+            let has_value = statement.as_return_stmt().is_some_and(|statement| statement.value.is_some());
+            let site = self.emit_at(Kind::Statement, at).with("kind", keyword).with("in_loop", in_loop);
+            site.with("launched", is_kernel).with("early", is_early).with("has_value", has_value);
+        }
+    }
+
+    fn declare(&mut self, target: &'a Expr, annotation: &Expr, value: &'a Expr) {
+        let evaluated = self.evaluate(value);
+        let Some(name) = target.as_name_expr().filter(|_| is_constexpr(self.module, annotation, self.function().scope))
+        else {
+            return self.assign(target, evaluated);
+        };
+        let constant = match evaluated {
+            Value::Constant(_) | Value::Tuple(_) | Value::Function(_) | Value::Language(_) => evaluated,
+            // Compilers differ on a run-time value that is declared constant.
+            Value::Tensor(_) | Value::Parameter(_) => Value::Unknown,
+            _ => Value::Constant(Constant::Unknown),
+        };
+        if self.frame.variables.insert(&name.id, constant).is_some_and(|earlier| earlier.constant().is_some())
+            && self.frame.is_certain
+        {
+            self.problem(Kind::CompileTime, target, "redeclared");
+        }
+    }
+
+    pub(super) fn assign(&mut self, target: &'a Expr, value: Value<'a>) {
+        match (target, python::elements(target)) {
+            (Expr::Name(name), _) => {
+                let value = match value {
+                    Value::Constant(Constant::Int(_) | Constant::Float(_) | Constant::Bool(_) | Constant::Number) => {
+                        let mut scalar = value.to_tensor();
+                        scalar.origin.was_constant = true;
+                        Value::Tensor(scalar)
+                    }
+                    Value::Constant(Constant::Unknown) | Value::Tuple(_) => forget_constants(value),
+                    value => value,
+                };
+                self.frame.variables.insert(&name.id, value);
+            }
+            (_, Some(targets)) => {
+                for (index, target) in targets.iter().enumerate() {
+                    let part = match &value {
+                        Value::Tuple(parts) if parts.len() == targets.len() => forget_constants(parts[index].clone()),
+                        _ => Value::Unknown,
+                    };
+                    self.assign(target, part);
+                }
+            }
+            (Expr::Subscript(subscript), _) if self.evaluate(&subscript.value).tensor().is_some() => {
+                _ = self.unsupported(target, "item-assignment")
+            }
+            (Expr::Starred(starred), _) => self.assign(&starred.value, Value::Unknown),
+            _ => {}
+        }
+    }
+
+    pub(super) fn condition(&mut self, test: &'a Expr) -> Condition {
+        match self.evaluate(test) {
+            Value::Constant(constant) => constant.truth().map_or(Condition::Unknown, Condition::Known),
+            Value::Tensor(tensor) => {
+                if let Some(shape) = tensor.block().filter(|shape| shape.elements().is_none_or(|elements| elements > 1))
+                {
+                    self.emit(Kind::BlockCondition, test).with("shape", shape.to_string());
+                }
+                Condition::RunTime
+            }
+            _ => Condition::Unknown,
+        }
+    }
+
+    fn branch(&mut self, test: &'a Expr, body: &'a [Stmt], rest: &'a [ast::ElifElseClause]) {
+        let otherwise = |this: &mut Self| match rest.split_first() {
+            Some((ast::ElifElseClause { test: Some(test), body, .. }, rest))
+                if rest.len() < crate::analysis::DEPTH_LIMIT =>
+            {
+                this.branch(test, body, rest)
+            }
+            Some((clause, _)) => this.block(&clause.body),
+            None => {}
+        };
+        let condition = self.condition(test);
+        match condition {
+            Condition::Known(true) => return self.block(body),
+            Condition::Known(false) => return otherwise(self),
+            _ => {}
+        }
+        let is_run_time = condition == Condition::RunTime;
+        let (was_certain, before) = (self.frame.is_certain, self.frame.variables.clone());
+        self.frame.is_certain &= is_run_time;
+        self.frame.branches += u32::from(is_run_time);
+        self.block(body);
+        let taken = std::mem::replace(&mut self.frame.variables, before);
+        otherwise(self);
+        self.frame.branches -= u32::from(is_run_time);
+        self.frame.is_certain = was_certain;
+
+        let returns = |body: &[Stmt]| body.last().is_some_and(Stmt::is_return_stmt);
+        if is_run_time && (returns(body) || rest.last().is_some_and(|clause| returns(&clause.body))) {
+            return self.merge_constant(taken);
+        }
+        if is_run_time { self.merge_run_time(taken, body) } else { self.merge_constant(taken) }
+    }
+
+    /// After a branch of which only one side is compiled: a name that either side binds may be used.
+    fn merge_constant(&mut self, other: Variables<'a>) {
+        for (name, value) in other {
+            match self.frame.variables.get_mut(name) {
+                Some(current) if *current == value || matches!(value, Value::Unbound(_)) => {}
+                Some(current) if !matches!(current, Value::Unbound(_)) => *current = current.join(&value),
+                _ => drop(self.frame.variables.insert(name, value)),
+            }
+        }
+    }
+
+    fn merge_run_time(&mut self, mut taken: Variables<'a>, body: &'a [Stmt]) {
+        let mut variables = std::mem::take(&mut self.frame.variables);
+        for (name, value) in &mut variables {
+            *value = match (taken.remove(name), &*value) {
+                (Some(other), _) if other == *value => continue,
+                (None | Some(Value::Unbound(_)), _) | (_, Value::Unbound(_)) => Value::Unbound("branch"),
+                (Some(other), _) => {
+                    if let Some((after, before)) = other.tensor().zip(value.tensor()) {
+                        let at = last_assignment(body, name).unwrap_or_else(|| span(&body[0]));
+                        self.type_change("if", name, before, after, at.clone());
+                        self.pointer_select(before, after, at);
+                    }
+                    value.join(&other)
+                }
+            };
+        }
+        variables.extend(taken.into_keys().map(|name| (name, Value::Unbound("branch"))));
+        self.frame.variables = variables;
+    }
+
+    pub(super) fn pointer_select(&mut self, left: Tensor, right: Tensor, at: Span) {
+        if let (Some(first), Some(second)) = (self.base_name(left), self.base_name(right))
+            && first != second
+            && [(left, first), (right, second)]
+                .iter()
+                .all(|(tensor, name)| tensor.is_pointer() || name.ends_with("ptr"))
+        {
+            self.emit_at(Kind::PointerSelect, at).with("left", first).with("right", second);
+        }
+    }
+
+    fn for_loop(&mut self, each: &'a ast::StmtFor) {
+        if let Some(otherwise) = each.orelse.first() {
+            self.problem(Kind::LoopForm, otherwise, "else");
+        }
+        let call = each.iter.as_call_expr();
+        let iterator = call.map(|call| self.evaluate(&call.func));
+        let bounds: Vec<_> =
+            call.into_iter().flat_map(|call| &call.arguments.args).map(|bound| (bound, self.evaluate(bound))).collect();
+        match iterator {
+            Some(Value::Language(member)) if member.last() == "static_range" => {
+                bounds.iter().for_each(|(bound, value)| self.require_constant("static_range", bound, value));
+                self.unrolled_loop(each, &bounds.iter().map(|(_, value)| value.as_int()).collect::<Vec<_>>());
+            }
+            Some(Value::Builtin("range") | Value::Language(_)) if iterator.as_ref().is_some_and(is_range) => {
+                for (bound, value) in bounds.iter().take(3) {
+                    let tensor = value.to_tensor();
+                    if tensor.dtype().is_some_and(Dtype::is_float) {
+                        self.problem(Kind::LoopForm, *bound, "float-bound");
+                    } else if tensor.block().is_some() {
+                        self.problem(Kind::LoopForm, *bound, "block-bound");
+                    }
+                }
+                let name = each.target.as_name_expr().map_or("", |name| name.id.as_str());
+                let earlier = self.frame.variables.insert(name, Value::Tensor(Tensor::scalar(Dtype::SOME_INT)));
+                self.run_time_loop(&each.body);
+                let is_bound = earlier.is_some_and(|earlier| !matches!(earlier, Value::Unbound(_)));
+                self.frame
+                    .variables
+                    .insert(name, if is_bound { Value::Unknown } else { Value::Unbound("loop-target") });
+            }
+            _ => {
+                if matches!(iterator, None | Some(Value::Builtin(_) | Value::Language(_))) {
+                    self.problem(Kind::LoopForm, &*each.iter, "iterable");
+                }
+                self.unrolled_loop(each, &[None]);
+            }
+        }
+    }
+
+    /// One pass stands for every copy of the body, so whatever the body changes is no longer known afterwards.
+    fn unrolled_loop(&mut self, each: &'a ast::StmtFor, bounds: &[Option<i64>]) {
+        let is_empty = match *bounds {
+            [Some(end)] => end <= 0,
+            [Some(start), Some(end)] => end <= start,
+            _ => false,
+        };
+        if is_empty {
+            return;
+        }
+        match &*each.target {
+            Expr::Name(name) if each.iter.is_call_expr() => {
+                drop(self.frame.variables.insert(&name.id, Value::int(None)))
+            }
+            target => self.assign(target, Value::Unknown),
+        }
+        let before = self.frame.variables.clone();
+        self.block(&each.body);
+        self.merge_constant(before);
+    }
+
+    fn run_time_loop(&mut self, body: &'a [Stmt]) {
+        let before = self.frame.variables.clone();
+        self.frame.loops += 1;
+        self.block(body);
+        self.frame.loops -= 1;
+        let mut variables = std::mem::take(&mut self.frame.variables);
+        for (name, value) in &mut variables {
+            *value = match before.get(name) {
+                Some(earlier) if earlier == value => continue,
+                None | Some(Value::Unbound(_)) => Value::Unbound("loop"),
+                Some(earlier) => {
+                    if let (Some(before), Some(after), Some(at)) =
+                        (earlier.tensor(), value.tensor(), last_assignment(body, name))
+                    {
+                        self.type_change("loop", name, before, after, at);
+                    }
+                    earlier.join(value)
+                }
+            };
+        }
+        self.frame.variables = variables;
+    }
+}
+
+fn is_range(iterator: &Value) -> bool {
+    !matches!(iterator, Value::Language(member) if !matches!(member.last(), "range" | "parallel"))
+}
+
+/// The keyword of a control statement, and whether Triton can compile it.
+fn keyword(statement: &Stmt) -> Option<(&'static str, bool)> {
+    Some(match statement {
+        Stmt::If(_) => ("if", true),
+        Stmt::For(_) => ("for", true),
+        Stmt::While(_) => ("while", true),
+        Stmt::Return(_) => ("return", true),
+        Stmt::Assert(_) => ("assert", true),
+        Stmt::With(_) => ("with", true),
+        Stmt::Break(_) => ("break", false),
+        Stmt::Continue(_) => ("continue", false),
+        Stmt::Try(_) => ("try", false),
+        Stmt::Raise(_) => ("raise", false),
+        Stmt::Delete(_) => ("del", false),
+        Stmt::Import(_) | Stmt::ImportFrom(_) => ("import", false),
+        Stmt::FunctionDef(_) => ("def", false),
+        Stmt::ClassDef(_) => ("class", false),
+        Stmt::Global(_) | Stmt::Nonlocal(_) => ("global", false),
+        Stmt::Match(_) => ("match", false),
+        _ => return None,
+    })
+}
+
+/// The last statement in `body` that assigns to `name`.
+fn last_assignment(body: &[Stmt], name: &str) -> Option<Span> {
+    let is_name = |target: &Expr| {
+        let targets = python::elements(target).unwrap_or(std::slice::from_ref(target));
+        targets.iter().any(|target| target.as_name_expr().is_some_and(|target| target.id == name))
+    };
+    body.iter().rev().find_map(|statement| match statement {
+        Stmt::Assign(assign) => assign.targets.iter().any(is_name).then(|| span(statement)),
+        Stmt::AugAssign(assign) => is_name(&assign.target).then(|| span(statement)),
+        Stmt::For(ast::StmtFor { body, .. }) | Stmt::While(ast::StmtWhile { body, .. }) => last_assignment(body, name),
+        Stmt::If(branch) => {
+            let clauses = branch.elif_else_clauses.iter().rev().map(|clause| &clause.body[..]);
+            clauses.chain([&branch.body[..]]).find_map(|body| last_assignment(body, name))
+        }
+        _ => None,
+    })
+}

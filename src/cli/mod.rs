@@ -1,0 +1,69 @@
+//! The command line: a file for each command. Only this layer prints, and only this file decides the exit code.
+
+mod lint;
+mod output;
+mod report;
+mod rules;
+mod sites;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::analysis::STACK_SIZE;
+use crate::error::Result;
+
+/// Skills for people and agents who write compute kernels.
+#[derive(Debug, Parser)]
+#[command(name = "skills", version, after_help = "Example:\n  skills lint kernels/")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Lint(lint::Arguments),
+    Rules(rules::Arguments),
+    Sites(sites::Arguments),
+    Validate(validate::Arguments),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean = 0,
+    /// The answer is no.
+    Findings = 1,
+    /// The command could not do its job.
+    Failed = 2,
+}
+
+impl Status {
+    fn findings_if(condition: bool) -> Self {
+        if condition { Self::Findings } else { Self::Clean }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // The analysers recurse as deeply as the code that they read is nested.
+    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| run(command));
+    let status = match worker.map(std::thread::JoinHandle::join) {
+        Ok(Ok(Ok(status))) => status,
+        Ok(Ok(Err(error))) => output::error(&error),
+        Err(error) => output::error(&error.into()),
+        Ok(Err(_panic)) => Status::Failed,
+    };
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> Result<Status> {
+    _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).use_current_thread().build_global();
+    match command {
+        Command::Lint(arguments) => lint::run(&arguments),
+        Command::Rules(arguments) => rules::run(&arguments),
+        Command::Sites(arguments) => sites::run(&arguments),
+        Command::Validate(arguments) => validate::run(&arguments),
+    }
+}

@@ -1,0 +1,28 @@
+//! Skills for people and agents who write compute kernels. `docs/architecture.md` maps the modules.
+
+pub mod cli;
+
+pub mod validate;
+
+pub mod lint;
+
+pub mod config;
+pub mod registry;
+
+pub mod agent;
+pub mod fixture;
+pub mod lockfile;
+pub mod rule;
+pub mod skill;
+pub mod sop;
+
+pub mod analysis;
+
+pub mod diagnostic;
+pub mod error;
+pub mod fs;
+pub mod markdown;
+pub mod target;
+pub mod template;
+pub mod text;
+pub mod yaml;

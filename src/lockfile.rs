@@ -1,0 +1,92 @@
+//! The record of what is installed, in the formats of npm `skills` plus a few fields of our own.
+//!
+//! A lock that does not parse is an error and is never rewritten. Fields that we do not know are kept.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::error::{Error, Result};
+use crate::fs;
+
+pub const FILE_NAME: &str = "skills-lock.json";
+
+/// `skills-lock.json` in a project (version 1), or `.skill-lock.json` for a user (version 3).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Lock {
+    pub version: u32,
+    /// By the skill's name.
+    pub skills: BTreeMap<String, Entry>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_url: Option<String>,
+    /// The branch, tag or commit, as it was typed.
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    pub source_type: String,
+    /// The path of the `SKILL.md` in its source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skill_path: Option<String>,
+    /// The hash of the skill's folder in its source, as npm `skills` computes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub computed_hash: Option<String>,
+    /// The same, in a user's lock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skill_folder_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub well_known_digest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The folder's name, if it is not the one that npm `skills` would choose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<String>,
+    /// Each agent has a copy instead of a link.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub copy: bool,
+    /// The digest of the installed files. Without one, the skill may have been edited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Entry {
+    pub fn hash(&self) -> Option<&str> {
+        self.computed_hash.as_deref().or(self.skill_folder_hash.as_deref())
+    }
+}
+
+impl Lock {
+    /// A file that does not exist is an empty lock of `version`.
+    pub fn read(path: &Path, version: u32) -> Result<Self> {
+        if !path.exists() {
+            return Ok(Self { version, ..Self::default() });
+        }
+        let text = fs::Text::decode(&fs::read(path, 256 * fs::MIB)?).content;
+        let lock: Self = serde_json::from_str(&text).map_err(|error| {
+            let hint = if text.contains("<<<<<<<") {
+                "resolve the merge conflict in it"
+            } else {
+                "mend it, or restore it from version control"
+            };
+            Error::new(format!("`{}` is not a valid lock file: {error}", path.display())).hint(hint)
+        })?;
+        Ok(Self { version: lock.version.max(version), ..lock })
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        fs::write_atomically(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+    }
+}
