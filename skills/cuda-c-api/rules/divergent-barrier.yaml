@@ -1,0 +1,33 @@
+targets: [cuda]
+on: barrier
+severity:
+  - when: site.certain
+    level: error
+  - level: warning
+summary: every thread of a block must reach each `__syncthreads()`
+where: site.divergent
+message: only the threads for which `{{ site.condition }}` goes this way reach `{{ site.name }}`
+help: keep the work inside the branch or loop, and move the barrier out of it
+proof: guidance
+bad:
+  - |
+    __global__ void kernel(float* x) {
+        if (threadIdx.x < 16) {
+            x[threadIdx.x] = 0.0f;
+            __syncthreads();
+        }
+    }
+  - |
+    __global__ void kernel(float* x, int n) {
+        for (int i = threadIdx.x; i < n; i += blockDim.x) {
+            x[i] = 0.0f;
+            __syncthreads();
+        }
+    }
+good:
+  - |
+    __global__ void kernel(float* x, int n) {
+        if (threadIdx.x < 16) x[threadIdx.x] = 0.0f;
+        __syncthreads();
+        if (blockIdx.x < n) __syncthreads();
+    }
