@@ -1,5 +1,7 @@
 //! Calls: what is being called, whether the arguments fit, and everything callable outside `triton.language`.
 
+use ruff_text_size::Ranged;
+
 use super::api::{self, Member};
 use super::host;
 use super::interpreter::Interpreter;
@@ -10,6 +12,8 @@ use crate::analysis::Kind;
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, span};
 use crate::target::Platforms;
+
+const JIT_METHODS: &str = "argmax argmin cumprod cumsum flip max min ravel sigmoid softmax sort sum";
 
 /// A call whose arguments have been evaluated.
 pub(super) struct Call<'a> {
@@ -203,6 +207,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
             _ => false,
         };
         let Some(method) = api::find(&["tensor.", name].concat()).filter(|_| is_method) else { return Value::Unknown };
+        // In Triton 3.2 a jit function of the standard library is a method in name only.
+        if JIT_METHODS.split(' ').any(|method| method == name) && self.sites.judged.on.meets(Platforms::TRITON_3_2) {
+            let site = self.emit(Kind::TensorMethod, &attribute.attr).only_on(Platforms::TRITON_3_2);
+            site.with("name", name).with("on", "tensor");
+        }
         if !self.fits_member(method, call.node) {
             return Value::Unknown;
         }
@@ -249,9 +258,19 @@ impl<'a> Interpreter<'_, 'a, '_> {
         {
             self.emit(Kind::TensorMethod, node).with("name", api::last(path)).with("on", "dtype");
         }
-        if let Some(unusual @ Dtype::Float(8 | 64)) = value.as_dtype() {
-            self.emit(Kind::Cast, node).with("dtype", unusual.to_string());
-        }
+        self.check_dtype(node, value.as_dtype());
         value.as_dtype()
+    }
+
+    /// Reports the first use of a type that some devices lack.
+    pub(super) fn check_dtype(&mut self, node: &impl Ranged, dtype: Option<Dtype>) {
+        let name = match dtype {
+            Some(Dtype::Float(8)) => "fp8",
+            Some(Dtype::Float(64)) => "fp64",
+            _ => return,
+        };
+        if self.is_first(Kind::Cast, name) {
+            self.emit(Kind::Cast, node).with("dtype", name);
+        }
     }
 }

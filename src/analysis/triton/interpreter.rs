@@ -3,6 +3,7 @@
 use ruff_text_size::Ranged;
 use rustc_hash::FxHashMap;
 
+use super::buffer::Buffer;
 use super::kernel::Kernel;
 use super::launch::Specialization;
 use super::types::Tensor;
@@ -44,9 +45,11 @@ pub(super) struct Frame<'a> {
     pub branches: u32,
     /// Each value returned, and whether from a run-time branch.
     pub returns: Vec<(Value<'a>, bool, Span)>,
-    /// Where the current statement starts, and the blocks that it has loaded so far.
+    /// Where the current statement starts.
     pub statement: usize,
-    pub loaded: Vec<Tensor>,
+    pub buffer: Buffer,
+    /// The faults that need only one report in a function, and whether that report was certain.
+    reported: Vec<(Kind, &'a str, bool)>,
 }
 
 impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
@@ -109,6 +112,7 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
         let caller = std::mem::replace(&mut self.frame, frame);
         self.callers.push(function);
         self.block(&kernel.definition.body);
+        self.report_buffer();
         let result = self.result();
         self.callers.pop();
         self.frame = caller;
@@ -152,6 +156,16 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
         let site = self.sites.add(kind, at);
         site.is_certain = self.frame.is_certain;
         site.with("function", function).with("device", true)
+    }
+
+    /// Whether a fault that shows at many places has yet to be reported in this function.
+    pub(super) fn is_first(&mut self, kind: Kind, subject: &'a str) -> bool {
+        let Frame { reported, is_certain, .. } = &mut self.frame;
+        let is_first = ![true, *is_certain].iter().any(|certain| reported.contains(&(kind, subject, *certain)));
+        if is_first {
+            reported.push((kind, subject, *is_certain));
+        }
+        is_first
     }
 
     /// Reports a site whose only own fact is its `problem`.

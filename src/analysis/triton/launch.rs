@@ -171,8 +171,8 @@ impl<'a> Launch<'_, 'a> {
                 sizes.iter().take(3).try_fold(1_i64, |product, size| product.checked_mul(size.as_int()?))
             });
             let warps = self.call.arguments.find_keyword("num_warps");
-            let is_tiled =
-                module.text(grid).contains("cdiv(") && !module.text(self.kernel.definition).contains("range(");
+            let has_loop = self.kernel.definition.body.iter().any(ast::Stmt::is_for_stmt);
+            let is_tiled = module.text(grid).contains("cdiv(") && !has_loop;
             sites
                 .add(Kind::Launch, span(&*self.call.func))
                 .with("kernel", self.kernel.name())

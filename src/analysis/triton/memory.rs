@@ -34,9 +34,6 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let is_zero = other.is_none_or(|(_, other)| other.constant().and_then(Constant::truth) == Some(false));
         loaded.origin.is_zero_padded = mask.is_some() && is_zero && loaded.dtype().is_none_or(Dtype::is_float);
         self.access("load", call, pointer, loaded);
-        if !self.frame.has_dot && self.sites.wants(Kind::BufferUse) {
-            self.buffer_use(call, loaded);
-        }
         Value::Tensor(loaded)
     }
 
@@ -77,7 +74,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
     }
 
     pub(super) fn make_block_pointer(&mut self, call: &Call<'a>) -> Tensor {
-        self.problem(Kind::BlockPointer, &*call.node.func, "made");
+        if self.is_first(Kind::BlockPointer, "made") {
+            self.problem(Kind::BlockPointer, &*call.node.func, "made");
+        }
         if let Some((node, Value::Tuple(offsets))) = call.get(3, "offsets")
             && offsets.iter().any(|offset| offset.to_tensor().dtype() == Some(Dtype::Int(64)))
         {
@@ -180,6 +179,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
     }
 
     fn access(&mut self, operation: &str, call: &Call<'a>, pointer: Tensor, data: Tensor) {
+        self.check_dtype(call.node, data.dtype());
+        if !self.frame.has_dot && self.sites.wants(Kind::BufferUse) {
+            self.occupy_buffer(span(call.node), data, operation == "load");
+        }
         let elements = data.shape.and_then(Shape::elements);
         if self.sites.wants(Kind::Access) && (data.dtype().is_some() || elements > Some(1)) {
             let site = self
@@ -202,38 +205,6 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
     }
 
-    /// Adds up the blocks of data that are still needed when `loaded` arrives.
-    fn buffer_use(&mut self, call: &Call<'a>, loaded: Tensor) {
-        /// Small blocks cannot add up to a buffer, and finding the live ones takes time.
-        const NEGLIGIBLE: i64 = 4096;
-        let width = |block: Tensor| block.dtype().and_then(Dtype::bytes).unwrap_or(1);
-        let size = |block: Tensor| block.block()?.elements()?.checked_mul(width(block));
-        let Some(bytes) = size(loaded).filter(|bytes| *bytes >= NEGLIGIBLE) else { return };
-        let rest = &self.module.source[self.frame.statement..span(self.function().definition).end];
-        let assigned = rest.split_once(" = ").map(|(target, _)| target);
-        let is_needed = |name: &str| {
-            Some(name) != assigned && rest.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-        };
-        let named = self.frame.variables.iter().filter_map(|(name, value)| {
-            let block =
-                value.tensor().filter(|block| block.origin.loaded_from != 0 && block.dtype() != Some(Dtype::BOOL))?;
-            Some((
-                size(block).filter(|_| matches!(block.element, Element::Number(_)) && is_needed(name))?,
-                format!("`{name}`"),
-            ))
-        });
-        self.frame.loaded.push(loaded);
-        let mut live: Vec<_> = named.collect();
-        live.sort();
-        live.extend(self.frame.loaded.iter().filter_map(|block| Some((size(*block)?, "loaded here".to_owned()))));
-        let total = live.iter().fold(0_i64, |total, (bytes, _)| total.saturating_add(*bytes));
-        let sum = live.iter().map(|(bytes, name)| format!("{bytes} ({name})")).collect::<Vec<_>>().join(" + ");
-        let sizes = loaded.shape.into_iter().flat_map(Shape::sizes).flatten().chain([width(loaded)]);
-        let product = sizes.map(|size| size.to_string()).collect::<Vec<_>>().join(" x ");
-        let is_tuned = self.is_tuned();
-        let site = self.emit(Kind::BufferUse, call.node).with("bytes", bytes).with("product", product);
-        site.with("total", total).with("sum", sum).with("tuned", is_tuned);
-    }
 }
 
 fn pointee(pointer: Tensor) -> Option<Dtype> {

@@ -2,6 +2,7 @@
 //! which only part is known: constness, value, element type, shape and pointer-ness.
 
 mod api;
+mod buffer;
 mod call;
 mod expression;
 mod host;
@@ -111,7 +112,8 @@ fn is_launched_elsewhere(module: &Module, kernel: &Kernel) -> bool {
     let is_called =
         || memmem::find_iter(module.source.as_bytes(), format!(" {}(", kernel.name()).as_bytes()).nth(1).is_some();
     let is_tuned = kernel.definition.decorator_list.len() > 1 && !kernel.tuning.is_wrapped;
-    is_tuned || text.contains("program_id(") && !returns_value && !is_called()
+    let has_marks = text.contains("program_id(") || kernel.name().ends_with("kernel");
+    is_tuned || has_marks && !returns_value && !is_called()
 }
 
 fn is_device_function<'a>(module: &Module<'a>, callee: &'a Expr, scope: python::ScopeId) -> bool {

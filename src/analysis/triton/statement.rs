@@ -22,7 +22,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn block(&mut self, statements: &'a [Stmt]) {
         for statement in statements {
             self.frame.statement = span(statement).start;
-            self.frame.loaded.clear();
+            self.frame.buffer.start_statement();
             self.statement(statement);
             if statement.is_return_stmt() {
                 break;
@@ -104,6 +104,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             ..whole.start + self.module.source[whole].find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(keyword.len());
         if !is_supported {
             self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", keyword);
+        }
+        if statement.is_return_stmt() && self.frame.loops > 0 {
+            self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", "return-in-loop");
         }
         if self.sites.wants(Kind::Statement) {
             let (in_loop, is_early, is_kernel) = (self.frame.loops > 0, self.frame.branches > 0, self.frame.is_kernel);

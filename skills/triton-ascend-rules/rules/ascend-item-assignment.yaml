@@ -1,0 +1,31 @@
+targets: [ascend]
+on: unsupported-syntax
+severity: error
+summary: no `x[i] = v` on a block or a pointer
+where: site.construct == "item-assignment"
+message: "`{{ site.text }}` cannot be assigned to"
+help: use `tl.store` for memory, and `tl.where` or `insert_slice` to make a changed block
+prevents:
+  - __setitem__ is not supported in triton
+proof: compile
+bad:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        x[0] = 1.0
+        tl.store(x_ptr + lanes, x)
+good:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, tl.where(lanes == 0, 1.0, x))

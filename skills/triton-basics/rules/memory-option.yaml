@@ -1,0 +1,48 @@
+targets: [triton, ascend]
+on: memory-option
+severity: error
+summary: "`other=` comes with a mask, a mask is boolean, and cache options are ones that exist"
+message: >-
+  {% if site.problem == "other-without-mask" %}`other` is given with no mask{% elif site.problem == "integer-mask" %}the
+  mask is `{{ site.value }}`, and must be boolean{% else %}`{{ site.value }}` is not a known `{{ site.problem }}`{%
+  endif %}
+help: pass a comparison as `mask=`; `eviction_policy` is `"evict_first"` or `"evict_last"`
+prevents:
+  - "`other` cannot be provided without `mask`"
+  - Mask must have boolean scalar type
+  - Eviction policy keep not supported
+proof: compile
+bad:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes, other=0.0))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        tl.store(x_ptr + lanes, 1.0, mask=lanes % 2)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes, eviction_policy="keep"))
+good:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n):
+        lanes = tl.arange(0, 64)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes, lanes < n, other=0.0, eviction_policy="evict_last"))

@@ -1,0 +1,86 @@
+targets: [triton, ascend]
+on: unknown-name
+severity:
+  - when: site.last in ["get_element", "extract_slice", "insert_slice", "compile_hint", "parallel", "multibuffer"] or site.name is startingwith("tl.extra.cann")
+    versions: [ascend]
+    level: off
+  - level: error
+summary: no `tl.tanh`, `tl.pow`, `tl.mean` or other name that `triton.language` lacks
+message: >-
+  `{{ site.name }}` does not exist{% if site.elsewhere or site.suggestion %}; did you mean `{{ site.elsewhere or
+  site.suggestion }}`?{% endif %}
+help: >-
+  build it from `tl.exp`, `tl.log`, `tl.sigmoid`, `tl.sum` and `tl.where`, or call `libdevice` (`from
+  triton.language.extra import libdevice`)
+prevents:
+  - module 'triton.language' has no attribute 'tanh'
+  - module 'triton.language.math' has no attribute 'pow'
+proof: compile
+bad:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, tl.tanh(x))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, x - tl.mean(x))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, tl.sigmiod(x))
+  - |
+    import triton
+    import triton.language as tl
+    from triton.language import relu
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, x)
+good:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, 2 * tl.sigmoid(2 * x) - 1)
+  - target: ascend@3.2
+    code: |
+      import triton
+      import triton.language as tl
+
+      @triton.jit
+      def kernel(x_ptr):
+          lanes = tl.arange(0, 64)
+          x = tl.load(x_ptr + lanes)
+          tl.store(x_ptr + lanes, tl.tanh(x))
+  - target: ascend
+    code: |
+      import triton
+      import triton.language as tl
+
+      @triton.jit
+      def kernel(x_ptr):
+          lanes = tl.arange(0, 64)
+          x = tl.load(x_ptr + lanes)
+          tl.store(x_ptr + lanes, tl.math.tanh(x))

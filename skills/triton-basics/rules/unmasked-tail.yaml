@@ -1,0 +1,44 @@
+targets: [triton, ascend]
+on: unmasked-tail
+severity: warning
+summary: mask every load and store of a tile when the grid is rounded up
+message: >-
+  the grid is rounded up, so this {{ site.operation }} {{ "runs" if site.certain else "can run" }} past the end in the
+  last tile
+help: pass `mask=offsets < n`
+proof: judgement
+bad:
+  - |
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x_ptr + offsets, 1.0)
+
+    kernel[(triton.cdiv(1000, 64),)](torch.empty(1000), 1000, BLOCK=64)
+good:
+  - |
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x_ptr + offsets, 1.0, mask=offsets < n)
+
+    kernel[(triton.cdiv(1000, 64),)](torch.empty(1000), 1000, BLOCK=64)
+  - |
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x_ptr + offsets, 1.0)
+
+    kernel[(triton.cdiv(1024, 64),)](torch.empty(1024), 1024, BLOCK=64)

@@ -1,0 +1,36 @@
+targets: [triton, ascend]
+on: padded-reduction
+severity: warning
+summary: pad with `-inf` before `tl.max`, and with `inf` before `tl.min`
+message: the masked elements take part in `tl.{{ site.callee }}`, and can win
+help: load with `other=float("-inf")` for a maximum, and `other=float("inf")` for a minimum
+proof: judgement
+bad:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, y_ptr, n):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes, mask=lanes < n, other=0.0)
+        tl.store(y_ptr, tl.max(x, axis=0))
+good:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, y_ptr, n):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes, mask=lanes < n, other=float("-inf"))
+        tl.store(y_ptr, tl.max(x, axis=0))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, y_ptr, n):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes, mask=lanes < n, other=0.0)
+        tl.store(y_ptr, tl.max(tl.abs(x), axis=0))
