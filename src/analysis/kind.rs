@@ -67,7 +67,6 @@ kinds! {
         values "C++: the integer value of each argument, or none"
         template "C++: the template arguments, or an empty string"
         defined "C++: the file declares or defines the name"
-        enabled "C++: a `target` attribute or pragma applies to the caller"
     }
     Statement "statement" "A statement other than an assignment, a declaration or an expression." {
         kind "its keyword, such as `while`, `break`, `return` or `throw`"
@@ -94,13 +93,17 @@ kinds! {
     }
     Include "include" "An `#include`." { name "the header" }
     Pragma "pragma" "A `#pragma`." { directive "the words after `#pragma`" }
-    Name "name" "C++: a constant, macro or type that the file uses and does not declare." { name "the name, qualified as written" }
+    Name "name" "C++: a constant, macro, type or qualified function that the file uses and does not declare." {
+        name "the name, qualified as written"
+        first "this is its first use"
+    }
     Declaration "declaration" "C++: a local variable with an initialiser." {
         name "the variable"
         type "its type"
         value "the text of the initialiser"
         value_type "the type of the initialiser"
         index_product "the initialiser multiplies a block or grid index in 32 bits"
+        size_checked "the function mentions the largest `int`"
     }
     Kernel "kernel" "A kernel's definition." {
         name "its name"
@@ -128,6 +131,7 @@ kinds! {
         rank "its number of dimensions"
         element_bytes "the size of an element"
         row_bytes "the size of the last dimension"
+        lane_bytes "the distance between the cells of neighbouring threads, in the access that suits the banks worst"
         bytes "its size"
         total_bytes "its size plus that of the kernel's earlier shared variables"
         read_by_column "neighbouring threads use neighbouring rows"
@@ -136,9 +140,10 @@ kinds! {
     }
     Barrier "barrier" "A barrier for the whole block, or a call to a function that holds one." {
         name "the callee"
-        divergent "it is under a condition that differs between threads"
-        certain "that condition surely splits a block: it compares the thread index with a constant"
-        condition "the text of that condition"
+        divergent "it is the first under a condition that differs between threads"
+        certain "that condition surely splits a block, and is no mere test of bounds"
+        after_return "it is the first after a return that only some threads take"
+        condition "the text of the condition"
     }
     SyntaxError "syntax-error" "Python that does not parse." { message "what the parser expected" }
     CallSignature "call-signature" "A call whose arguments do not fit the callee." {
@@ -204,7 +209,7 @@ kinds! {
         callee "such as `arange`, `zeros` or `static_range`"
         problem "`run-time`, `local` for a variable that lost its constness by assignment, `float`, or `not-a-tuple`"
     }
-    OperandType "operand-type" "An operator that does not take these operands." {
+    OperandType "operand-type" "An operator that does not take these operands. In CUDA: any on a half or a vector, if the file overloads none." {
         operator "its symbol, or `bitcast`"
         left "the left type"
         right "the right type"
@@ -308,7 +313,7 @@ kinds! {
     SharedRace "shared-race" "Shared memory used by several threads with no barrier between." {
         name "the variable"
         problem "`read` after a write; `overwrite` in the next round of a loop; `warp` in the last steps of a reduction; `uninitialized`"
-        fenced "a memory fence stands where the barrier belongs"
+        fenced "GLSL: a memory barrier stands where the barrier belongs"
     }
     SharedUpdate "shared-update" "A plain update, such as `+=`, of one cell by many threads." { name "the cell" }
     UnguardedIndex "unguarded-index" "A global thread index that no test bounds, under a grid that is rounded up." { name "the index" }
@@ -325,11 +330,15 @@ kinds! {
         offset "how many bytes past such a boundary it is"
         checked "the function tests alignment or divisibility"
     }
-    CheckAfterAtomic "check-after-atomic" "A plain read of a cell after `atomicMin` or `atomicMax` that decides another store." { name "the cell" }
+    CheckAfterAtomic "check-after-atomic" "A test of the outcome of `atomicMin` or `atomicMax` that decides another store." { name "the place of that store" }
     UnfencedUnlock "unfenced-unlock" "A spin lock released with no fence after the stores that it guards." { name "the lock" }
     OpenMp "openmp" "A fault in an OpenMP loop." {
         problem "`reduction`, `temporary`, `break`, `condition`, `intervening-call` or `intervening-code`"
-        name "the variable or function"
+        name "the variable, function or keyword"
+    }
+    ParallelRegion "parallel-region" "The first use of OpenMP or `at::parallel_for` in a file." { threaded "it needs threads, and not only `omp simd`" }
+    InstructionSet "instruction-set" "The first x86 intrinsic that needs an extension which no attribute, pragma or `#if` provides." {
+        name "`avx`, `avx2`, `fma` or `avx512f`"
     }
     SimdTail "simd-tail" "A vector loop that can run past the end." { width "its step" bound "the text of its bound" }
     DataPointer "data-pointer" "`data_ptr` of an argument that nothing makes contiguous." { name "the tensor" strided "a caller passes a transposed or sliced view" }
@@ -339,7 +348,10 @@ kinds! {
         repeated "an earlier buffer of the same element type has that binding"
     }
     Shader "shader" "A GLSL compute shader's `main`." { sized "a local size is declared" invocations "the product of the local size" }
-    ReadonlyStore "readonly-store" "A store to a `readonly` GLSL buffer." { name "the buffer's member" }
+    IllegalStore "illegal-store" "A store that GLSL forbids." {
+        problem "`readonly` for a store to such a buffer, or `initializer` on a shared variable"
+        name "the buffer or variable"
+    }
 
     // Python around `load_inline`.
     Extension "extension" "A `load_inline` call that cannot build or import, or is never used." {

@@ -1,22 +1,78 @@
 //! Calls: barriers, casts, library functions whose results we know, and functions of the file.
 
-use super::expression::Use;
-use super::outline::Side;
-use super::race::Event;
-use super::syntax::{Node, Syntax};
-use super::value::{Spread, Type, Value, source};
-use super::walker::{Storage, Walker};
-use crate::analysis::Kind;
+use std::borrow::Cow;
 
-const BARRIERS: [&str; 5] =
-    ["__syncthreads", "__syncthreads_or", "__syncthreads_and", "__syncthreads_count", "barrier"];
+use super::expression::Use;
+use super::outline::{Function, Side};
+use super::race::Event;
+use super::survey::{BARRIERS, is_fence, is_wait};
+use super::syntax::{Node, Syntax};
+use super::value::{self, Memory, Type, Value, source};
+use super::walker::{Storage, Walker};
+use super::{Extent, launch};
+use crate::analysis::Kind;
+use crate::target::Target;
 
 /// Functions of their arguments alone, named without `std::` and a trailing `f`.
-const PURE: &str =
-    "abs ceil clamp exp fabs floor fma fmax fmin log max min pow rsqrt sqrt tanh __exp __float_as_int __ldg";
+const PURE: [&str; 30] = [
+    "abs",
+    "ceil",
+    "clamp",
+    "cos",
+    "erf",
+    "exp",
+    "exp2",
+    "fabs",
+    "floor",
+    "fma",
+    "fmax",
+    "fmin",
+    "isinf",
+    "isnan",
+    "log",
+    "log1p",
+    "log2",
+    "max",
+    "min",
+    "pow",
+    "round",
+    "rsqrt",
+    "sin",
+    "sqrt",
+    "tanh",
+    "__exp",
+    "__log",
+    "__float_as_int",
+    "__float_as_uint",
+    "__int_as_float",
+];
+
+/// What device code can never use.
+const HOST_LIBRARY: [&str; 11] = [
+    "throw",
+    "rand",
+    "srand",
+    "fprintf",
+    "exit",
+    "cudaDeviceSynchronize",
+    "std::rand",
+    "std::cout",
+    "std::cerr",
+    "std::mt19937",
+    "std::map",
+];
+
+/// The same, unless the build is torch's: these are constexpr in C++20, and torch lets device code call such functions.
+const HOST_TEMPLATES: [&str; 3] = ["std::vector", "std::string", "std::sort"];
+
+/// The names that `using namespace std` brings in and that CUDA does not have itself.
+const STANDARD_NAMES: [&str; 5] = ["numeric_limits", "clamp", "vector", "sort", "cout"];
+
+const THREAD_BLOCK: Type = Type { name: "thread_block", pointers: 0 };
 
 pub(super) struct Call<'a> {
     pub node: Node<'a>,
+    pub callee: Node<'a>,
     /// Without template arguments.
     pub name: &'a str,
     pub template: &'a str,
@@ -27,224 +83,241 @@ pub(super) struct Call<'a> {
 impl<'a> Walker<'_, 'a, '_> {
     pub(super) fn call(&mut self, node: Node<'a>) -> Option<Value<'a>> {
         let callee = node.field("function")?;
-        let nodes: Vec<_> = node.field("arguments")?.parts().collect();
-        let values: Vec<_> = nodes.iter().map(|argument| self.evaluate(*argument, Use::Read)).collect();
-        let written = self.text(callee.field("field").unwrap_or(callee));
-        let (name, template) = match written.strip_suffix('>').and_then(|written| written.split_once('<')) {
-            Some((name, template)) => (name.trim_start_matches("template "), template),
-            None => (written, ""),
-        };
-        let call = Call { node, name, template, nodes, values };
-        if let Some(configuration) = node.parts().find(|part| part.kind() == "kernel_call_syntax") {
+        let written = self.text(callee.field("field").unwrap_or(callee)).trim_start_matches("template ");
+        let written = written.strip_prefix("::").unwrap_or(written);
+        let (name, template) = written.strip_suffix('>').and_then(|rest| rest.split_once('<')).unwrap_or((written, ""));
+        let nodes = node.arguments();
+        let takes_cell = self.unit.target == Target::Glsl && name.starts_with("atomic");
+        let usage = |position| if takes_cell && position == 0 { Use::Address } else { Use::Read };
+        let values = nodes.iter().enumerate().map(|(position, node)| self.evaluate(*node, usage(position))).collect();
+        let call = Call { node, callee, name, template, nodes, values };
+        if let Some(configuration) = node.launch_configuration() {
             self.launch(&call, configuration);
             return None;
         }
         if callee.kind() == "field_expression" {
-            return self.method(&call, callee.field("argument")?);
+            return Some(self.method(&call, callee.field("argument")?));
         }
-        let converted = match name {
-            "static_cast" | "reinterpret_cast" | "const_cast" => {
-                Some(callee.field("arguments")?.named_child(0).and_then(|kind| self.type_of(kind)))
+        match (name, &call.values[..]) {
+            ("static_cast" | "reinterpret_cast" | "const_cast", [operand]) => {
+                let kind = callee.field("arguments")?.named_child(0).and_then(|kind| self.type_of(kind));
+                Some(self.cast(node, kind, operand))
             }
-            _ => Some(Some(Type::named(name))).filter(|_| Type::named(name).is_known()),
-        };
-        if let (Some(kind), [operand]) = (converted, &call.values[..]) {
-            return Some(self.cast(node, kind, *operand));
+            (_, [operand]) if Type::named(name).is_known() => Some(self.cast(node, Some(Type::named(name)), operand)),
+            ("__ldg", [pointer]) => Some(self.element(node, pointer, &[], Use::Read)),
+            ("dim3", sizes) => Some(launch::dim3(sizes)),
+            _ => Some(self.named_call(&call)),
         }
-        if name == "dim3" {
-            return Some(super::launch::dim3(&call.values));
-        }
-        self.plain_call(&call, name);
-        call.values.iter().for_each(|value| self.escape(*value));
-        Some(self.named_call(&call))
     }
 
-    fn plain_call(&mut self, call: &Call<'a>, name: &str) {
+    /// A name as `using namespace std` completes it.
+    pub(super) fn qualified<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        let first = value::without_template(name);
+        let is_standard =
+            STANDARD_NAMES.contains(&first) || self.unit.target == Target::Cpu && matches!(name, "min" | "max");
+        if is_standard && !self.is_defined(first) && self.unit.code.mentions(&["using namespace std"]) {
+            return format!("std::{name}").into();
+        }
+        name.into()
+    }
+
+    fn report_call(&mut self, call: &Call<'a>, name: &str) {
         if !self.sites.wants(Kind::Call) {
             return;
         }
-        let unit = self.unit;
-        let is_defined = unit.outline.named(name).next().is_some()
-            || unit.text.macros.contains_key(name)
-            || self.lookup(name).is_some();
-        let is_enabled = self.body.function.is_some_and(|function| {
-            let before = &unit.source[..function.name_span.start];
-            before
-                .rsplit(['}', ';'])
-                .next()
-                .is_some_and(|head| head.contains("target") || function.side == Side::Either)
-        }) || unit.text.directives.iter().any(|(words, _)| words.contains(" target"));
-        let arguments: Vec<_> = call.nodes.iter().map(|node| crate::text::one_line(self.text(*node), 200)).collect();
-        let types: Vec<_> = call
-            .values
-            .iter()
-            .map(|value| value.kind.filter(|kind| kind.is_known()).map(|kind| kind.to_string()).unwrap_or_default())
-            .collect();
-        let values: Vec<_> = call.values.iter().map(|value| value.constant).collect();
-        let at = call.node.field("function").unwrap_or(call.node);
-        let site = self
-            .emit(Kind::Call, at.byte_range())
+        let is_defined = self.is_defined(name);
+        let arguments: Vec<_> = call.nodes.iter().map(|node| self.text(*node)).collect();
+        let arguments =
+            arguments.into_iter().map(|text| crate::text::one_line(&text[..text.floor_char_boundary(400)], 200));
+        let known_type = |value: &Value| value.kind.filter(|kind| kind.is_known()).map(|kind| kind.to_string());
+        self.emit(Kind::Call, call.callee.byte_range())
             .with("name", name)
-            .with("count", arguments.len())
-            .with("arguments", arguments);
-        site.with("types", types)
-            .with("values", values)
+            .with("count", call.nodes.len())
+            .with_list("arguments", arguments)
+            .with_list("types", call.values.iter().map(|value| known_type(value).unwrap_or_default()))
+            .with_list("values", call.values.iter().map(|value| value.constant))
             .with("template", call.template)
-            .with("defined", is_defined)
-            .with("enabled", is_enabled);
+            .with("defined", is_defined);
+    }
+
+    /// An operator that is a call to a library function.
+    pub(super) fn operator_call(&mut self, node: Node<'a>, name: &str) {
+        let call = Call { node, callee: node, name: "", template: "", nodes: Vec::new(), values: Vec::new() };
+        self.report_call(&call, name);
+    }
+
+    /// Reports a name from the host's libraries in device code.
+    pub(super) fn host_only(&mut self, node: Node, name: &str) {
+        if !self.body.is_device || self.unit.target != Target::Cuda {
+            return;
+        }
+        let name = self.qualified(name);
+        let is_plain_build = !self.unit.is_torch && self.unit.build.flags.is_none();
+        let is_host = HOST_LIBRARY.contains(&&*name) || is_plain_build && HOST_TEMPLATES.contains(&&*name);
+        if is_host && !self.is_defined(&name) {
+            self.problem(Kind::WrongSide, node, "host-function", &name);
+        }
     }
 
     fn named_call(&mut self, call: &Call<'a>) -> Value<'a> {
         let (unit, name) = (self.unit, call.name);
-        let mut result = Value::mixed(name, &call.values);
-        let bare = name.rsplit("::").next().unwrap_or(name);
-        if PURE.split(' ').any(|pure| pure == bare || Some(pure) == bare.strip_suffix('f')) && !call.values.is_empty() {
-            let mut kinds = call.values.iter().map(|value| value.kind);
-            result.kind = if bare.ends_with('f') {
-                Some(Type::named("float"))
-            } else {
-                kinds.next().flatten().filter(|first| bare.starts_with('m') && kinds.all(|kind| kind == Some(*first)))
-            };
-            result.is_non_negative = bare.contains("abs")
-                || bare.contains("exp")
-                || bare.contains("sqrt")
-                || (bare.contains("max") || bare.contains("_as_"))
-                    && call.values.iter().any(|value| value.is_non_negative);
-            result.sources &= if bare == "min" { !source::PRODUCT } else { u16::MAX };
-            return result;
+        self.report_call(call, &self.qualified(name));
+        if !self.is_defined(name) {
+            self.undeclared(call.callee, name);
         }
-        result = Value { spread: Spread::Unknown, thread_key: 0, sources: result.sources | source::OPAQUE, ..result };
-        let declared = unit
-            .outline
-            .named(name)
-            .filter(|function| !function.is_nested && self.lookup(name).is_none())
-            .collect::<Vec<_>>();
+        let bare = name.rsplit("::").next().unwrap_or(name);
+        if PURE.iter().any(|pure| *pure == bare || Some(*pure) == bare.strip_suffix('f')) && !call.values.is_empty() {
+            return pure(bare, &call.values);
+        }
+        let mut result = Value::vague(name, &call.values);
+        let is_visible = |function: &&Function| !function.is_nested && self.lookup(name).is_none();
+        let declared: Vec<_> = unit.outline.named(name).filter(is_visible).collect();
+        let effects = self.effects(name, 0);
+        let is_barrier = match &call.values[..] {
+            [group] if bare == "sync" => group.kind.is_some_and(is_thread_block),
+            _ => BARRIERS.contains(&name) && declared.is_empty() && unit.target != Target::Cpu,
+        };
+        let is_atomic = bare.starts_with("atomic");
         match bare {
-            _ if BARRIERS.contains(&name) && declared.is_empty() && unit.target != crate::target::Target::Cpu => {
-                self.barrier(call.node, name)
-            }
-            _ if self.holds_barrier(name, 0) => self.barrier(call.node, name),
-            _ if bare.starts_with("atomic") => self.atomic(call),
-            _ if bare.starts_with("__threadfence") || bare.contains("emoryBarrier") => self.fence(),
+            _ if is_barrier || effects.has_barrier => self.barrier(call.node, name),
+            _ if is_atomic => result.sources |= self.atomic(call),
+            _ if is_fence(bare) => self.fence(),
             _ if bare.starts_with("cudaM") => self.memory_call(call),
-            _ if bare.starts_with("_mm") => self.aligned_intrinsic(call),
-            "malloc" | "calloc" if !self.body.is_device => result.memory = Some("host"),
-            // Anything else that we cannot see into may synchronise.
-            _ if declared.is_empty() && !bare.starts_with("__") && !matches!(bare, "printf" | "assert")
-                || bare.contains("sync")
-                || bare.contains("wait") =>
-            {
-                self.body.events.push(Event::Barrier)
+            _ if bare.starts_with("_mm") => self.intrinsic(call),
+            "malloc" | "calloc" if !self.body.is_device => result.memory = Some(Memory::Host),
+            "this_thread_block" => result.kind = Some(THREAD_BLOCK),
+            "make_float4" => result.kind = Some(Type::named("float4")),
+            "__float2half" => result.kind = Some(Type::named("__half")),
+            "parallel_for" | "parallel_reduce" if name.starts_with("at::") => {
+                self.note_parallel(call.callee.byte_range())
+            }
+            "printf" | "assert" => {}
+            // Whatever we cannot see into may make threads wait.
+            _ if effects.may_wait || is_wait(bare) || declared.is_empty() && !bare.starts_with("__") => {
+                self.body.flow.events.push(Event::Barrier);
             }
             _ => {}
         }
-        if self.unit.text.macros.contains_key(name) || !declared.is_empty() || bare.starts_with(char::is_uppercase) {
-            // A reference parameter or a macro may change a variable.
-            for index in call.nodes.iter().filter_map(|node| self.variable(*node)).collect::<Vec<_>>() {
-                let is_by_value = !declared.is_empty()
-                    && declared.iter().all(|function| {
-                        !function.parameters.iter().any(|parameter| self.text(*parameter).contains('&'))
-                    });
-                let variable = &mut self.variables[index];
-                if !is_by_value && variable.storage == Storage::Local && variable.sizes.is_empty() {
-                    variable.value = Value {
-                        kind: variable.value.kind,
-                        key: variable.value.key,
-                        sources: source::OPAQUE,
-                        ..Value::default()
-                    };
-                }
-            }
+        if rounds_up(bare) {
+            result.sources |= source::ROUNDED_UP;
         }
-        if !declared.is_empty() && self.body.is_sound && !unit.text.macros.contains_key(name) {
-            if declared.iter().all(|function| function.side == Side::Kernel) {
-                self.problem(Kind::WrongSide, call.node, "kernel-without-launch", name);
-            } else if self.body.is_device
-                && unit.target == crate::target::Target::Cuda
-                && !unit.build.is_partial
-                && unit.outline.named(name).all(|function| function.side == Side::Host)
-            {
-                self.problem(Kind::WrongSide, call.node, "host-function", name);
-            }
+        if !is_atomic {
+            self.follow_lock(call, effects);
+            self.hand_over(call, &declared);
         }
+        self.check_side(call, &declared);
         result
     }
 
-    fn holds_barrier(&mut self, name: &'a str, depth: usize) -> bool {
-        if let Some(known) = self.synchronizes.get(name) {
-            return *known;
-        }
-        self.synchronizes.insert(name, false);
-        let unit = self.unit;
-        let bodies: Vec<_> = unit
-            .outline
-            .named(name)
-            .filter(|function| function.side != Side::Kernel && depth < 32)
-            .filter_map(|function| function.body)
-            .collect();
-        let holds = !bodies.is_empty()
-            && bodies.into_iter().all(|body| {
-                let mut callees = Vec::new();
-                body.each(&mut |node| {
-                    callees
-                        .extend(node.field("function").map(|callee| self.text(callee.field("name").unwrap_or(callee))))
-                });
-                callees.into_iter().any(|callee| BARRIERS.contains(&callee) || self.holds_barrier(callee, depth + 1))
-            });
-        self.synchronizes.insert(name, holds);
-        holds
-    }
-
-    fn method(&mut self, call: &Call<'a>, object: Node<'a>) -> Option<Value<'a>> {
-        let receiver = self.evaluate(object, Use::Address);
-        self.plain_call(call, &format!(".{}", call.name));
-        call.values.iter().for_each(|value| self.escape(*value));
-        let mut result = Value { spread: Spread::Unknown, ..Value::mixed(call.name, &[receiver]) };
-        result.sources |= source::OPAQUE;
-        let is_tensor = receiver.kind.is_some_and(|kind| kind.name.ends_with("Tensor"));
-        match call.name {
-            "numel" | "size" | "stride" | "dim" if is_tensor => {
-                (result.kind, result.sources) = (Some(Type::named("long")), source::DATA | source::RUN_TIME)
-            }
-            "data_ptr" => {
-                result.kind = Some(Type::named(call.template).behind(1)).filter(|kind| kind.is_known());
-                self.data_pointer(call, object, &mut result);
-            }
-            _ => self.body.events.push(Event::Barrier),
-        }
-        Some(result)
-    }
-
-    fn data_pointer(&mut self, call: &Call<'a>, object: Node<'a>, pointer: &mut Value) {
-        let name = self.text(object);
-        let Some(function) = self
-            .body
-            .function
-            .filter(|_| self.variable(object).is_some_and(|index| self.variables[index].storage == Storage::Parameter))
-        else {
-            return;
+    /// Forgets what a callee may change: memory behind pointers, and variables that a macro or a reference takes.
+    fn hand_over(&mut self, call: &Call<'a>, declared: &[&Function<'a>]) {
+        let takes_reference =
+            |function: &&Function| function.parameters.iter().any(|node| self.text(*node).contains('&'));
+        let is_macro = self.unit.text.macros.contains_key(call.name) || call.name.starts_with(char::is_uppercase);
+        let is_library = call.name.starts_with("cuda") || call.name.starts_with('_') || call.name == "printf";
+        let may_assign = match declared {
+            _ if self.unit.target == Target::Glsl => true,
+            [] => is_macro || !is_library,
+            _ => declared.iter().any(takes_reference),
         };
-        if self.mentions(
-            None,
-            &[
-                &format!("{name}.is_cuda()"),
-                &format!("{name}.device().is_cuda()"),
-                &format!("CHECK_CUDA({name})"),
-                &format!("CHECK_INPUT({name})"),
-            ],
-        ) && self.mentions(None, &["<<<"])
-            && !self.mentions(None, &["cpu", "CPU", "if (", "if("])
-        {
-            pointer.memory = Some("device");
-        }
-        let code = &self.unit.text.code;
-        let is_wrapped = memchr::memmem::find_iter(code, format!("{}(", function.name).as_bytes()).count()
-            > self.unit.outline.named(function.name).count();
-        if !self.mentions(is_wrapped.then_some(0..code.len()), &["contiguous", "CONTIGUOUS", "CHECK_INPUT", "stride"])
-            && !self.unit.build.is_made_contiguous
-        {
-            let is_strided = self.unit.build.strided.contains(&function.name);
-            self.emit(Kind::DataPointer, call.node.byte_range()).with("name", name).with("strided", is_strided);
+        for (node, value) in call.nodes.iter().zip(&call.values) {
+            self.escape(value);
+            let Some(variable) = self.variable(node.root()).filter(|_| may_assign) else { continue };
+            let is_whole = node.bare().kind() == "identifier";
+            let variable = &mut self.variables[variable];
+            variable.escapes |= variable.storage == Storage::Shared;
+            if is_whole
+                && variable.storage == Storage::Local
+                && variable.sizes.is_empty()
+                && !variable.value.has(source::CONST)
+            {
+                let Value { kind, key, .. } = variable.value;
+                variable.value = Value { kind, key, sources: source::OPAQUE, ..Value::default() };
+            }
         }
     }
+
+    fn check_side(&mut self, call: &Call<'a>, declared: &[&Function<'a>]) {
+        let unit = self.unit;
+        if declared.is_empty() || !self.body.is_sound || unit.text.macros.contains_key(call.name) {
+            return;
+        }
+        let is_on = |side| unit.outline.named(call.name).all(|function| function.side == side);
+        let is_whole_cuda = unit.target == Target::Cuda && unit.build.extent == Extent::Whole;
+        if is_on(Side::Kernel) {
+            self.problem(Kind::WrongSide, call.node, "kernel-without-launch", call.name);
+        } else if self.body.is_device && is_whole_cuda && is_on(Side::Host) {
+            self.problem(Kind::WrongSide, call.node, "host-function", call.name);
+        }
+    }
+
+    fn method(&mut self, call: &Call<'a>, object: Node<'a>) -> Value<'a> {
+        let receiver = self.evaluate(object, Use::Address);
+        self.report_call(call, &format!(".{}", call.name));
+        self.hand_over(call, &[]);
+        self.escape(&receiver);
+        let result = Value::vague(self.text(call.node), &[receiver]);
+        let owner = receiver.kind.map_or("", |kind| kind.name);
+        let is_block = receiver.kind.is_some_and(is_thread_block);
+        match call.name {
+            "numel" | "size" | "stride" | "dim" if owner.ends_with("Tensor") => {
+                let sources = source::DATA | source::RUN_TIME | source::ELEMENTS;
+                Value { kind: Some(Type::named("long")), sources, ..result }
+            }
+            "size" if owner.starts_with("std::vector<") => {
+                let sources = source::DATA | source::RUN_TIME | source::ELEMENTS;
+                Value { kind: Some(Type::named("size_t")), sources, ..result }
+            }
+            "data" if owner.starts_with("std::vector<") && !owner.contains(',') => {
+                Value { memory: Some(Memory::Host), ..result }
+            }
+            "data_ptr" => self.data_pointer(call, object),
+            "length" if self.unit.target == Target::Glsl => {
+                Value { sources: source::DATA | source::RUN_TIME, ..Value::uniform(result.key) }
+            }
+            "thread_rank" if is_block => {
+                Value::builtin("threadIdx", "x").map_or(result, |rank| Value { kind: None, ..rank })
+            }
+            "sync" if is_block => {
+                self.barrier(call.node, self.text(call.callee));
+                result
+            }
+            name => {
+                if is_wait(name) {
+                    self.body.contested.clear();
+                }
+                self.body.flow.events.push(Event::Barrier);
+                result
+            }
+        }
+    }
+}
+
+fn pure<'a>(name: &str, arguments: &[Value<'a>]) -> Value<'a> {
+    let mut result = Value::mixed(name, arguments);
+    let common = arguments[0].kind.filter(|first| arguments.iter().all(|value| value.kind == Some(*first)));
+    result.kind = match name {
+        "min" | "max" => common,
+        _ if PURE.contains(&name) => None,
+        _ => Some(Type::named("float")),
+    };
+    let keeps_sign = name.contains("max") || name.contains("_as_");
+    result.is_non_negative = ["abs", "exp", "sqrt"].iter().any(|part| name.contains(part))
+        || keeps_sign && arguments.iter().any(|value| value.is_non_negative);
+    match name {
+        "min" => result.sources &= !(source::PRODUCT | source::ROUNDED_UP),
+        "ceil" | "ceilf" => result.sources |= source::ROUNDED_UP,
+        _ => {}
+    }
+    result
+}
+
+fn is_thread_block(kind: Type) -> bool {
+    kind.name.ends_with(THREAD_BLOCK.name)
+}
+
+/// Whether a function's name is one that people give to a division that rounds up.
+fn rounds_up(name: &str) -> bool {
+    let letters = name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
+    ["cdiv", "ceildiv", "divceil", "divup", "idivup"].iter().any(|known| letters.clone().eq(known.bytes()))
 }

@@ -1,8 +1,10 @@
 //! Expressions other than calls: their types and values, and each read or write of memory.
 
+use super::Extent;
+use super::race::Event;
 use super::syntax::{self, Node, Syntax};
-use super::value::{self, Spread, Type, Value, source};
-use super::walker::{Storage, Walker};
+use super::value::{self, Memory, Spread, Type, Value, source};
+use super::walker::{Arm, Guard, Storage, Walker};
 use crate::analysis::Kind;
 use crate::target::Target;
 
@@ -12,6 +14,7 @@ pub(super) enum Use {
     Read,
     Write,
     Update,
+    Atomic,
     Address,
 }
 
@@ -25,83 +28,74 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     fn try_evaluate(&mut self, node: Node<'a>, usage: Use) -> Option<Value<'a>> {
-        let operator = node.field("operator").map_or("", |operator| operator.kind());
-        Some(match node.kind() {
-            "number_literal" => self.number(self.text(node)),
-            "true" | "false" => Value::integer(Type::named("bool"), (node.kind() == "true").into()),
-            "identifier" | "qualified_identifier" => self.name(node, usage),
-            "field_expression" => self.member(node, usage)?,
-            "subscript_expression" => self.subscript(node, usage)?,
-            "call_expression" => self.call(node)?,
-            "assignment_expression" => self.assign(node, node.field("left")?, operator, node.field("right")),
-            "update_expression" => self.assign(node, node.field("argument")?, "+=", None),
-            "binary_expression" => {
-                let (left, right) = (node.field("left")?, node.field("right")?);
-                let (a, b) = (self.evaluate(left, Use::Read), self.evaluate(right, Use::Read));
-                self.operator(node, operator, [(left, a), (right, b)]);
-                a.binary(operator, b)
+        match node.kind() {
+            "number_literal" => Some(self.number(self.text(node))),
+            "true" | "false" => Some(Value::integer(Type::named("bool"), (node.kind() == "true").into())),
+            "identifier" | "qualified_identifier" => Some(self.name(node, usage)),
+            "field_expression" => self.member(node, usage),
+            "subscript_expression" => self.subscript(node, usage),
+            "call_expression" => self.call(node),
+            "assignment_expression" => {
+                Some(self.assign(node, node.field("left")?, node.operator(), node.field("right")))
             }
+            "update_expression" => Some(self.assign(node, node.field("argument")?, "+=", None)),
+            "binary_expression" => self.binary(node),
             "unary_expression" => {
                 let operand = self.evaluate(node.field("argument")?, Use::Read);
-                if operator == "-" {
-                    Value::integer(Type::INT, 0).binary("-", operand)
-                } else {
-                    Value::mixed(operator, &[operand])
-                }
+                Some(match node.operator() {
+                    "-" => Value::integer(Type::INT, 0).binary("-", &operand),
+                    "!" => Value { test: operand.test, ..Value::mixed("!", &[operand]) },
+                    operator => Value::mixed(operator, &[operand]),
+                })
             }
-            "pointer_expression" if operator == "&" => {
-                let place = self.evaluate(node.field("argument")?, Use::Address);
-                Value { kind: place.kind.map(|kind| kind.behind(1)), constant: None, ..place }
-            }
+            "pointer_expression" if node.operator() == "&" => Some(self.address_of(node.field("argument")?)),
             "pointer_expression" => {
                 let pointer = self.evaluate(node.field("argument")?, Use::Read);
-                self.element(node, pointer, &[], usage)
+                Some(self.element(node, &pointer, &[], usage))
             }
             "cast_expression" => {
-                let (kind, operand) =
-                    (self.type_of(node.field("type")?), self.evaluate(node.field("value")?, Use::Read));
-                self.cast(node, kind, operand)
+                let kind = self.type_of(node.field("type")?);
+                let operand = self.evaluate(node.field("value")?, Use::Read);
+                Some(self.cast(node, kind, &operand))
             }
-            "conditional_expression" => {
-                let parts: Vec<_> = node.parts().map(|part| self.evaluate(part, Use::Read)).collect();
-                parts.iter().for_each(|part| self.escape(*part));
-                let [test, a, b] = parts[..] else { return None };
-                let chosen = test.constant.and_then(|test| if test == 0 { b.constant } else { a.constant });
-                Value { kind: a.kind.filter(|_| a.kind == b.kind), constant: chosen, ..Value::mixed("?", &parts) }
-            }
+            "conditional_expression" => self.conditional(node),
             "sizeof_expression" => {
                 let written = self.text(node.field("type").or_else(|| node.field("value"))?.bare());
-                let constant = if self.lookup(written).is_some() {
-                    None
-                } else {
-                    self.aliases.get(written).copied().unwrap_or(Some(Type::named(written))).and_then(Type::bytes)
-                };
-                Value {
+                let constant = self.resolve(written).filter(|_| self.lookup(written).is_none()).and_then(Type::bytes);
+                Some(Value {
                     kind: Some(Type::named("size_t")),
                     constant,
-                    spread: Spread::Uniform,
                     sources: source::SIZEOF,
-                    key: value::key(written),
-                    ..Value::default()
+                    ..Value::uniform(written)
+                })
+            }
+            "new_expression" => {
+                if node.field("placement").is_none() {
+                    self.operator_call(node, "operator new");
                 }
+                let is_builtin =
+                    Type::named(self.text(node.field("type")?)).is_known() && node.field("placement").is_none();
+                Some(Value {
+                    memory: (is_builtin && !self.body.is_device).then_some(Memory::Host),
+                    ..self.opaque(node)
+                })
             }
-            "lambda_expression" => {
-                self.lambda(node);
-                return None;
+            _ => {
+                self.visit(node);
+                None
             }
-            "new_expression" | "delete_expression" => {
-                let keyword = node.child(0)?;
-                self.emit(Kind::Statement, keyword.byte_range()).with("kind", keyword.kind());
-                Value { memory: Some("host").filter(|_| !self.body.is_device), ..self.opaque(node) }
-            }
+        }
+    }
+
+    /// Walks an expression whose value we do not follow.
+    fn visit(&mut self, node: Node<'a>) {
+        match node.kind() {
+            "lambda_expression" => self.lambda(node),
             "gnu_asm_expression" => {
-                self.body.events.push(super::race::Event::Barrier);
-                return None;
+                self.body.flow.events.push(Event::Barrier);
+                self.fence();
             }
-            "declaration" => {
-                self.declaration(node);
-                return None;
-            }
+            "declaration" => self.declaration(node),
             "comma_expression"
             | "initializer_list"
             | "argument_list"
@@ -109,12 +103,11 @@ impl<'a> Walker<'_, 'a, '_> {
             | "condition_clause" => {
                 for part in node.parts().filter(|part| !part.kind().contains("type")) {
                     let value = self.evaluate(part, Use::Read);
-                    self.escape(value);
+                    self.escape(&value);
                 }
-                return None;
             }
-            _ => return None,
-        })
+            _ => {}
+        }
     }
 
     fn number(&self, text: &str) -> Value<'a> {
@@ -125,61 +118,103 @@ impl<'a> Walker<'_, 'a, '_> {
         number
     }
 
+    fn binary(&mut self, node: Node<'a>) -> Option<Value<'a>> {
+        let (operator, right_node) = (node.operator(), node.field("right")?);
+        let left = self.evaluate(node.field("left")?, Use::Read);
+        let right = if matches!(operator, "&&" | "||") {
+            let guard = Guard { test: node.field("left")?, value: left, is_loop: false, arm: Arm::first(node) };
+            self.guarded(&guard, |this| this.evaluate(right_node, Use::Read))
+        } else {
+            self.evaluate(right_node, Use::Read)
+        };
+        if matches!(operator, "<" | "<=" | ">" | ">=" | "==" | "!=") {
+            self.body.tested.extend([left.key, right.key]);
+        }
+        self.report_operator(node, left.kind, right.kind);
+        Some(left.binary(operator, &right))
+    }
+
+    fn conditional(&mut self, node: Node<'a>) -> Option<Value<'a>> {
+        let test = node.field("condition")?.bare();
+        let value = self.evaluate(test, Use::Read);
+        let mut choose = |field, arm: Arm| {
+            // An arm that a constant rules out may hold an index that would be wrong.
+            let is_dead = u32::from(value.constant.is_some_and(|constant| (constant != 0) != arm.is_first));
+            let part = node.field(field)?;
+            self.body.uncertain += is_dead;
+            let chosen =
+                self.guarded(&Guard { test, value, is_loop: false, arm }, |this| this.evaluate(part, Use::Read));
+            self.body.uncertain -= is_dead;
+            self.escape(&chosen);
+            Some(chosen)
+        };
+        let (a, b) = (choose("consequence", Arm::first(node))?, choose("alternative", Arm::first(node).other())?);
+        let constant = value.constant.and_then(|test| if test == 0 { b.constant } else { a.constant });
+        Some(Value { kind: a.kind.filter(|_| a.kind == b.kind), constant, ..Value::mixed("?", &[value, a, b]) })
+    }
+
+    fn address_of(&mut self, node: Node<'a>) -> Value<'a> {
+        let place = self.evaluate(node, Use::Address);
+        let kind = place.kind.map(|kind| kind.behind(1));
+        let memory = match self.variable(node).map(|index| self.variables[index].storage) {
+            Some(Storage::Local) if !self.body.is_device => Some(Memory::Host),
+            Some(_) => None,
+            None => place.memory,
+        };
+        Value { kind, memory, constant: None, ..place }
+    }
+
     /// A lambda runs at some other time, and perhaps on the other side.
     fn lambda(&mut self, node: Node<'a>) {
         let Some(body) = node.field("body") else { return };
-        let is_device =
-            self.body.is_device || self.mentions(Some(node.start_byte()..body.start_byte()), &["__device__"]);
-        let saved = (
-            std::mem::take(&mut self.body.guards),
-            std::mem::take(&mut self.body.exits),
-            std::mem::take(&mut self.body.events),
-        );
-        let was_device = std::mem::replace(&mut self.body.is_device, is_device);
+        let was_device = self.body.is_device;
+        self.body.is_device |= self.unit.source[node.start_byte()..body.start_byte()].contains("__device__");
+        let (flow, region) = (std::mem::take(&mut self.body.flow), self.body.region.take());
         self.scoped(|this| {
             let parameters = node.field("declarator").and_then(|declarator| declarator.field("parameters"));
             for parameter in parameters.into_iter().flat_map(Syntax::parts) {
-                this.parameter(parameter);
-                this.variables
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|variable| (variable.value.spread, variable.storage) = (Spread::Unknown, Storage::Local));
+                this.inner_parameter(parameter);
             }
             this.statement(body);
         });
-        self.body.is_sound &= self
-            .body
-            .events
-            .iter()
-            .all(|event| !matches!(event, super::race::Event::Access(_) | super::race::Event::Barrier));
-        (self.body.guards, self.body.exits, self.body.events) = saved;
-        self.body.is_device = was_device;
+        let inner = std::mem::replace(&mut self.body.flow, flow);
+        let hides_events = inner.events.iter().any(|event| matches!(event, Event::Access(_) | Event::Barrier));
+        self.body.is_sound &= !(was_device && hides_events);
+        (self.body.is_device, self.body.region) = (was_device, region);
     }
 
     pub(super) fn name(&mut self, node: Node<'a>, usage: Use) -> Value<'a> {
         let name = self.text(node);
-        let Some(index) = self.lookup(name) else {
-            if let Some(value) = builtin(name, "").or_else(|| self.macro_value(name, 0)) {
-                return value;
-            }
-            if !name.starts_with(char::is_lowercase) || name.contains("::") {
-                self.undeclared(node, name.split('<').next().unwrap_or(name));
-            }
-            let is_constant = !name.contains(char::is_lowercase);
-            return Value { spread: if is_constant { Spread::Uniform } else { Spread::Unknown }, ..self.opaque(node) };
+        let mut value = match self.lookup(name) {
+            Some(index) => self.read(node, index, usage),
+            None => Value::builtin(name, "").or_else(|| self.macro_value(name, 0)).unwrap_or_else(|| {
+                self.undeclared(node, name);
+                let is_constant = !name.contains(char::is_lowercase);
+                Value { spread: if is_constant { Spread::Uniform } else { Spread::Unknown }, ..self.opaque(node) }
+            }),
         };
+        if value.constant.is_some() && !name.to_lowercase().starts_with("warp") {
+            value.sources |= source::NAMED;
+        }
+        value
+    }
+
+    fn read(&mut self, node: Node<'a>, index: usize, usage: Use) -> Value<'a> {
         let variable = &mut self.variables[index];
         variable.is_used = true;
-        let (value, storage, is_scalar) = (variable.value, variable.storage, variable.sizes.is_empty());
+        let (name, value, storage, is_scalar) =
+            (variable.name, variable.value, variable.storage, variable.sizes.is_empty());
+        // In a class or a namespace, the name may mean a member.
+        let is_free_function = self.body.function.is_some_and(|function| !function.is_nested);
         if storage == Storage::Host
             && self.body.is_device
-            && self.body.function.is_some_and(|function| !function.is_nested)
-            && !self.unit.build.is_partial
+            && is_free_function
+            && self.unit.build.extent == Extent::Whole
         {
             self.problem(Kind::WrongSide, node, "host-variable", name);
         }
-        if storage == Storage::Shared && is_scalar {
-            return self.element(node, Value { kind: value.kind.map(|kind| kind.behind(1)), ..value }, &[], usage);
+        if is_scalar && value.base == Some(index) && matches!(storage, Storage::Shared | Storage::Global) {
+            return self.element(node, &Value { kind: value.kind.map(|kind| kind.behind(1)), ..value }, &[], usage);
         }
         value
     }
@@ -200,11 +235,13 @@ impl<'a> Walker<'_, 'a, '_> {
 
     pub(super) fn constant_text(&mut self, text: &'a str, depth: usize) -> Option<Value<'a>> {
         const PREFIX: &str = "int x = ";
+        const MACRO_DEPTH: usize = 32;
         fn fold<'a>(walker: &mut Walker<'_, 'a, '_>, node: Node, text: &'a str, depth: usize) -> Option<Value<'a>> {
             let node = node.bare();
             let written = text.get(node.start_byte().checked_sub(PREFIX.len())?..node.end_byte() - PREFIX.len())?;
             match node.kind() {
                 "number_literal" => Some(walker.number(written)),
+                "field_expression" => written.split_once('.').and_then(|(name, field)| Value::builtin(name, field)),
                 "identifier" => match walker.lookup(written).map(|index| &walker.variables[index]) {
                     Some(variable) => Some(variable.value).filter(|_| variable.storage == Storage::Global),
                     None => walker.macro_value(written, depth),
@@ -214,7 +251,7 @@ impl<'a> Walker<'_, 'a, '_> {
                         fold(walker, node.field("left")?, text, depth)?,
                         fold(walker, node.field("right")?, text, depth)?,
                     );
-                    Some(left.binary(node.field("operator")?.kind(), right))
+                    Some(left.binary(node.operator(), &right))
                 }
                 _ => None,
             }
@@ -223,158 +260,128 @@ impl<'a> Walker<'_, 'a, '_> {
             return Some(value::literal(text));
         }
         let tree = syntax::parse(format!("{PREFIX}{text};").as_bytes())
-            .filter(|tree| depth < 32 && !tree.root_node().has_error())?;
+            .filter(|tree| depth < MACRO_DEPTH && !tree.root_node().has_error())?;
         fold(self, tree.root_node().named_child(0)?.field("declarator")?.field("value")?, text, depth)
     }
 
     fn member(&mut self, node: Node<'a>, usage: Use) -> Option<Value<'a>> {
         let (object, field) = (node.field("argument")?, self.text(node.field("field")?));
-        if let Some(value) = builtin(self.text(object), field) {
+        if let Some(value) = Value::builtin(self.text(object), field) {
             return Some(value);
         }
+        if let Some(&index) = self.members.get(&(self.text(object), field)) {
+            return Some(self.read(node, index, usage));
+        }
         // One field of an element is not the whole element, so it is no access that races can be judged by.
-        let object = self.evaluate(object, if usage == Use::Read { usage } else { Use::Address });
-        self.escape(object);
+        let object = self
+            .evaluate(object, if usage == Use::Read && self.body.contested.is_empty() { usage } else { Use::Address });
+        self.escape(&object);
         let mut value = Value::mixed(field, &[object]);
         if let Some((extents, axis)) = object.extents.zip(["x", "y", "z"].iter().position(|axis| *axis == field)) {
             (value.constant, value.kind) = (extents[axis].0, Some(Type::named("unsigned")));
         }
-        value.sources |= source::OPAQUE;
+        value.sources |= source::OPAQUE | self.contest(value.key);
+        if matches!(usage, Use::Write | Use::Update) && self.is_memory(node) {
+            self.store_under_lock(node, value.key);
+        }
         Some(value)
     }
 
-    fn subscript(&mut self, node: Node<'a>, usage: Use) -> Option<Value<'a>> {
-        let (mut array, mut index_nodes) = (node, Vec::new());
-        while array.kind() == "subscript_expression" {
-            index_nodes.insert(0, array.field("indices")?.named_child(0)?);
-            array = array.field("argument")?.bare();
+    pub(super) fn cast(&mut self, node: Node<'a>, kind: Option<Type<'a>>, operand: &Value<'a>) -> Value<'a> {
+        let Some(element) = kind.and_then(Type::pointee) else {
+            self.escape(operand);
+            let fits = |value: &i64| match kind.filter(|kind| kind.is_integer()).and_then(Type::bytes) {
+                Some(4..) => i32::try_from(*value).is_ok(),
+                Some(_) => (0..128).contains(value),
+                None => false,
+            };
+            return Value { kind, constant: operand.constant.filter(fits), base: None, memory: None, ..*operand };
+        };
+        if let Some(bytes) = element.bytes().filter(|bytes| element.is_class() && *bytes >= 8) {
+            self.vector_access(node, element.name, bytes, operand);
         }
-        let pointer = self.evaluate(array, Use::Read);
-        let indices: Vec<_> = index_nodes.iter().map(|index| self.evaluate(*index, Use::Read)).collect();
-        let variable = self.variable(array);
-        let owner = self.text(array).split('.').next().unwrap_or_default();
-        if matches!(usage, Use::Write | Use::Update)
-            && self.unit.shader.readonly.contains(&owner)
-            && self.lookup(owner).is_some_and(|index| self.variables[index].storage == Storage::Global)
-        {
-            self.emit(Kind::ReadonlyStore, node.byte_range()).with("name", owner);
-        }
-        if self.sites.wants(Kind::Subscript) {
-            for (axis, (index, at)) in indices.iter().zip(&index_nodes).enumerate() {
-                let extent = variable.and_then(|variable| *self.variables[variable].sizes.get(axis)?);
-                let is_tested = self
-                    .text(*at)
-                    .split(|c: char| !c.is_alphanumeric() && c != '_')
-                    .any(|word| self.body.compared.contains(word));
-                let (base, text) = (self.text(array), self.text(*at));
-                let site = self
-                    .emit(Kind::Subscript, node.byte_range())
-                    .with("base", base)
-                    .with("index", text)
-                    .with("extent", extent);
-                site.with("base_type", pointer.kind.map(|kind| kind.to_string()))
-                    .with("value", index.constant)
-                    .with("largest", index.largest.filter(|_| !is_tested));
-                site.with("memory", pointer.memory).with("accessed", usage != Use::Address);
-            }
-        }
-        if let Some(variable) = variable {
-            self.check_index(variable, &index_nodes, &indices, node);
-        }
-        Some(self.element(node, pointer, &indices, usage))
-    }
-
-    pub(super) fn cast(&mut self, node: Node<'a>, kind: Option<Type<'a>>, operand: Value<'a>) -> Value<'a> {
-        if kind.is_some_and(|kind| kind.pointers == 0) {
-            let constant = operand.constant.filter(|value| {
-                kind.is_some_and(Type::is_integer) && (0..128).contains(value)
-                    || kind.and_then(Type::bytes) >= Some(4)
-                        && kind.is_some_and(Type::is_integer)
-                        && i32::try_from(*value).is_ok()
-            });
-            return Value { kind, constant, base: None, memory: None, ..operand };
-        }
-        self.escape(operand);
-        if let Some(vector) = kind
+        // With another size of element, offsets no longer count the same things.
+        let is_alike = operand
+            .kind
             .and_then(Type::pointee)
-            .filter(|vector| vector.pointers == 0 && vector.name.ends_with(['2', '4']) && vector.bytes() >= Some(8))
-        {
-            self.vector_access(node, vector.name, vector.bytes().unwrap_or(16), operand);
+            .and_then(Type::bytes)
+            .is_some_and(|bytes| Some(bytes) == element.bytes());
+        if !is_alike {
+            self.escape(operand);
         }
-        Value { kind, base: None, ..operand }
+        Value {
+            kind,
+            cast_from: operand.cast_from.or(operand.kind),
+            base: operand.base.filter(|_| is_alike),
+            ..*operand
+        }
     }
 
-    fn operator(&mut self, node: Node, operator: &str, sides: [(Node, Value); 2]) {
+    fn report_operator(&mut self, node: Node, left: Option<Type>, right: Option<Type>) {
+        self.check_operands(node, node.operator(), left, right);
         if self.sites.wants(Kind::Operator) {
-            let literal =
-                sides.iter().find(|(node, _)| node.kind() == "number_literal").map_or("", |(node, _)| self.text(*node));
-            let [left, right] = sides.map(|(_, side)| side.kind.map(|kind| kind.to_string()).unwrap_or_default());
+            let literal = node.parts().find(|side| side.kind() == "number_literal").map_or("", |side| self.text(side));
             self.emit(Kind::Operator, node.byte_range())
-                .with("operator", operator)
-                .with("left", left)
-                .with("right", right)
+                .with("operator", node.operator())
+                .with("left", type_name(left))
+                .with("right", type_name(right))
                 .with("literal", literal);
+        }
+    }
+
+    /// Reports an operator on a half or a vector in a file that overloads none.
+    pub(super) fn check_operands(&mut self, node: Node, operator: &str, left: Option<Type>, right: Option<Type>) {
+        let has_class = [left, right].into_iter().flatten().any(Type::is_class);
+        if has_class
+            && self.unit.target == Target::Cuda
+            && self.body.is_sound
+            && !self.unit.code.mentions(&["operator"])
+        {
+            self.emit(Kind::OperandType, node.byte_range())
+                .with("operator", operator)
+                .with("left", type_name(left))
+                .with("right", type_name(right));
         }
     }
 
     fn assign(&mut self, node: Node<'a>, target: Node<'a>, operator: &str, source: Option<Node<'a>>) -> Value<'a> {
         let value = source.map_or(Value::integer(Type::INT, 1), |source| self.evaluate(source, Use::Read));
-        self.escape(value);
-        let place = self.evaluate(target, if operator == "=" { Use::Write } else { Use::Update });
-        if let Some(source) = source.filter(|_| operator != "=") {
-            self.operator(node, operator, [(target, place), (source, value)]);
+        self.escape(&value);
+        let is_plain = operator == "=";
+        let place = self.evaluate(target, if is_plain { Use::Write } else { Use::Update });
+        if !is_plain && source.is_some() {
+            self.report_operator(node, place.kind, value.kind);
         }
+        self.check_readonly(target);
+        self.check_lockstep(node, target);
         if let Some(index) = self.variable(target).filter(|index| self.variables[*index].storage != Storage::Shared) {
-            self.check_parallel_store(node, index, operator, source);
-            self.running_maximum(index, source);
-            let is_uniform_flow = self.body.guards.iter().all(|guard| guard.value.spread == Spread::Uniform);
-            let is_conditional = !self.body.guards.is_empty();
-            let variable = &mut self.variables[index].value;
-            variable.spread = match value.spread {
-                spread if operator != "=" => {
-                    spread.max(variable.spread).max(if is_uniform_flow { Spread::Uniform } else { Spread::Unknown })
-                }
-                spread if is_conditional && (spread != variable.spread || !is_uniform_flow) => Spread::Unknown,
-                spread => spread,
-            };
-            variable.sources |= value.sources;
-            if operator == "=" {
-                variable.memory = value.memory.filter(|_| !is_conditional);
-            }
-            variable.base = None;
+            self.check_parallel_store(node, index, source.filter(|_| is_plain));
+            self.running_maximum(index, source.unwrap_or(node));
+            self.update(index, &value, is_plain);
         }
         Value { kind: place.kind, ..Value::mixed("=", &[value]) }
     }
+
+    /// Changes what is known of a variable that is assigned `value`, or else combined with it.
+    fn update(&mut self, index: usize, value: &Value, is_plain: bool) {
+        let guards = &self.body.flow.guards;
+        let is_uniform_flow = guards.iter().all(|guard| guard.value.spread == Spread::Uniform);
+        let is_conditional = !guards.is_empty();
+        let variable = &mut self.variables[index].value;
+        let flow = if is_uniform_flow { Spread::Uniform } else { Spread::Unknown };
+        variable.spread = match value.spread {
+            spread if !is_plain => spread.max(variable.spread).max(flow),
+            spread if is_conditional && (spread != variable.spread || !is_uniform_flow) => Spread::Unknown,
+            spread => spread,
+        };
+        variable.sources |= value.sources;
+        variable.base = None;
+        if is_plain {
+            variable.memory = value.memory.filter(|_| !is_conditional);
+        }
+    }
 }
 
-/// The variables that CUDA and GLSL give every thread.
-fn builtin<'a>(name: &str, field: &str) -> Option<Value<'a>> {
-    let x = if field == "x" { source::THREAD_X } else { 0 };
-    let (spread, sources) = match name {
-        "threadIdx" | "gl_LocalInvocationID" => (Spread::PerThread, x),
-        "gl_LocalInvocationIndex" | "gl_SubgroupInvocationID" | "gl_SubgroupID" => {
-            (Spread::PerThread, source::THREAD_X)
-        }
-        "gl_GlobalInvocationID" => (Spread::PerThread, x | source::BLOCK_INDEX),
-        "blockIdx" | "gl_WorkGroupID" => (Spread::Uniform, source::BLOCK_INDEX),
-        "blockDim" | "gridDim" | "warpSize" | "gl_NumWorkGroups" | "gl_NumSubgroups" | "gl_SubgroupSize" => {
-            (Spread::Uniform, 0)
-        }
-        "gl_WorkGroupSize" => {
-            return Some(Value { spread: Spread::Uniform, key: value::key((name, field)), ..Value::default() });
-        }
-        _ => return None,
-    };
-    let key = value::key((name, field));
-    let kind = Some(Type::named(if name == "warpSize" { "int" } else { "unsigned" }));
-    let thread_key = if spread == Spread::PerThread { key } else { 0 };
-    Some(Value {
-        kind,
-        spread,
-        sources: sources | source::RUN_TIME,
-        key,
-        thread_key,
-        is_non_negative: true,
-        ..Value::default()
-    })
+pub(super) fn type_name(kind: Option<Type>) -> String {
+    kind.map(|kind| kind.to_string()).unwrap_or_default()
 }

@@ -1,8 +1,12 @@
 //! GLSL as C++. Its interface declarations are read here and blanked; what is left parses with the same grammar.
 
+use rustc_hash::FxHashSet;
+
 use super::outline::Function;
 use super::preprocess::{Preprocessed, blank, closing, next_word};
-use super::value::{self, Spread, Type, Value, source};
+use super::survey::words;
+use super::syntax::{Node, Syntax};
+use super::value::{Type, Value, source};
 use super::walker::{Storage, Variable, Walker};
 use crate::analysis::Kind;
 use crate::diagnostic::Span;
@@ -13,8 +17,8 @@ pub(super) struct Shader<'a> {
     blocks: Vec<Block<'a>>,
     /// The text of each `local_size_*`, if the shader declares any.
     local_size: Option<Vec<&'a str>>,
-    /// The members of `readonly` buffers that have no instance name.
-    pub readonly: Vec<&'a str>,
+    /// The names by which `readonly` buffers are reached.
+    readonly: FxHashSet<&'a str>,
 }
 
 /// A `buffer` or `uniform` block.
@@ -24,9 +28,15 @@ struct Block<'a> {
     is_buffer: bool,
     binding: Option<&'a str>,
     set: Option<&'a str>,
-    /// Each member's type and name, and whether it is an array.
-    members: Vec<(&'a str, &'a str, bool)>,
+    members: Vec<Member<'a>>,
     instance: Option<&'a str>,
+}
+
+#[derive(Debug)]
+struct Member<'a> {
+    kind: &'a str,
+    name: &'a str,
+    is_array: bool,
 }
 
 pub(super) fn rewrite<'a>(source: &'a str, text: &mut Preprocessed<'a>) -> Shader<'a> {
@@ -37,16 +47,20 @@ pub(super) fn rewrite<'a>(source: &'a str, text: &mut Preprocessed<'a>) -> Shade
         offset = word.end;
         match &source[word.clone()] {
             "layout" | "buffer" | "readonly" | "writeonly" => {
-                offset = shader.declaration(source, code, word.start).unwrap_or(word.end)
+                offset = shader.declaration(source, code, word.start).unwrap_or(word.end);
             }
             // The walker reads `shared` from the source, as it does `__shared__`.
             "shared" | "in" | "out" | "inout" | "precise" | "highp" | "mediump" | "lowp" | "coherent" | "restrict" => {
                 let is_qualifier = code[word.end..].trim_ascii_start().first().is_some_and(u8::is_ascii_alphabetic);
-                blank(code, if is_qualifier { word } else { 0..0 });
+                if is_qualifier {
+                    blank(code, word.clone());
+                    text.blanked.push(word);
+                }
             }
             _ => {}
         }
     }
+    text.blanked.sort_by_key(|span| span.start);
     let mut from = 0;
     while let Some((start, length)) = memchr::memmem::find(&code[from..], b"[[")
         .and_then(|at| Some((from + at, memchr::memmem::find(&code[from + at..], b"]]")?)))
@@ -81,33 +95,17 @@ impl<'a> Shader<'a> {
         if code[head_end] == b'{' {
             let body_end = closing(code, head_end)?;
             end = body_end + code[body_end..].iter().position(|byte| *byte == b';')?;
-            let word = |span: Span| next_word(&code[..span.end], span.start);
-            let mut members = Vec::new();
-            let mut from = head_end;
-            while let Some(length) = code[from..body_end].iter().position(|byte| *byte == b';') {
-                let words: Vec<_> =
-                    std::iter::successors(word(from..from + length), |last| word(last.end..from + length))
-                        .take_while(|word| !code[from..word.start].contains(&b'['))
-                        .collect();
-                if let [.., kind, name] = &words[..] {
-                    members.push((
-                        &source[kind.clone()],
-                        &source[name.clone()],
-                        code[from..from + length].contains(&b'['),
-                    ));
-                }
-                from += length + 1;
-            }
+            let members = members(source, code, head_end..body_end);
             let name = head.trim_end().rsplit([' ', ')', '\n']).next()?;
             let name_start = start + head.trim_end().len() - name.len();
-            let instance = word(body_end..end).map(|word| &source[word]);
+            let instance = next_word(&code[..end], body_end).map(|word| &source[word]);
             if head.contains("readonly") {
-                self.readonly.extend(
-                    instance
-                        .map_or_else(|| members.iter().map(|(_, name, _)| *name).collect(), |instance| vec![instance]),
-                );
+                match instance {
+                    Some(instance) => _ = self.readonly.insert(instance),
+                    None => self.readonly.extend(members.iter().map(|member| member.name)),
+                }
             }
-            let is_buffer = head.split_whitespace().any(|word| word == "buffer") && !head.contains("buffer_reference");
+            let is_buffer = words(head).any(|word| word == "buffer") && !head.contains("buffer_reference");
             self.blocks.push(Block {
                 name: name_start..name_start + name.len(),
                 is_buffer,
@@ -124,40 +122,50 @@ impl<'a> Shader<'a> {
     }
 }
 
+fn members<'a>(source: &'a str, code: &[u8], body: Span) -> Vec<Member<'a>> {
+    let mut members = Vec::new();
+    let mut start = body.start;
+    for declaration in code[body].split(|byte| *byte == b';') {
+        let bracket = declaration.iter().position(|byte| *byte == b'[');
+        let head = &code[..start + bracket.unwrap_or(declaration.len())];
+        let words: Vec<_> = std::iter::successors(next_word(head, start), |last| next_word(head, last.end)).collect();
+        if let [.., kind, name] = &words[..] {
+            members.push(Member {
+                kind: &source[kind.clone()],
+                name: &source[name.clone()],
+                is_array: bracket.is_some(),
+            });
+        }
+        start += declaration.len() + 1;
+    }
+    members
+}
+
 impl<'a> Walker<'_, 'a, '_> {
     pub(super) fn declare_buffers(&mut self) {
-        let blocks = &self.unit.shader.blocks;
-        for (position, block) in blocks.iter().enumerate() {
-            let members = block
-                .members
-                .iter()
-                .map(|(kind, name, is_array)| (*name, Some(Type::named(kind).behind((*is_array).into())), *is_array));
-            for (name, kind, is_array) in
-                block.instance.map_or_else(|| members.collect(), |instance| vec![(instance, None, false)])
-            {
-                let base = is_array.then_some(self.variables.len());
-                let value = Value {
-                    kind,
-                    base,
-                    spread: Spread::Uniform,
-                    key: value::key(name),
-                    sources: source::DATA | source::RUN_TIME,
-                    ..Value::default()
-                };
-                self.define(Variable { name, value, storage: Storage::Global, ..Variable::default() });
+        let mut taken = FxHashSet::default();
+        for block in &self.unit.shader.blocks {
+            for member in &block.members {
+                self.declare_member(block, member);
+            }
+            if let Some(name) = block.instance {
+                self.define(Variable {
+                    name,
+                    value: Value::uniform(name),
+                    storage: Storage::Global,
+                    ..Variable::default()
+                });
             }
             if block.is_buffer {
-                let element = |block: &Block<'a>| block.members.last().map(|(kind, ..)| *kind);
-                let is_repeated = block.binding.is_some()
-                    && blocks[..position].iter().take(256).any(|earlier| {
-                        (earlier.binding, earlier.set.unwrap_or("0"), element(earlier))
-                            == (block.binding, block.set.unwrap_or("0"), element(block))
+                // Blocks with different types of element are views of one buffer.
+                let element = block.members.last().map(|member| member.kind);
+                let is_certain = !self.unit.text.is_guarded(block.name.start) && block.binding.is_some();
+                let is_repeated = is_certain && !taken.insert((block.binding, block.set.unwrap_or("0"), element));
+                let binding =
+                    block.binding.map(|text| match self.constant_text(text, 0).and_then(|value| value.constant) {
+                        Some(number) => minijinja::Value::from(number),
+                        None => text.into(),
                     });
-                let binding = block.binding.map(|text| {
-                    self.constant_text(text, 0)
-                        .and_then(|value| value.constant)
-                        .map_or(minijinja::Value::from(text), Into::into)
-                });
                 let name = &self.unit.source[block.name.clone()];
                 self.emit(Kind::Buffer, block.name.clone())
                     .with("name", name)
@@ -167,10 +175,41 @@ impl<'a> Walker<'_, 'a, '_> {
         }
     }
 
+    fn declare_member(&mut self, block: &Block<'a>, member: &Member<'a>) {
+        let (name, index) = (member.name, self.variables.len());
+        let kind = Some(Type::named(member.kind).behind(member.is_array.into()));
+        let value = Value { kind, sources: source::DATA | source::RUN_TIME, ..Value::uniform((block.instance, name)) };
+        let variable = Variable {
+            name,
+            value: if block.is_buffer { value.start_of(index) } else { value },
+            sizes: if member.is_array { vec![None] } else { Vec::new() },
+            storage: Storage::Global,
+            ..Variable::default()
+        };
+        match block.instance {
+            Some(instance) => {
+                self.members.insert((instance, name), index);
+                self.variables.push(variable);
+            }
+            None => _ = self.define(variable),
+        }
+    }
+
+    pub(super) fn check_readonly(&mut self, target: Node<'a>) {
+        if self.unit.target != Target::Glsl {
+            return;
+        }
+        let owner = self.variable(target.root()).map(|index| &self.variables[index]);
+        let name = owner.filter(|owner| owner.storage == Storage::Global).map(|owner| owner.name);
+        if let Some(name) = name.filter(|name| self.unit.shader.readonly.contains(name)) {
+            self.problem(Kind::IllegalStore, target, "readonly", name);
+        }
+    }
+
     pub(super) fn shader_entry(&mut self, function: &Function) {
-        let is_compute = self.unit.shader.local_size.is_some()
-            || self.mentions(Some(0..self.unit.source.len()), &["InvocationI", "gl_WorkGroup"]);
-        if self.unit.target == Target::Glsl && function.name == "main" && is_compute {
+        let is_compute =
+            || self.unit.shader.local_size.is_some() || self.unit.code.mentions(&["InvocationI", "gl_WorkGroup"]);
+        if self.unit.target == Target::Glsl && function.name == "main" && is_compute() {
             let sizes = self.unit.shader.local_size.as_ref();
             let invocations = sizes.and_then(|sizes| {
                 sizes

@@ -1,7 +1,9 @@
 //! A launch, `kernel<<<grid, block, shared, stream>>>(...)`.
 
+use super::Extent;
 use super::call::Call;
 use super::expression::Use;
+use super::outline::Function;
 use super::syntax::{Node, Syntax};
 use super::value::{Value, source};
 use super::walker::Walker;
@@ -23,63 +25,48 @@ impl<'a> Walker<'_, 'a, '_> {
         let settings: Vec<_> = configuration.parts().map(|setting| self.evaluate(setting, Use::Read)).collect();
         let [grid, block] =
             [0, 1].map(|position| settings.get(position).and_then(|value| dim3(&[*value]).extents).unwrap_or_default());
-        let kernels: Vec<_> = self.unit.outline.named(call.name).filter(|_| self.lookup(call.name).is_none()).collect();
-        let callee = call.node.field("function").unwrap_or(call.node);
-
-        let is_countable = !call.node.has_error()
-            && !call.nodes.iter().any(|node| {
-                self.text(*node).ends_with("...")
-                    || self
-                        .unit
-                        .text
-                        .macros
-                        .get(self.text(*node))
-                        .is_some_and(|body| body.is_none_or(|body| body.contains(',')))
-            });
-        if is_countable
-            && !self.unit.build.is_partial
-            && !kernels.is_empty()
-            && kernels.iter().all(|kernel| !kernel.is_variadic)
-        {
-            let count = call.nodes.len();
-            let problem = if kernels.iter().all(|kernel| count < kernel.required()) {
-                Some(("missing", self.parameter_name(kernels[0].parameters[count])))
-            } else {
-                kernels.iter().all(|kernel| count > kernel.parameters.len()).then_some(("surplus", None))
-            };
-            if let Some((problem, name)) = problem {
-                self.problem(Kind::LaunchArguments, callee, problem, name.unwrap_or_default())
-                    .with("kernel", call.name);
-            }
-        }
-        if grid[0].1 & source::ROUNDED_UP != 0 && grid[0].0.is_none() && self.is_rounded_up(configuration) {
+        let unit = self.unit;
+        let kernels: Vec<_> = unit.outline.named(call.name).filter(|_| self.lookup(call.name).is_none()).collect();
+        self.check_argument_count(call, &kernels);
+        if grid[0].1 & source::ROUNDED_UP != 0 && self.body.survey.divided.is_empty() {
             self.rounded_launches.push(call.name);
         }
-        let uses_dynamic = |body: Node| self.mentions(Some(body.byte_range()), &["extern __shared__"]);
-        let bodies = || kernels.iter().filter_map(|kernel| Some((kernel, kernel.body?)));
-        let is_switched = |template: Node| self.text(template).contains("bool") || self.text(template).contains("int");
-        let needs_shared = bodies().next().is_some()
-            && bodies().all(|(kernel, body)| uses_dynamic(body) && !kernel.template.is_some_and(is_switched));
-        let rest = self.body.function.map(|function| call.node.end_byte()..function.node.end_byte());
-        let is_checked = self.mentions(rest, &["LastError", "CHECK", "Check", "check"]);
-        let threads = block.iter().try_fold(1_i64, |product, (size, _)| product.checked_mul((*size)?));
-        let site = self
-            .emit(Kind::Launch, callee.byte_range())
+        let mut definitions = kernels.iter().filter(|kernel| kernel.body.is_some()).peekable();
+        let needs_shared = definitions.peek().is_some() && definitions.all(|kernel| self.needs_dynamic_shared(kernel));
+        let is_product = |(size, sources): &(Option<i64>, u32)| size.is_none() && sources & source::PRODUCT != 0;
+        let is_checked = self.body.survey.last_check > call.node.start_byte();
+        self.emit(Kind::Launch, call.callee.byte_range())
             .with("kernel", call.name)
-            .with("threads", threads)
-            .with("block_z", block[2].0);
-        site.with("grid_yz", grid[1].0.max(grid[2].0)).with(
-            "grid_yz_product",
-            grid[1..].iter().any(|(size, sources)| size.is_none() && sources & source::PRODUCT != 0),
-        );
-        site.with("shared", settings.get(2).map_or(Some(0), |bytes| bytes.constant)).with("needs_shared", needs_shared);
-        site.with("stream", settings.len() > 3).with("checked", is_checked);
+            .with("threads", block.iter().try_fold(1_i64, |product, (size, _)| product.checked_mul((*size)?)))
+            .with("block_z", block[2].0)
+            .with("grid_yz", grid[1].0.max(grid[2].0))
+            .with("grid_yz_product", grid[1..].iter().any(is_product))
+            .with("shared", settings.get(2).map_or(Some(0), |bytes| bytes.constant))
+            .with("needs_shared", needs_shared)
+            .with("stream", settings.len() > 3)
+            .with("checked", is_checked);
     }
 
-    /// Whether the launching function has the `(n + block - 1) / block` idiom, and no test of divisibility.
-    fn is_rounded_up(&self, configuration: Node) -> bool {
-        let before = self.body.function.map(|function| function.node.start_byte()..configuration.end_byte());
-        self.mentions(before.clone(), &["- 1) /", "-1)/", "-1) /", "255) /", "127) /", "511) /", "1023) /"])
-            && !self.mentions(before, &["%"])
+    fn check_argument_count(&mut self, call: &Call<'a>, kernels: &[&Function<'a>]) {
+        let may_be_several = |node: &Node| {
+            let text = self.text(*node);
+            let expansion = self.unit.text.macros.get(text.split('(').next().unwrap_or(text));
+            text.ends_with("...") || expansion.is_some_and(|body| body.is_none_or(|body| body.contains(',')))
+        };
+        let is_variadic = |kernel: &&Function| kernel.is_variadic || kernel.parameters.iter().any(may_be_several);
+        let is_unclear =
+            call.node.has_error() || call.nodes.iter().any(may_be_several) || kernels.iter().any(is_variadic);
+        if is_unclear || kernels.is_empty() || self.unit.build.extent == Extent::Part {
+            return;
+        }
+        let count = call.nodes.len();
+        let (problem, name) = if kernels.iter().all(|kernel| count < kernel.required()) {
+            ("missing", self.parameter_name(kernels[0].parameters[count]).unwrap_or_default())
+        } else if kernels.iter().all(|kernel| count > kernel.parameters.len()) {
+            ("surplus", "")
+        } else {
+            return;
+        };
+        self.problem(Kind::LaunchArguments, call.callee, problem, name).with("kernel", call.name);
     }
 }

@@ -1,421 +1,268 @@
-//! Accesses to memory: indices, alignment, atomics and locks, and the runtime's copies.
+//! Reads and writes of memory: where an index leads, and which threads go there.
 
-use super::call::Call;
 use super::expression::Use;
 use super::race::{Access, Event};
+use super::survey::words;
 use super::syntax::{Node, Syntax};
-use super::value::{self, Spread, Type, Value, source};
+use super::value::{self, Memory, Narrowing, Spread, Type, Value, source};
 use super::walker::{Storage, Walker};
 use crate::analysis::Kind;
 
-/// A spin lock that the function has taken.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Lock {
-    cell: u64,
-    has_unfenced_store: bool,
-}
-
 impl<'a> Walker<'_, 'a, '_> {
+    pub(super) fn subscript(&mut self, node: Node<'a>, usage: Use) -> Option<Value<'a>> {
+        let (mut array, mut nodes) = (node, Vec::new());
+        while array.kind() == "subscript_expression" {
+            nodes.push(array.field("indices")?.named_child(0)?);
+            array = array.field("argument")?.bare();
+        }
+        nodes.reverse();
+        let pointer = self.evaluate(array, Use::Read);
+        let indices: Vec<_> = nodes.iter().map(|index| self.evaluate(*index, Use::Read)).collect();
+        if let Some(kind) = pointer.kind.filter(|kind| kind.name.starts_with("std::array<") && kind.pointers == 0) {
+            self.operator_call(node, &format!("{}::operator[]", value::without_template(kind.name)));
+        }
+        // The last index may be applied to an element and not to the array, as in `vectors[i][0]`.
+        let indexed = (1..indices.len()).try_fold(pointer.kind, |kind, _| Some(kind?.pointee())).flatten();
+        self.check_operands(node, "[]", indexed, None);
+        if self.sites.wants(Kind::Subscript) {
+            for (axis, (index, at)) in indices.iter().zip(&nodes).enumerate() {
+                let extent = self.variable(array).and_then(|variable| *self.variables[variable].sizes.get(axis)?);
+                let largest = index.largest.filter(|_| !self.is_bounded(index));
+                let (base, text) = (self.text(array), self.text(*at));
+                self.emit(Kind::Subscript, node.byte_range())
+                    .with("base", base)
+                    .with("index", text)
+                    .with("extent", extent)
+                    .with("base_type", pointer.kind.map(|kind| kind.to_string()))
+                    .with("value", index.constant)
+                    .with("largest", largest)
+                    .with("memory", pointer.memory.map(Memory::name))
+                    .with("accessed", usage != Use::Address);
+            }
+        }
+        if let ([at], [index]) = (&nodes[..], &indices[..])
+            && self.variable(array).is_some_and(|array| self.variables[array].storage == Storage::Parameter)
+        {
+            self.check_global_index(node, *at, index);
+        }
+        Some(self.element(node, &pointer, &indices, usage))
+    }
+
+    /// Whether a test may keep an index below what its mask allows.
+    fn is_bounded(&self, index: &Value) -> bool {
+        let is_narrowed = self.divergence().is_some() || self.body.flow.has_thinned;
+        self.body.tested.contains(&index.key)
+            || !index.has(source::DATA) && (is_narrowed || index.has(source::COUNTER))
+            || self.body.flow.guards.iter().any(|guard| !guard.is_loop && guard.value.has(source::MASK))
+    }
+
+    /// Notes the first use of a global thread index that nothing compares with a size.
+    fn check_global_index(&mut self, node: Node<'a>, at: Node<'a>, index: &Value) {
+        let is_global = index.has(source::BLOCK_INDEX)
+            && index.lane_step() == Some(1)
+            && !index.has(source::DATA | source::COUNTER | source::TOGGLE);
+        let text = self.text(at);
+        if let Some(kernel) = self.body.function.filter(|_| is_global && self.is_kernel())
+            && self.divergence().is_none()
+            && !self.body.flow.has_thinned
+            && !words(text).any(|word| self.body.survey.compared.contains(word))
+        {
+            self.unguarded.entry(kernel.name).or_insert((node.byte_range(), text));
+        }
+    }
+
     /// The element that `pointer[indices]` names, or `*pointer` with no indices.
     pub(super) fn element(
         &mut self,
         node: Node<'a>,
-        pointer: Value<'a>,
+        pointer: &Value<'a>,
         indices: &[Value<'a>],
         usage: Use,
     ) -> Value<'a> {
-        let array = pointer.base.map(|base| &self.variables[base]);
-        let sizes = array.map_or(&[][..], |array| &array.sizes);
-        let mut address = Value { kind: None, ..pointer };
-        for (axis, index) in indices.iter().enumerate() {
-            let stride = sizes
-                .get(axis + 1..)
-                .unwrap_or_default()
-                .iter()
-                .try_fold(1_i64, |product, size| product.checked_mul((*size)?));
-            let scaled = match stride {
-                _ if index.constant == Some(0) => continue,
-                Some(1) if axis + 1 == indices.len() => *index,
-                _ => index.binary(
-                    "*",
-                    Value { constant: stride, spread: Spread::Uniform, key: value::key(axis), ..Value::default() },
-                ),
-            };
-            address = address.binary("+", scaled);
-        }
+        let address = self.address(pointer, indices);
         let kind = (0..indices.len().max(1)).try_fold(pointer.kind, |kind, _| Some(kind?.pointee())).flatten();
-        let (storage, is_row) = (array.map(|array| array.storage), indices.len() < sizes.len() && !indices.is_empty());
+        let rank = pointer.base.map_or(0, |base| self.variables[base].sizes.len());
+        let is_row = (1..rank).contains(&indices.len()) && kind.is_none_or(|kind| kind.pointers > 0);
         if usage == Use::Address || is_row {
             return Value { kind, ..address };
         }
-        if let Some(base) = pointer.base.filter(|_| storage == Some(Storage::Shared)) {
-            let is_private = indices.split_last().is_some_and(|(last, rest)| {
-                last.spread != Spread::PerThread && !rest.is_empty() || last.has(source::PRODUCT)
-            });
-            let arms = self.body.guards.iter().filter(|guard| !guard.is_loop).map(|guard| guard.arm).collect();
-            let constants = indices.iter().map(|index| index.constant).collect();
-            let (is_single, is_one_warp) = (self.is_single_thread(), self.is_one_warp());
-            let (span, key, thread_key, spread, toggles) = (
-                node.byte_range(),
-                address.key,
-                address.thread_key,
-                address.spread,
-                address.has(source::TOGGLE | source::OPAQUE),
-            );
-            let access = Access {
-                array: base,
-                span,
-                usage,
-                key,
-                thread_key,
-                spread,
-                toggles,
-                is_private,
-                is_single,
-                is_one_warp,
-                arms,
-                constants,
-                follows_counter: address.has(source::COUNTER),
-            };
-            self.body.events.push(Event::Access(Box::new(access)));
+        let storage = self.storage_behind(pointer);
+        if storage == Some(Storage::Shared) {
+            self.record(node, pointer, indices, usage);
         }
-        if usage != Use::Read && storage != Some(Storage::Local) {
-            self.store(node, address, storage, usage);
+        if usage == Use::Read {
+            self.body.loaded.push(address.key);
+        } else if storage != Some(Storage::Local) {
+            self.store_under_lock(node, address.key);
+            self.check_update(node, &address, usage);
         }
-        let spread = if storage == Some(Storage::Local) { Spread::Unknown } else { address.spread };
+        let inherited = address.sources & (source::ORIGINS | source::COUNTER | source::TOGGLE | source::OPAQUE);
+        let is_own = storage != Some(Storage::Local) && address.lane_step().is_some_and(|step| step != 0);
         let key = value::key(("load", address.key));
         Value {
             kind,
-            spread,
+            spread: if storage == Some(Storage::Local) { Spread::Unknown } else { address.spread },
             key,
             thread_key: key,
-            sources: address.sources & !source::PRODUCT | source::DATA | source::RUN_TIME,
+            sources: inherited
+                | source::DATA
+                | source::RUN_TIME
+                | source::LOAD
+                | self.contest(address.key)
+                | if is_own { source::LANE_DATA } else { 0 },
             ..Value::default()
         }
     }
 
-    fn store(&mut self, node: Node<'a>, address: Value, storage: Option<Storage>, usage: Use) {
-        match &mut self.body.lock {
-            Some(lock) if lock.cell == address.key => self.unlock(node, node),
-            Some(lock) => lock.has_unfenced_store = true,
-            None => {}
+    fn address(&self, pointer: &Value<'a>, indices: &[Value<'a>]) -> Value<'a> {
+        let sizes = pointer.base.map_or(&[][..], |base| &self.variables[base].sizes);
+        let mut address = Value { kind: None, ..*pointer };
+        for (axis, index) in indices.iter().enumerate().filter(|(_, index)| index.constant != Some(0)) {
+            let inner = sizes.get(axis + 1..).unwrap_or_default();
+            let stride = inner.iter().try_fold(1_i64, |product, size| product.checked_mul((*size)?));
+            let offset = match stride {
+                Some(1) if axis + 1 == indices.len() => *index,
+                _ => index.binary("*", &Value { constant: stride, ..Value::uniform(axis) }),
+            };
+            address = address.binary("+", &offset);
         }
-        let is_everyone =
-            self.is_kernel() && self.body.is_sound && !self.is_single_thread() && self.body.lock.is_none();
-        if usage == Use::Update
-            && is_everyone
-            && address.spread == Spread::Uniform
-            && storage.is_some()
-            && self.mentions(None, &["threadIdx", "InvocationI"])
+        address
+    }
+
+    /// Notes an access to shared memory, for the search for races and bank conflicts.
+    pub(super) fn record(&mut self, node: Node, pointer: &Value<'a>, indices: &[Value<'a>], usage: Use) {
+        let Some(array) = pointer.base else { return };
+        let address = self.address(pointer, indices);
+        let lone_thread = self.lone_thread();
+        let variable = &mut self.variables[array];
+        if let [.., row, column] = indices {
+            variable.is_read_by_column |= row.lane_step() == Some(1) && column.lane_step() == Some(0);
+        }
+        if let Some(step) =
+            address.lane_step().filter(|step| *step != 0 && lone_thread.is_none() && pointer.cast_from.is_none())
+            && variable.lane_step.is_none_or(|worst| worst.trailing_zeros() < step.trailing_zeros())
+        {
+            variable.lane_step = Some(step);
+        }
+        let guards = &self.body.flow.guards;
+        let is_own_row = indices.len() > 1 && indices.last().is_some_and(|last| last.spread != Spread::PerThread);
+        let access = Access {
+            array,
+            view: if indices.is_empty() { None } else { Some(pointer.key) },
+            span: node.byte_range(),
+            usage,
+            key: address.key,
+            thread_key: address.thread_key,
+            spread: address.spread,
+            sources: address.sources,
+            constants: indices.iter().map(|index| index.constant).collect(),
+            arms: guards.iter().filter(|guard| !guard.is_loop).map(|guard| guard.arm).collect(),
+            lone_thread,
+            is_private: is_own_row || indices.last().is_some_and(|last| last.has(source::PRODUCT)),
+            is_one_warp: guards.iter().any(|guard| guard.value.narrowing() == Narrowing::Warp),
+        };
+        self.body.flow.events.push(Event::Access(Box::new(access)));
+    }
+
+    /// Reports `*total += x` and `*total = *total + x` where every thread has the same `total`.
+    fn check_update(&mut self, node: Node<'a>, address: &Value, usage: Use) {
+        let is_common = address.spread == Spread::Uniform && address.base.is_some();
+        if is_common
+            && self.is_kernel()
+            && self.body.is_sound
+            && (usage == Use::Update || self.body.loaded.contains(&address.key))
+            && self.lone_thread().is_none()
+            && !self.body.code.mentions(&["atomicCAS", "lock("])
+            && self.body.code.mentions(&["threadIdx", "InvocationI"])
         {
             let name = self.text(node);
             self.emit(Kind::SharedUpdate, node.byte_range()).with("name", name);
         }
     }
 
-    /// Whether a condition, open or already used to return, may have picked out one thread.
-    fn is_single_thread(&self) -> bool {
-        let picks = |test: Node, value: Value| {
-            let text = self.text(test);
-            value.spread == Spread::Unknown
-                || value.spread == Spread::PerThread
-                    && (text.contains(['=', '!']) && !text.contains(">=")
-                        || !text.contains(['<', '>'])
-                        || text.ends_with("< 1")
-                        || text.ends_with("> 0"))
-        };
-        self.body.guards.iter().any(|guard| {
-            !guard.is_loop
-                && (picks(guard.test, guard.value)
-                    || self.text(guard.test).contains("==") && guard.value.spread != Spread::Uniform)
-        }) || self.body.has_thinned
-            && (self.body.exits.is_empty() || self.body.exits.iter().any(|(_, exit)| picks(exit.test, exit.value)))
-    }
-
-    fn is_one_warp(&self) -> bool {
-        self.body.guards.iter().any(|guard| {
-            ["< 32", "< warpSize", "< WARP_SIZE"].iter().any(|bound| self.text(guard.test).ends_with(bound))
-        })
-    }
-
-    pub(super) fn check_index(&mut self, array: usize, nodes: &[Node<'a>], indices: &[Value<'a>], node: Node<'a>) {
-        let variable = &mut self.variables[array];
-        if let [row, column] = indices {
-            variable.is_read_by_column |=
-                row.has(source::THREAD_X) && !column.has(source::THREAD_X) && !row.has(source::COUNTER);
-        }
-        let storage = variable.storage;
-        if let (Some(function), [at], [index]) =
-            (self.body.function.filter(|_| self.is_kernel() && storage == Storage::Parameter), nodes, indices)
-            && self.variable(*at).is_some()
-            && index.has(source::BLOCK_INDEX)
-            && index.has(source::THREAD_X)
-            && !index.has(source::DATA | source::COUNTER | source::TOGGLE)
-            && !self.body.compared.contains(self.text(*at))
-            && self.divergence().is_none()
-            && !self.body.has_thinned
-        {
-            let index = self.text(*at);
-            self.unguarded.entry(function.name).or_insert((node.byte_range(), index));
-        }
-    }
-
-    pub(super) fn vector_access(&mut self, node: Node, name: &str, alignment: i64, pointer: Value) {
-        let element = pointer.kind.and_then(Type::pointee).and_then(Type::bytes).filter(|bytes| *bytes < alignment);
-        let is_aligned = pointer.base.is_some_and(|base| {
-            let base = &self.variables[base];
-            base.alignment >= Some(alignment) || base.storage == Storage::Parameter && self.is_kernel()
-        });
-        let offset = element.filter(|_| is_aligned).and_then(|bytes| Some(pointer.modulo(alignment / bytes)? * bytes));
-        let is_checked = self
-            .mentions(Some(0..self.unit.source.len()), &["% 4", "% 8", "% 16", "% 32", "& 3", "& 15", "lign"])
-            || is_aligned
-                && offset == Some(0)
-                && pointer.base.is_some_and(|base| self.variables[base].alignment.is_some());
-        self.emit(Kind::VectorAccess, node.byte_range())
-            .with("name", name)
-            .with("alignment", alignment)
-            .with("offset", offset)
-            .with("checked", is_checked);
-    }
-
-    pub(super) fn aligned_intrinsic(&mut self, call: &Call<'a>) {
-        let mut parts = call.name.split('_').skip(1);
-        let alignment = [("mm", 16), ("mm256", 32), ("mm512", 64)]
-            .into_iter()
-            .find_map(|(prefix, bytes)| (Some(prefix) == parts.clone().next()).then_some(bytes));
-        if let (Some(alignment), Some("load" | "store" | "stream"), Some("ps" | "pd"), Some(pointer)) =
-            (alignment, parts.nth(1), parts.next(), call.values.first())
-        {
-            self.vector_access(call.node, call.name, alignment, *pointer);
-        }
-    }
-
-    pub(super) fn atomic(&mut self, call: &Call<'a>) {
-        let Some((node, pointer)) = call.nodes.first().zip(call.values.first()) else { return };
-        let operation = call.name.trim_start_matches("atomic").trim_end_matches("_block").trim_end_matches("_system");
-        let is_glsl = self.unit.target == crate::target::Target::Glsl;
-        let pointee = |pointer: &Value<'a>| {
-            pointer
-                .kind
-                .and_then(|kind| if is_glsl { Some(kind) } else { kind.pointee() })
-                .filter(|kind| kind.is_known())
-        };
-        let uncast = match node.bare().kind() {
-            "cast_expression" => node.bare().field("value"),
-            "call_expression" if self.text(*node).contains("_cast<") => {
-                node.bare().field("arguments").and_then(|arguments| arguments.named_child(0))
-            }
-            _ => None,
-        };
-        let original = uncast.map(|node| self.evaluate(node, Use::Address));
-        let is_sign_known = call.values.get(1).is_some_and(|value| value.is_non_negative)
-            || self.mentions(None, &[">= 0", "< 0", "> 0", "signbit", "abs"]);
-        let is_defined =
-            self.unit.outline.named(call.name).next().is_some() || self.unit.text.macros.contains_key(call.name);
-        let site = self.emit(Kind::Atomic, call.node.byte_range()).with("name", call.name).with("operation", operation);
-        site.with("type", pointee(pointer).map(|kind| kind.to_string()))
-            .with("cast_from", original.as_ref().and_then(pointee).map(|kind| kind.to_string()).unwrap_or_default());
-        site.with("sign_known", is_sign_known).with("defined", is_defined);
-        match operation {
-            "Min" | "Max" => self.body.contested.push(pointer.key),
-            "Exch" | "CAS" if self.body.lock.is_some_and(|lock| lock.cell == pointer.key) => {
-                self.unlock(call.node, *node)
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) fn fence(&mut self) {
-        self.body.events.push(Event::Fence);
-        self.body.lock.iter_mut().for_each(|lock| lock.has_unfenced_store = false);
-    }
-
-    /// Notes a loop that waits for `atomicCAS(lock, 0, 1)`.
-    pub(super) fn check_spin(&mut self, node: Node<'a>) {
-        let mut taken = None;
-        let Some(region) = node.field("condition").filter(|_| self.mentions(Some(node.byte_range()), &["atomicCAS"]))
-        else {
-            return;
-        };
-        region.each(&mut |call| {
-            if call.field("function").is_some_and(|callee| self.text(callee) == "atomicCAS") {
-                taken = call.field("arguments").map(|arguments| arguments.parts().collect::<Vec<_>>());
-            }
-        });
-        if let Some([lock, free, held]) = taken.as_deref()
-            && [free, held]
-                .iter()
-                .all(|state| state.kind() == "number_literal" || !self.text(**state).contains(char::is_lowercase))
-        {
-            self.body.lock = Some(Lock { cell: self.evaluate(*lock, Use::Read).key, has_unfenced_store: false });
-        }
-    }
-
-    fn unlock(&mut self, node: Node, lock: Node) {
-        if self.body.lock.take().is_some_and(|lock| lock.has_unfenced_store) {
-            let name = self.text(lock);
-            self.emit(Kind::UnfencedUnlock, node.byte_range()).with("name", name);
-        }
-    }
-
-    pub(super) fn check_after_atomic(&mut self, test: Node<'a>, body: Option<Node<'a>>) {
-        if self.body.contested.is_empty()
-            || !body.is_some_and(|body| self.mentions(Some(body.byte_range()), &[" = ", "atomicExch"]))
-        {
+    /// Reports `cells[lane] += cells[lane + 16]` in a helper that is given `volatile` memory and never waits.
+    pub(super) fn check_lockstep(&mut self, node: Node<'a>, target: Node<'a>) {
+        let is_helper = self.body.is_device && !self.is_kernel() && self.body.code.mentions(&["volatile"]);
+        if !is_helper || target.kind() != "subscript_expression" || self.body.code.mentions(&["sync"]) {
             return;
         }
-        for side in test
-            .parts()
-            .map(Syntax::bare)
-            .filter(|side| matches!(side.kind(), "pointer_expression" | "subscript_expression" | "identifier"))
-        {
-            let cell = self.evaluate(side, Use::Address).key;
-            if self.body.contested.contains(&cell) {
-                let name = self.text(side);
-                self.emit(Kind::CheckAfterAtomic, test.byte_range()).with("name", name);
-            }
+        let Some(array) = self.variable(target.root()).map(|array| &self.variables[array]) else { return };
+        let Some(lane) = target.field("indices").and_then(|indices| self.variable(indices.named_child(0)?)) else {
+            return;
+        };
+        let own = array.value.binary("+", &self.variables[lane].value);
+        let partner = own.binary("+", &Value::integer(Type::INT, 16));
+        if array.storage == Storage::Parameter && self.body.loaded.contains(&partner.key) {
+            let name = array.name;
+            self.problem(Kind::SharedRace, node, "warp", name).with("fenced", false);
         }
     }
 
-    /// Notes `best = max(best, x)`.
-    pub(super) fn running_maximum(&mut self, variable: usize, source: Option<Node<'a>>) {
-        let call = source.map(Syntax::bare).filter(|call| {
-            call.field("function").is_some_and(|callee| self.text(callee).trim_end_matches('f').ends_with("max"))
-        });
-        match call
-            .and_then(|call| call.field("arguments"))
-            .map(|arguments| arguments.parts().collect::<Vec<_>>())
-            .as_deref()
-        {
-            Some([a, b] | [b, a]) if self.variable(*a) == Some(variable) => self.low_maximum(variable, *b),
+    /// Notes `best = max(best, x)` and `best = x > best ? x : best`. Any other assignment gives a new start.
+    pub(super) fn running_maximum(&mut self, variable: usize, source: Node<'a>) {
+        if self.variables[variable].low_start.is_none() {
+            return;
+        }
+        let source = source.bare();
+        let is_maximum = |callee: Node| self.text(callee).trim_end_matches('f').ends_with("max");
+        let operands = match source.field("condition").and_then(ordered) {
+            Some((larger, smaller))
+                if source.field("consequence").is_some_and(|chosen| self.text(chosen) == self.text(larger)) =>
+            {
+                vec![larger, smaller]
+            }
+            _ if source.field("function").is_some_and(is_maximum) => source.arguments(),
+            _ => Vec::new(),
+        };
+        match operands[..] {
+            [a, b] | [b, a] if self.variable(a) == Some(variable) => self.low_maximum(variable, b),
             _ => self.variables[variable].low_start = None,
         }
     }
 
     /// Notes `if (x > best) best = x`.
-    pub(super) fn conditional_maximum(&mut self, test: Node<'a>, body: Option<Node<'a>>) {
-        if let (Some(">"), Some(candidate), Some(best), Some(body)) =
-            (test.field("operator").map(|operator| operator.kind()), test.field("left"), test.field("right"), body)
-            && let Some(variable) = self.variable(best)
-            && self.text(body).contains(&format!("{} = {}", self.text(best), self.text(candidate)))
-        {
+    pub(super) fn conditional_maximum(&mut self, test: Node<'a>, body: Node<'a>) {
+        let Some((candidate, best)) = ordered(test) else { return };
+        let Some(variable) = self.variable(best).filter(|best| self.variables[*best].low_start.is_some()) else {
+            return;
+        };
+        let is_side =
+            |node: Node, side, expected| node.field(side).is_some_and(|side| self.text(side) == self.text(expected));
+        let mut is_taken = false;
+        body.each(&mut |node| {
+            is_taken |= node.operator() == "=" && is_side(node, "left", best) && is_side(node, "right", candidate);
+        });
+        if is_taken {
             self.low_maximum(variable, candidate);
         }
     }
 
     fn low_maximum(&mut self, variable: usize, candidate: Node<'a>) {
-        let is_loaded = candidate.kind() == "subscript_expression"
-            || self.variable(candidate).is_some_and(|other| {
-                let value = self.variables[other].value;
-                value.has(source::DATA) && !value.is_non_negative && !value.has(source::TOGGLE | source::OPAQUE)
-            });
-        let is_float = self.variables[variable].value.kind.is_none_or(Type::is_float);
-        if let Some(start) = self.variables[variable].low_start.take()
+        let is_signed_data = |value: &Value| {
+            value.has(source::LOAD) && !value.is_non_negative && !value.has(source::TOGGLE | source::OPAQUE)
+        };
+        let is_loaded = candidate.kind() == "subscript_expression" && self.is_memory(candidate)
+            || self.variable(candidate).is_some_and(|other| is_signed_data(&self.variables[other].value));
+        let best = &mut self.variables[variable];
+        if let Some(start) = best.low_start.take()
             && is_loaded
-            && is_float
-            && self.body.guards.iter().any(|guard| guard.is_loop)
-            && !self.mentions(None, &["abs", "relu", "Relu", "ReLU", "err", "diff"])
+            && best.value.kind.is_none_or(Type::is_float)
+            && self.body.flow.loops > 0
+            && !self.body.code.mentions(&["abs", "relu", "Relu", "ReLU", "err", "Err", "diff", "Diff"])
         {
-            let (name, at) = (self.variables[variable].name, self.variables[variable].span.clone());
+            let (name, at) = (best.name, best.span.clone());
             self.emit(Kind::RunningMaximum, at).with("name", name).with("start", start);
         }
     }
+}
 
-    pub(super) fn memory_call(&mut self, call: &Call<'a>) {
-        let name = call.name.trim_end_matches("Async");
-        let pointers: Vec<_> = call.nodes.iter().map(|node| self.pointer_variable(*node)).collect();
-        let pointee = |this: &Self, position: usize| {
-            this.variables[(*pointers.get(position)?)?]
-                .value
-                .kind?
-                .pointee()
-                .filter(|kind| kind.bytes() > Some(1) && kind.pointers == 0)
-        };
-        let size = match name {
-            "cudaMalloc" | "cudaMallocHost" | "cudaMallocManaged" => {
-                let memory = [("cudaMalloc", "device"), ("cudaMallocHost", "host")]
-                    .into_iter()
-                    .find(|(known, _)| *known == name)
-                    .map(|(_, memory)| memory);
-                let is_conditional = self.body.guards.iter().any(|guard| !guard.is_loop);
-                pointers
-                    .first()
-                    .copied()
-                    .flatten()
-                    .filter(|pointer| self.variables[*pointer].storage == Storage::Local)
-                    .into_iter()
-                    .for_each(|pointer| self.variables[pointer].value.memory = memory.filter(|_| !is_conditional));
-                1
-            }
-            "cudaMemcpy" => {
-                self.check_direction(call);
-                2
-            }
-            "cudaMemset" => {
-                let is_bytewise = call.values.get(1).is_some_and(|value| match value.constant {
-                    Some(byte) => matches!(byte, 0 | -1 | 0x7F | 0xFF) || self.text(call.nodes[1]).starts_with("0x"),
-                    None => {
-                        !value.kind.is_some_and(Type::is_float)
-                            || self.text(call.nodes[1]).trim_end_matches(['0', '.', 'f']).is_empty()
-                    }
-                });
-                if let Some(element) = pointee(self, 0).filter(|_| !is_bytewise && call.nodes.len() > 1) {
-                    self.problem(Kind::MemoryCall, call.node, "value", call.name).with("expected", element.name);
-                }
-                2
-            }
-            _ => return,
-        };
-        if let Some(((node, value), element)) = call.nodes.get(size).zip(call.values.get(size)).zip(pointee(self, 0)) {
-            let text = self.text(*node).to_lowercase();
-            let is_named_bytes = ["size", "byte", "sz", "pitch", "mem"].iter().any(|word| text.contains(word));
-            let is_scaled = value.modulo(element.bytes().unwrap_or(1)) == Some(0) && value.has(source::PRODUCT)
-                || node.kind() == "number_literal";
-            if !value.has(source::SIZEOF | source::OPAQUE | source::TOGGLE) && !is_named_bytes && !is_scaled {
-                self.problem(Kind::MemoryCall, call.node, "count", call.name).with("expected", element.name);
-            }
-        }
-    }
-
-    /// The variable in `p`, `&p` or `(void**)&p`.
-    fn pointer_variable(&self, node: Node) -> Option<usize> {
-        let node = node.bare();
-        match node.kind() {
-            "cast_expression" => self.pointer_variable(node.field("value")?),
-            "pointer_expression" if self.text(node).starts_with('&') => self.variable(node.field("argument")?),
-            "call_expression" if self.text(node).starts_with("reinterpret_cast") => {
-                self.pointer_variable(node.field("arguments")?.named_child(0)?)
-            }
-            _ => self.variable(node),
-        }
-    }
-
-    fn check_direction(&mut self, call: &Call<'a>) {
-        let Some((from, to)) =
-            call.nodes.get(3).and_then(|kind| self.text(*kind).strip_prefix("cudaMemcpy")?.split_once("To"))
-        else {
-            return;
-        };
-        let side = |position: usize, stated: &'a str| {
-            let value = call.values[position];
-            let is_stack = value.base.is_some_and(|base| self.variables[base].storage == Storage::Local);
-            match value.memory {
-                Some("device") => "Device",
-                _ if is_stack
-                    || value.memory == Some("host")
-                        && stated == "Device"
-                        && !self.mentions(None, &["cudaMallocHost", "cudaHost"]) =>
-                {
-                    "Host"
-                }
-                _ => stated,
-            }
-        };
-        let actual = (side(1, from), side(0, to));
-        if actual != (from, to) {
-            self.problem(Kind::MemoryCall, call.nodes[3], "direction", call.name)
-                .with("expected", format!("cudaMemcpy{}To{}", actual.0, actual.1));
-        }
+/// The sides of a comparison: first the one that is larger when it holds.
+fn ordered(test: Node) -> Option<(Node, Node)> {
+    let test = test.bare();
+    let (left, right) = (test.field("left")?, test.field("right")?);
+    match test.operator() {
+        ">" | ">=" => Some((left, right)),
+        "<" | "<=" => Some((right, left)),
+        _ => None,
     }
 }

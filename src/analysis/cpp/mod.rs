@@ -2,6 +2,7 @@
 //!
 //! Macros are not expanded, so a parse error is never a finding. A damaged function only loses its flow analyses.
 
+mod atomic;
 mod call;
 mod declaration;
 mod expression;
@@ -12,7 +13,10 @@ mod openmp;
 mod outline;
 mod preprocess;
 mod race;
+mod runtime;
+mod simd;
 mod statement;
+mod survey;
 mod syntax;
 mod value;
 mod walker;
@@ -20,10 +24,11 @@ mod walker;
 use minijinja::Value;
 
 use self::outline::Outline;
-use self::preprocess::{Preprocessed, preprocess};
-use self::syntax::Declarator;
+use self::preprocess::{Include, Preprocessed, preprocess};
+use self::survey::{Searchable, words};
+use self::syntax::{Declarator, Node, Syntax};
 use self::walker::Walker;
-use super::{Kind, Language, Request, Site, Sites, Wanted, check_nesting, too_deep};
+use super::{Language, Request, Site, Sites, Wanted, check_nesting, too_deep};
 use crate::diagnostic::Span;
 use crate::error::Result;
 use crate::target::Target;
@@ -44,6 +49,20 @@ const FAMILIAR_HEADERS: [&str; 12] = [
     "mma",
 ];
 
+const C_HEADERS: &str = "arm_neon assert ctype emmintrin errno float immintrin inttypes limits math omp pthread stdbool \
+    stddef stdint stdio stdlib string time unistd x86intrin xmmintrin";
+
+/// How much of a translation unit a text is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Extent {
+    #[default]
+    Whole,
+    /// Other text comes before or after it, as with a header.
+    Part,
+    /// An excerpt, which may even be the inside of a function.
+    Fragment,
+}
+
 /// How a text is compiled.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Build<'a> {
@@ -51,11 +70,9 @@ pub(super) struct Build<'a> {
     pub flags: Option<Vec<String>>,
     pub implicit_includes: &'a [&'a str],
     pub is_inline: bool,
-    /// Other text may come before or after it.
-    pub is_partial: bool,
-    pub is_fragment: bool,
-    /// The functions that Python calls with a strided view.
-    pub strided: &'a [&'a str],
+    pub extent: Extent,
+    /// The function and the position of each argument for which Python passes a strided view.
+    pub strided: &'a [(&'a str, usize)],
     /// Python makes the arguments contiguous.
     pub is_made_contiguous: bool,
 }
@@ -84,10 +101,13 @@ pub(super) struct Analysis {
 struct Unit<'a> {
     source: &'a str,
     text: &'a Preprocessed<'a>,
+    code: Searchable<'a>,
     outline: Outline<'a>,
     build: &'a Build<'a>,
     shader: glsl::Shader<'a>,
     target: Target,
+    is_torch: bool,
+    is_opaque: bool,
     /// The facts that every site of the unit shares.
     facts: Vec<(&'static str, Value)>,
 }
@@ -104,14 +124,12 @@ pub(super) fn analyze(source: &str, language: Language, request: Request) -> Res
         (Language::Glsl, _) | (Language::Header, Some(Target::Glsl)) => Some(Target::Glsl),
         _ => None,
     };
-    let (is_fragment, flags) = (request.is_fragment, request.flags.map(<[_]>::to_vec));
-    let build = Build {
-        target,
-        flags,
-        is_partial: is_fragment || language == Language::Header,
-        is_fragment,
-        ..Build::default()
+    let extent = match language {
+        _ if request.is_fragment => Extent::Fragment,
+        Language::Header => Extent::Part,
+        _ => Extent::Whole,
     };
+    let build = Build { target, flags: request.flags.map(<[_]>::to_vec), extent, ..Build::default() };
     Ok(analyze_unit(source, &build, request.wanted)?.sites)
 }
 
@@ -119,27 +137,19 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
     check_nesting(source)?;
     let mut text = preprocess(source);
     let target = build.target.unwrap_or_else(|| match infer_target(&String::from_utf8_lossy(&text.code)) {
-        Target::Cpu if text.includes.iter().any(|(name, ..)| name.starts_with("cuda")) => Target::Cuda,
+        Target::Cpu if text.includes.iter().any(|include| include.name.starts_with("cuda")) => Target::Cuda,
         target => target,
     });
     let shader = if target == Target::Glsl { glsl::rewrite(source, &mut text) } else { glsl::Shader::default() };
     let tree = syntax::parse(&text.code).ok_or_else(too_deep)?;
 
-    let mut includes: Vec<&str> =
-        text.includes.iter().map(|(name, ..)| *name).chain(build.implicit_includes.iter().copied()).collect();
-    includes.extend(
-        text.directives.iter().filter_map(|(words, _)| words.strip_prefix("extension ")?.split([' ', ':']).next()),
-    );
-    let is_familiar = |(name, is_angled, _): &(&str, bool, _)| {
-        let is_standard = !name.contains(['/', '_', '.'])
-            || name.len() <= 11 && !name.contains(['/', '_'])
-            || matches!(*name, "type_traits" | "arm_neon.h" | "unordered_map");
-        FAMILIAR_HEADERS.iter().any(|prefix| name.starts_with(prefix) && (*is_angled || name.contains('/')))
-            || *is_angled && is_standard
-    };
-    let is_opaque = build.is_partial || !text.includes.iter().all(is_familiar);
-    let is_torch = build.is_inline
-        || includes.iter().any(|name| ["torch/", "ATen/", "c10/"].iter().any(|prefix| name.starts_with(prefix)));
+    let extensions =
+        text.directives.iter().filter_map(|(directive, _)| words(directive.strip_prefix("extension ")?).next());
+    let headers = text.includes.iter().map(|include| include.name).chain(build.implicit_includes.iter().copied());
+    let includes: Vec<_> = headers.chain(extensions).collect();
+    let is_opaque = build.extent != Extent::Whole || !text.includes.iter().all(is_familiar);
+    let is_torch_header = |name: &&str| ["torch/", "ATen/", "c10/"].iter().any(|prefix| name.starts_with(prefix));
+    let is_torch = build.is_inline || includes.iter().any(is_torch_header);
     let mut facts = vec![
         ("torch", is_torch.into()),
         ("inline", build.is_inline.into()),
@@ -148,60 +158,47 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
     ];
     facts.extend(build.flags.as_ref().map(|flags| ("flags", flags.join(" ").into())));
 
-    let unit = Unit {
-        source,
-        text: &text,
-        outline: Outline::new(tree.root_node(), source, &text.code),
-        build,
-        shader,
-        target,
-        facts,
-    };
+    let (code, outline) = (Searchable::new(&text.code), Outline::new(tree.root_node(), source, &text));
+    let unit = Unit { source, text: &text, code, outline, build, shader, target, is_torch, is_opaque, facts };
     let mut sites = Sites::new(source, target.platforms().into(), wanted);
-    let mut walker = Walker::new(&unit, &mut sites);
-    for (name, at) in text.includes.iter().filter_map(|(name, _, at)| Some((*name, at.clone()?))) {
-        walker.emit(Kind::Include, at).with("name", name);
-    }
-    for (directive, at) in text.directives.iter().filter_map(|(words, at)| Some((words.strip_prefix("pragma ")?, at))) {
-        walker.emit(Kind::Pragma, at.clone()).with("directive", directive);
-    }
-    walker.walk();
+    Walker::new(&unit, &mut sites).walk();
 
-    let prototypes = if build.is_inline {
-        unit.outline
-            .functions
-            .iter()
-            .filter(|function| !function.is_nested)
-            .map(|function| prototype(function, source))
-            .collect()
-    } else {
-        Vec::new()
-    };
+    let exported = unit.outline.functions.iter().filter(|function| build.is_inline && !function.is_nested);
+    let prototypes = exported.map(|function| prototype(function, source)).collect();
     let is_opaque = is_opaque || tree.root_node().has_error();
     drop(unit);
     Ok(Analysis { sites: sites.finish(), prototypes, code: text.code, is_opaque })
 }
 
+/// Whether we know a header well enough to say that a name is not in it.
+fn is_familiar(include: &Include) -> bool {
+    let name = include.name;
+    let is_system = include.is_angled || name.contains('/') || name.starts_with("cuda_runtime");
+    let is_standard =
+        !name.contains(['/', '.']) || C_HEADERS.split(' ').any(|header| name.strip_suffix(".h") == Some(header));
+    is_standard || is_system && FAMILIAR_HEADERS.iter().any(|prefix| name.starts_with(prefix))
+}
+
 fn prototype(function: &outline::Function, source: &str) -> Prototype {
-    let parameter = |node: &syntax::Node| {
-        use syntax::Syntax;
-        let declarator = Declarator::read(node.field("declarator"));
-        let written = node.field("type").map_or("", |kind| &source[kind.byte_range()]);
-        let mut name = value::Type::named(written).name.replace(' ', "");
-        for namespace in ["torch::", "at::", "c10::", "std::"] {
-            name = name.replace(namespace, "");
-        }
-        let is_indirect = declarator.is_reference || declarator.pointers > 0;
-        let is_const = is_indirect
-            && source[node.byte_range()].split(['*', '&']).next().is_some_and(|front| front.contains("const"));
-        let reference = if declarator.is_reference { "&" } else { "" };
-        format!("{}{name}{}{reference}", if is_const { "const " } else { "" }, "*".repeat(declarator.pointers.into()))
-    };
-    let parameters = function.parameters.iter().map(parameter).collect();
     Prototype {
         name: function.name.to_owned(),
         span: function.name_span.clone(),
-        parameters,
+        parameters: function.parameters.iter().map(|parameter| linked_type(*parameter, source)).collect(),
         is_defined: function.body.is_some(),
     }
+}
+
+/// A parameter's type, without the differences that do not reach the linker.
+fn linked_type(parameter: Node, source: &str) -> String {
+    let declarator = Declarator::of(parameter);
+    let written = parameter.field("type").map_or("", |kind| &source[kind.byte_range()]);
+    let mut name = value::Type::named(written).name.replace(' ', "").replace("int64_t", "long");
+    for namespace in ["torch::", "at::", "c10::", "std::"] {
+        name = name.replace(namespace, "");
+    }
+    let is_const = parameter.parts().any(|part| &source[part.byte_range()] == "const");
+    let indirection = "*".repeat(usize::from(declarator.pointers) + declarator.sizes.len())
+        + if declarator.is_reference { "&" } else { "" };
+    let qualifier = if is_const && !indirection.is_empty() { "const " } else { "" };
+    format!("{qualifier}{name}{indirection}")
 }

@@ -1,18 +1,22 @@
-//! CPU loops: what OpenMP regions share between threads, the loop forms that they need, and vector loops' tails.
+//! OpenMP: what a parallel region shares between its threads, and the loop forms that it needs.
 
-use super::expression::Use;
+use super::survey::{is_zero, words};
 use super::syntax::{Node, Syntax};
-use super::value::source;
-use super::walker::{Storage, Walker};
+use super::value::{Type, source};
+use super::walker::{Guard, Storage, Walker};
 use crate::analysis::Kind;
+use crate::diagnostic::Span;
+
+/// The directives under which a store is not a race, or not one that we can judge.
+const SERIAL: [&str; 8] = ["atomic", "critical", "single", "master", "masked", "ordered", "section", "task"];
 
 /// The parallel region that the walker is in.
 #[derive(Debug, Clone)]
-pub(super) struct Region {
+pub(super) struct Region<'a> {
     /// Variables from this index on are declared inside, so each thread has its own.
     first_private: usize,
     /// The words of its clauses, and its loop counters.
-    exempt: Vec<String>,
+    exempt: Vec<&'a str>,
     /// One thread at a time runs the current statement.
     is_serial: bool,
     /// The loop that is divided between the threads.
@@ -22,180 +26,138 @@ pub(super) struct Region {
 }
 
 /// The state to go back to after a directive's statement.
-pub(super) struct Outer {
-    pub region: Option<Region>,
+pub(super) struct Outer<'a> {
+    pub region: Option<Region<'a>>,
 }
 
 impl<'a> Walker<'_, 'a, '_> {
     /// Applies the `omp` directives just before a statement.
-    pub(super) fn enter_directive(&mut self, node: Node<'a>) -> Option<Outer> {
+    pub(super) fn enter_directive(&mut self, node: Node<'a>) -> Option<Outer<'a>> {
         let text = self.unit.text;
         let before = &text.directives[..text.directives.partition_point(|(_, at)| at.end <= node.start_byte())];
-        let adjacent = before
-            .iter()
-            .rev()
-            .take_while(|(_, at)| text.code[at.end..node.start_byte()].iter().all(u8::is_ascii_whitespace));
+        let is_adjacent = |at: &Span| text.code[at.end..node.start_byte()].trim_ascii_end().is_empty();
+        let adjacent = before.iter().rev().take_while(|(_, at)| is_adjacent(at));
         let directives: Vec<_> = adjacent.filter_map(|(words, _)| words.strip_prefix("pragma omp ")).collect();
         if directives.is_empty() || !node.kind().ends_with("_statement") {
             return None;
         }
         let outer = Outer { region: self.body.region.clone() };
         for directive in directives.into_iter().rev() {
-            let words = |text: &str| {
-                text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect::<Vec<_>>()
-            };
-            let has = |word: &str| words(directive).iter().any(|other| other == word);
-            if has("parallel") && !has("sections") && !directive.contains("default(firstprivate") {
-                let (first_private, depth) = (self.variables.len(), self.body.guards.len());
+            let has = |word: &str| words(directive).any(|other| other == word);
+            if has("parallel")
+                && !has("sections")
+                && !directive.contains("default(firstprivate")
+                && !directive.contains("default(private")
+            {
+                let (first_private, depth) = (self.variables.len(), self.body.flow.guards.len());
                 self.body.region =
                     Some(Region { first_private, exempt: Vec::new(), is_serial: false, shared_loop: None, depth });
             }
-            let counters = if has("for") && node.kind() == "for_statement" {
-                self.check_loop_form(node, directive)
-            } else {
-                Vec::new()
-            };
+            let is_loop = (has("for") || has("simd")) && node.kind() == "for_statement";
+            let counters = if is_loop { self.check_loop_form(node, directive) } else { Vec::new() };
             if let Some(region) = &mut self.body.region {
                 let clauses = directive.split(')').filter(|clause| !clause.contains("shared"));
                 region.exempt.extend(clauses.flat_map(words).chain(counters));
-                region.is_serial |= ["atomic", "critical", "single", "master", "masked", "ordered", "section", "task"]
-                    .into_iter()
-                    .any(has);
-                region.shared_loop = if has("for") { Some(node.id()) } else { region.shared_loop };
+                region.is_serial |= SERIAL.into_iter().any(has);
+                region.shared_loop = is_loop.then(|| node.id()).or(region.shared_loop);
             }
         }
         Some(outer)
     }
 
     /// Checks the loops that a directive joins, and gives their counters.
-    fn check_loop_form(&mut self, outermost: Node<'a>, directive: &str) -> Vec<String> {
-        let depth = directive
-            .split_once("collapse")
-            .and_then(|(_, rest)| rest.trim_start_matches([' ', '(']).split(')').next()?.trim().parse().ok());
+    fn check_loop_form(&mut self, outermost: Node<'a>, directive: &str) -> Vec<&'a str> {
+        let depth = words(directive).skip_while(|word| *word != "collapse").nth(1).and_then(|depth| depth.parse().ok());
         let (mut counters, mut next) = (Vec::new(), Some(outermost));
-        for level in (0..depth.unwrap_or(1)).rev() {
+        for remaining in (0..depth.unwrap_or(1_usize)).rev() {
             let Some(node) = next else { break };
-            counters.extend(
-                node.field("initializer")
-                    .and_then(|start| start.field("left"))
-                    .map(|counter| self.text(counter).to_owned()),
-            );
-            if let Some(test) = node
-                .field("condition")
-                .filter(|test| test.field("operator").is_some_and(|operator| matches!(operator.kind(), "&&" | "||")))
-            {
+            counters
+                .extend(node.field("initializer").and_then(|start| start.field("left")).map(|name| self.text(name)));
+            if let Some(test) = node.field("condition").filter(|test| matches!(test.operator(), "&&" | "||")) {
                 self.problem(Kind::OpenMp, test, "condition", "");
             }
-            let body = node.field("body").filter(|_| level > 0);
-            let statements: Vec<_> = body
-                .into_iter()
-                .flat_map(|body| if body.kind() == "compound_statement" { body.parts().collect() } else { vec![body] })
-                .collect();
-            next = statements.iter().copied().find(|statement| statement.kind() == "for_statement");
-            let others =
-                || statements.iter().copied().filter(|statement| next.is_some_and(|inner| inner != *statement));
-            if let Some(call) = others().find(|statement| self.mentions(Some(statement.byte_range()), &["omp_"])) {
-                let text = self.text(call);
-                let name = text[text.find("omp_").unwrap_or(0)..].split('(').next().unwrap_or_default();
-                self.problem(Kind::OpenMp, call, "intervening-call", name);
-            } else if let Some(statement) = others().next() {
-                self.problem(Kind::OpenMp, statement, "intervening-code", "");
-            }
+            next = node.field("body").filter(|_| remaining > 0).and_then(|body| self.inner_loop(body));
         }
         counters
     }
 
-    pub(super) fn check_break(&mut self, node: Node<'a>) {
-        let innermost = self.body.guards.iter().rev().find(|guard| guard.is_loop).map(|guard| guard.arm.0);
-        if innermost.is_some() && self.body.region.as_ref().is_some_and(|region| region.shared_loop == innermost) {
-            self.problem(Kind::OpenMp, node, "break", "");
+    /// The loop in the body of a collapsed loop. Reports whatever else is there.
+    fn inner_loop(&mut self, body: Node<'a>) -> Option<Node<'a>> {
+        let mut statements = if body.kind() == "compound_statement" { body.parts().collect() } else { vec![body] };
+        let position = statements.iter().position(|statement| statement.kind() == "for_statement")?;
+        let inner = statements.remove(position);
+        statements.retain(|statement| self.text(*statement) != ";");
+        let mut call = None;
+        for statement in &statements {
+            statement.each(&mut |node| {
+                call = call.or(node.field("function").filter(|callee| self.text(*callee).starts_with("omp_")));
+            });
+        }
+        if let Some(callee) = call {
+            self.problem(Kind::OpenMp, callee, "intervening-call", self.text(callee));
+        } else if let Some(statement) = statements.first() {
+            self.problem(Kind::OpenMp, *statement, "intervening-code", "");
+        }
+        Some(inner)
+    }
+
+    /// Reports a `break` or a `return` that leaves a parallel loop.
+    pub(super) fn check_parallel_exit(&mut self, node: Node<'a>, keyword: &str) {
+        let Some(shared_loop) = self.body.region.as_ref().and_then(|region| region.shared_loop) else { return };
+        let innermost = self.body.flow.guards.iter().rev().find(|guard| guard.is_loop);
+        if keyword == "return" || innermost.is_some_and(|guard| guard.arm.statement == shared_loop) {
+            self.problem(Kind::OpenMp, node, "break", keyword);
         }
     }
 
-    pub(super) fn check_parallel_store(
-        &mut self,
-        node: Node<'a>,
-        index: usize,
-        operator: &str,
-        source: Option<Node<'a>>,
-    ) {
-        let variable = &self.variables[index];
-        let Some(region) = self.body.region.as_ref().filter(|region| index < region.first_private && !region.is_serial)
-        else {
-            return;
-        };
-        let name = variable.name;
+    /// A store to a variable: of `source`, or with no source an update such as `+=`.
+    pub(super) fn check_parallel_store(&mut self, node: Node<'a>, index: usize, source: Option<Node<'a>>) {
+        let Some(region) = self.body.region.as_ref().filter(|region| index < region.first_private) else { return };
+        let (name, variable) = (self.variables[index].name, &self.variables[index]);
         let is_plain = matches!(variable.storage, Storage::Local | Storage::Parameter)
-            && variable.value.kind.is_some_and(|kind| kind.is_known());
-        if !is_plain
-            || region.exempt.iter().any(|exempt| exempt == name)
-            || self.mentions(None, &["lock", "thread_local", "threadprivate"])
-        {
+            && variable.value.kind.is_some_and(Type::is_known);
+        let is_protected = region.is_serial
+            || region.exempt.contains(&name)
+            || self.body.code.mentions(&["_lock", "lock_", ".lock("])
+            || self.body.code.mentions(&["static "]);
+        let branches = || self.body.flow.guards.iter().skip(region.depth).filter(|guard| !guard.is_loop);
+        if !is_plain || is_protected || branches().any(|branch| self.picks_one_iteration(branch)) {
             return;
         }
-        let names_it =
-            |node: Node| self.text(node).split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
-        let branches: Vec<_> = self.body.guards.iter().skip(region.depth).filter(|guard| !guard.is_loop).collect();
+        let names_it = |node: Node| words(self.text(node)).any(|word| word == name);
+        let compares_it =
+            |branch: &Guard| matches!(branch.test.operator(), "<" | "<=" | ">" | ">=") && names_it(branch.test);
         let problem = match source {
-            _ if branches.iter().any(|branch| {
-                self.text(branch.test).contains("== 0") && !self.text(branch.test).contains(['[', '%'])
-            }) =>
-            {
-                return;
-            }
-            _ if operator != "="
-                || source.is_some_and(names_it)
-                || branches.iter().any(|branch| names_it(branch.test) && branch.test.field("right").is_some()) =>
-            {
-                "reduction"
-            }
+            None => "reduction",
+            Some(source) if names_it(source) || branches().any(compares_it) => "reduction",
             // A flag that every thread sets to the same value does no harm.
-            Some(source) if !branches.is_empty() || self.text(source).contains("omp_get_num") => return,
-            _ => "temporary",
+            Some(source) if branches().next().is_some() || self.text(source).contains("omp_get_num") => return,
+            Some(_) => "temporary",
         };
         self.problem(Kind::OpenMp, node, problem, name);
-        self.body.region.iter_mut().for_each(|region| region.exempt.push(name.to_owned()));
+        if let Some(region) = &mut self.body.region {
+            region.exempt.push(name);
+        }
     }
 
-    /// Reports `for (; i < n; i += 8)` around a whole-vector load or store at `i`.
-    pub(super) fn check_vector_loop(&mut self, node: Node<'a>) -> Option<()> {
-        let (test, update, body) = (node.field("condition")?, node.field("update")?, node.field("body")?);
-        let (counter, bound) = (self.text(test.field("left")?), test.field("right")?);
-        let is_plain = test.field("operator")?.kind() == "<"
-            && update.field("operator")?.kind() == "+="
-            && self.text(update.field("left")?) == counter;
-        let is_vector = is_plain
-            && self
-                .mentions(Some(body.byte_range()), &["_loadu_", "_storeu_", "_load_p", "_store_p", "vld1q", "vst1q"]);
-        if !is_vector
-            || !self.mentions(
-                Some(body.byte_range()),
-                &[&format!("+ {counter})"), &format!("+ {counter},"), &format!("[{counter}]")],
-            )
-            || self.mentions(Some(body.byte_range()), &["mask", "if ", "if("])
-        {
-            return None;
+    /// Whether a branch is like `if (thread == 0)`.
+    fn picks_one_iteration(&self, branch: &Guard) -> bool {
+        let is_first = branch.test.field("right").is_some_and(|right| is_zero(self.text(right)));
+        branch.test.operator() == "==" && is_first && !branch.value.has(source::LOAD | source::REMAINDER)
+    }
+
+    pub(super) fn note_parallel(&mut self, at: Span) {
+        self.first_parallel.get_or_insert(at);
+    }
+
+    /// Reports the first place that needs OpenMP's threads or, failing that, its `simd` directive.
+    pub(super) fn report_parallel_region(&mut self) {
+        let directives = || self.unit.text.directives.iter().filter(|(words, _)| words.starts_with("pragma omp "));
+        let parallel = directives().find(|(words, _)| words.contains("parallel")).map(|(_, at)| at.clone());
+        let threaded = parallel.into_iter().chain(self.first_parallel.take()).min_by_key(|at| at.start);
+        let is_threaded = threaded.is_some();
+        if let Some(at) = threaded.or_else(|| directives().next().map(|(_, at)| at.clone())) {
+            self.emit(Kind::ParallelRegion, at).with("threaded", is_threaded);
         }
-        let width = self.evaluate(update.field("right")?, Use::Read).constant.filter(|width| *width > 1)?;
-        let (limit, text) = (self.evaluate(bound, Use::Read), self.text(bound));
-        let is_given = self.variable(bound).is_some()
-            && limit.has(source::DATA)
-            && !limit.has(source::ROUNDED_UP | source::OPAQUE | source::TOGGLE);
-        let is_rounded = self.mentions(
-            None,
-            &[
-                &format!("{text} %"),
-                &format!("{text} &"),
-                "& ~",
-                &format!("% {width}"),
-                &format!("- {}", width - 1),
-                &format!("- {width}"),
-            ],
-        );
-        if limit.constant.map_or(is_given && !is_rounded, |limit| limit % width != 0 && self.variable(bound).is_some())
-        {
-            self.emit(Kind::SimdTail, test.byte_range()).with("width", width).with("bound", text);
-        }
-        Some(())
     }
 }

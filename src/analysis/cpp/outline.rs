@@ -1,9 +1,13 @@
 //! What a translation unit declares at its top level: functions, with the side that each runs on, and everything else.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
-use super::preprocess::is_word;
+use super::preprocess::{Preprocessed, is_word};
+use super::survey::words;
 use super::syntax::{Declarator, Node, Syntax};
+use super::value::without_template;
 use crate::diagnostic::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +30,8 @@ pub(super) struct Function<'a> {
     /// It is a member of a class or a namespace, so its bare name may mean something else elsewhere.
     pub is_nested: bool,
     pub is_variadic: bool,
+    /// An attribute chooses its instruction set.
+    pub has_target: bool,
 }
 
 impl Function<'_> {
@@ -34,110 +40,127 @@ impl Function<'_> {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Outline<'a> {
+    root: Node<'a>,
+    source: &'a str,
     pub functions: Vec<Function<'a>>,
     by_name: FxHashMap<&'a str, Vec<usize>>,
     /// Declarations of variables, aliases and enumerations, in order.
     pub globals: Vec<Node<'a>>,
     /// Statements outside any function, as a fragment has them.
     pub loose: Vec<Node<'a>>,
+    /// For each function that is called, the first template argument of each call that has one.
+    calls: OnceCell<FxHashMap<&'a str, Vec<&'a str>>>,
+}
+
+/// What surrounds a declaration.
+#[derive(Clone, Copy, Default)]
+struct Scope<'a> {
+    template: Option<Node<'a>>,
+    is_nested: bool,
 }
 
 impl<'a> Outline<'a> {
-    pub(super) fn new(root: Node<'a>, source: &'a str, code: &[u8]) -> Self {
-        let mut outline = Self::default();
-        outline.gather(root, source, code, None, false);
+    pub(super) fn new(root: Node<'a>, source: &'a str, text: &Preprocessed) -> Self {
+        let (functions, by_name, globals, loose, calls) = Default::default();
+        let mut outline = Self { root, source, functions, by_name, globals, loose, calls };
+        outline.gather(root, text, Scope::default());
         outline
     }
 
-    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Function<'a>> + Clone {
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Function<'a>> {
         self.by_name.get(name).into_iter().flatten().map(|index| &self.functions[*index])
     }
 
-    fn gather(&mut self, parent: Node<'a>, source: &'a str, code: &[u8], template: Option<Node<'a>>, is_nested: bool) {
-        let mut previous_end = parent.start_byte();
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        self.calls().contains_key(name)
+    }
+
+    /// The first template argument in each call to a function.
+    pub(super) fn instances(&self, name: &str) -> &[&'a str] {
+        self.calls().get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn calls(&self) -> &FxHashMap<&'a str, Vec<&'a str>> {
+        self.calls.get_or_init(|| {
+            let mut calls = FxHashMap::<_, Vec<_>>::default();
+            self.root.each(&mut |node| {
+                let Some(callee) = node.field("function") else { return };
+                let argument = callee.field("arguments").and_then(|arguments| arguments.named_child(0));
+                let instances = calls.entry(without_template(&self.source[callee.byte_range()])).or_default();
+                instances.extend(argument.map(|argument| &self.source[argument.byte_range()]));
+            });
+            calls
+        })
+    }
+
+    fn gather(&mut self, parent: Node<'a>, text: &Preprocessed, scope: Scope<'a>) {
         for node in parent.parts() {
-            let declarator = Declarator::read(node.field("declarator"));
+            let declarator = Declarator::of(node);
             match (node.kind(), declarator.name.zip(declarator.parameters)) {
                 ("function_definition" | "declaration" | "field_declaration", Some((name, parameters))) => {
-                    // Qualifiers that were blanked, or that the parser split off, lie before the node.
-                    let gap = &code[..node.start_byte()];
-                    let line =
-                        gap.iter().rposition(|byte| matches!(byte, b'\n' | b';' | b'}')).map_or(0, |end| end + 1);
-                    let before = gap[..line].trim_ascii_end();
-                    let follows_macro = before.last().is_some_and(|byte| is_word(*byte) || *byte == b')')
-                        && previous_end >= before.len();
-                    let head = &source[source.ceil_char_boundary(line)..name.start_byte()];
-                    self.add(node, (name, &source[name.byte_range()]), parameters, source, head, template, is_nested);
-                    if let Some(function) =
-                        self.functions.last_mut().filter(|function| follows_macro && function.side == Side::Host)
-                    {
-                        function.side = Side::Either;
-                    }
+                    self.add(node, name, parameters, text, scope);
                 }
-                ("template_declaration", _) => self.gather(node, source, code, node.field("parameters"), is_nested),
+                ("template_declaration", _) => {
+                    self.gather(node, text, Scope { template: node.field("parameters"), ..scope })
+                }
                 ("namespace_definition", _) => {
-                    self.gather(node, source, code, None, is_nested || node.field("name").is_some())
+                    let is_nested = scope.is_nested || node.field("name").is_some();
+                    self.gather(node, text, Scope { template: None, is_nested });
                 }
-                ("struct_specifier" | "class_specifier", _) => self.gather(node, source, code, template, true),
+                ("struct_specifier" | "class_specifier", _) => {
+                    self.gather(node, text, Scope { is_nested: true, ..scope })
+                }
                 ("linkage_specification" | "declaration_list" | "field_declaration_list" | "ERROR", _) => {
-                    self.gather(node, source, code, template, is_nested)
+                    self.gather(node, text, scope);
                 }
                 ("declaration" | "type_definition" | "alias_declaration" | "enum_specifier", _)
-                    if template.is_none() =>
+                    if scope.template.is_none() =>
                 {
-                    self.globals.push(node)
+                    self.globals.push(node);
                 }
                 (kind, _) if kind.ends_with("_statement") => self.loose.push(node),
                 _ => {}
             }
-            previous_end = node.end_byte();
         }
     }
 
-    #[expect(clippy::too_many_arguments, reason = "the parts of one declaration")]
-    fn add(
-        &mut self,
-        node: Node<'a>,
-        (at, name): (Node, &'a str),
-        parameters: Node<'a>,
-        source: &str,
-        head: &'a str,
-        template: Option<Node<'a>>,
-        is_nested: bool,
-    ) {
-        let is_macro = |word: &str| {
-            word.len() > 2 && word.contains('_') && !word.contains(char::is_lowercase)
-                || word.starts_with("__") && !word.starts_with("__half")
-        };
-        let side = match ["__global__", "__device__", "__host__"].map(|qualifier| head.contains(qualifier)) {
-            [true, ..] => Side::Kernel,
-            [_, true, false] => Side::Device,
-            [_, false, true] => Side::Host,
-            _ if head.contains("constexpr") || head.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_macro) => {
-                Side::Either
-            }
-            _ if source[node.start_byte()..at.start_byte()].split_whitespace().count()
-                < head.split_whitespace().count() =>
-            {
-                Side::Either
-            }
-            _ => Side::Host,
-        };
-        let written = &source[parameters.byte_range()];
-        let bare = name.rsplit("::").next().unwrap_or(name).split('<').next().unwrap_or(name);
-        self.by_name.entry(bare).or_default().push(self.functions.len());
+    fn add(&mut self, node: Node<'a>, at: Node<'a>, parameters: Node<'a>, text: &Preprocessed, scope: Scope<'a>) {
+        let source = self.source;
+        let start = text.qualifiers_start(node.start_byte());
+        let head = &source[start..at.start_byte()];
+        // The parser splits off a macro that it cannot place, and that macro may be a qualifier.
+        let follows_macro =
+            text.code[..start].trim_ascii_end().last().is_some_and(|byte| is_word(*byte) || *byte == b')');
+        let written = &source[at.byte_range()];
+        let name = without_template(written.rsplit("::").next().unwrap_or(written));
+        self.by_name.entry(name).or_default().push(self.functions.len());
         self.functions.push(Function {
-            name: bare,
+            name,
             node,
             name_span: at.byte_range(),
             parameters: parameters.parts().filter(|parameter| &source[parameter.byte_range()] != "void").collect(),
             body: node.field("body"),
-            side,
-            template,
-            is_nested: is_nested || bare != name,
-            is_variadic: written.contains("...") || parameters.has_error(),
+            side: side(head, text).unwrap_or(if follows_macro { Side::Either } else { Side::Host }),
+            template: scope.template,
+            is_nested: scope.is_nested || name != written,
+            is_variadic: source[parameters.byte_range()].contains("...") || parameters.has_error(),
+            has_target: head.contains("target"),
         });
+    }
+}
+
+/// The side that the words before a function's name give it, if any.
+fn side(head: &str, text: &Preprocessed) -> Option<Side> {
+    let may_qualify = |word: &str| {
+        let is_reserved = word.starts_with("__") && !word.starts_with("__half") && word != "__attribute__";
+        let is_shouted = word.len() > 2 && word.contains('_') && !word.contains(char::is_lowercase);
+        word == "constexpr" || is_reserved || is_shouted || text.macros.contains_key(word)
+    };
+    match ["__global__", "__device__", "__host__"].map(|qualifier| words(head).any(|word| word == qualifier)) {
+        [true, ..] => Some(Side::Kernel),
+        [_, true, false] => Some(Side::Device),
+        _ if words(head).filter(|word| *word != "__host__").any(may_qualify) => Some(Side::Either),
+        _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! Stands in for the preprocessor. It overwrites comments, directives and untaken branches with spaces, so that the
 //! parser sees plain code at its true offsets, and keeps what the directives said.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::Span;
 
@@ -20,14 +20,28 @@ const NOISE: [&str; 8] = [
 #[derive(Debug, Default)]
 pub(super) struct Preprocessed<'a> {
     pub code: Vec<u8>,
-    /// Each header, whether it is in angle brackets, and the directive unless it is in an untaken branch.
-    pub includes: Vec<(&'a str, bool, Option<Span>)>,
+    pub includes: Vec<Include<'a>>,
     /// What each macro stands for; nothing if it takes arguments or has several definitions.
     pub macros: FxHashMap<&'a str, Option<&'a str>>,
+    /// The macros that are defined only if a flag has not defined them.
+    pub defaults: FxHashSet<&'a str>,
+    /// A pragma chooses the instruction set.
+    pub selects_target: bool,
+    /// The qualifiers and attributes that were blanked, in order.
+    pub blanked: Vec<Span>,
     /// The words of each directive other than those above, such as `pragma omp parallel`.
     pub directives: Vec<(String, Span)>,
     /// The text that is compiled only if a condition that we cannot decide holds.
     pub guarded: Vec<Span>,
+}
+
+#[derive(Debug)]
+pub(super) struct Include<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    pub is_angled: bool,
+    /// It is not in an untaken branch.
+    pub is_active: bool,
 }
 
 struct Conditional {
@@ -70,6 +84,7 @@ impl<'a> Preprocessed<'a> {
         match word {
             "if" | "ifdef" | "ifndef" => {
                 let truth = if is_active { self.decide(word, rest, &source[line.end..]) } else { Some(false) };
+                self.defaults.extend((word == "ifndef").then_some(rest));
                 let is_taken = truth != Some(false);
                 open.push(Conditional {
                     is_active: is_taken,
@@ -89,7 +104,7 @@ impl<'a> Preprocessed<'a> {
             // What an untaken branch includes or defines may be what the real build uses.
             "include" => {
                 let name = rest.trim_start_matches(['<', '"']).split(['>', '"']).next().unwrap_or_default();
-                self.includes.push((name, rest.starts_with('<'), is_active.then_some(at)));
+                self.includes.push(Include { name, span: at, is_angled: rest.starts_with('<'), is_active });
             }
             "define" | "undef" => {
                 let (name, _) = split_word(rest);
@@ -103,6 +118,7 @@ impl<'a> Preprocessed<'a> {
             }
             _ if is_active => {
                 let words = String::from_utf8_lossy(&self.code[at.start + 1..at.end]).replace('\\', " ");
+                self.selects_target |= word == "pragma" && !rest.starts_with("omp") && words.contains("target");
                 self.directives.push((crate::text::one_line(&words, usize::MAX), at));
             }
             _ => {}
@@ -114,15 +130,10 @@ impl<'a> Preprocessed<'a> {
         let defines_it =
             || following.trim_start().strip_prefix("#define ").is_some_and(|rest| split_word(rest).0 == condition);
         match word {
-            "if" => self
-                .macros
-                .get(condition)
-                .copied()
-                .flatten()
-                .unwrap_or(condition)
-                .parse::<i64>()
-                .ok()
-                .map(|value| value != 0),
+            "if" => {
+                let number = self.macros.get(condition).copied().flatten().unwrap_or(condition);
+                number.parse::<i64>().ok().map(|value| value != 0)
+            }
             _ if is_defined => Some(word == "ifdef"),
             // An include guard, or a default for a setting.
             "ifndef" if defines_it() => Some(true),
@@ -149,7 +160,15 @@ impl<'a> Preprocessed<'a> {
                 continue;
             }
             blank(&mut self.code, word.start..offset);
+            self.blanked.push(word.start..offset);
         }
+    }
+
+    /// Where a declaration starts, counting the qualifiers before it that were blanked.
+    pub(super) fn qualifiers_start(&self, start: usize) -> usize {
+        let earlier = self.blanked[..self.blanked.partition_point(|span| span.end <= start)].iter().rev();
+        let adjacent = earlier.take_while(|span| self.code[span.end..start].trim_ascii_end().is_empty());
+        adjacent.last().map_or(start, |span| span.start)
     }
 
     pub(super) fn is_guarded(&self, offset: usize) -> bool {
@@ -210,18 +229,9 @@ fn blank_comments(code: &mut [u8]) {
             [b'/', b'/', ..] => line_end(code, start),
             [b'/', b'*', ..] => after(b"*/"),
             [b'"', b'(', ..] if previous == Some(b'R') => after(b")\""),
-            [quote @ (b'"' | b'\''), rest @ ..]
-                if *quote == b'"' || !previous.is_some_and(|byte| byte.is_ascii_hexdigit()) =>
-            {
-                let mut is_escaped = false;
-                let length = rest.iter().position(|byte| {
-                    !std::mem::replace(&mut is_escaped, false) && {
-                        is_escaped = *byte == b'\\';
-                        byte == quote || *byte == b'\n'
-                    }
-                });
-                length.map_or(code.len(), |length| start + length + 2)
-            }
+            // A quote after a digit separates the digits of a number.
+            [b'\'', ..] if previous.is_some_and(|byte| byte.is_ascii_hexdigit()) => start + 1,
+            [b'"' | b'\'', ..] => literal_end(code, start),
             _ => start + 1,
         };
         match code[start] {
@@ -231,4 +241,16 @@ fn blank_comments(code: &mut [u8]) {
             _ => {}
         }
     }
+}
+
+/// The offset past the quote that closes the one at `start`, or past the line if none does.
+fn literal_end(code: &[u8], start: usize) -> usize {
+    let mut offset = start + 1;
+    while let Some(&byte) = code.get(offset) {
+        offset += if byte == b'\\' { 2 } else { 1 };
+        if byte == code[start] || byte == b'\n' {
+            return offset;
+        }
+    }
+    code.len()
 }

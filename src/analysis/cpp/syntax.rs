@@ -31,6 +31,14 @@ pub(super) trait Syntax<'t>: Sized {
     fn each(self, visit: &mut impl FnMut(Self));
     /// The expression without the parentheses around it.
     fn bare(self) -> Self;
+    /// The symbol of an operator, or an empty string.
+    fn operator(self) -> &'t str;
+    /// What a place starts from: `a` in `a[i].b` or `*a`.
+    fn root(self) -> Self;
+    /// The arguments of a call.
+    fn arguments(self) -> Vec<Self>;
+    /// The `<<<...>>>` of a call.
+    fn launch_configuration(self) -> Option<Self>;
 }
 
 impl<'t> Syntax<'t> for Node<'t> {
@@ -61,6 +69,24 @@ impl<'t> Syntax<'t> for Node<'t> {
             matches!(self.kind(), "parenthesized_expression" | "condition_clause") && self.named_child_count() == 1;
         self.named_child(0).filter(|_| is_wrapper).map_or(self, Self::bare)
     }
+
+    fn operator(self) -> &'t str {
+        self.field("operator").map_or("", |operator| operator.kind())
+    }
+
+    fn root(self) -> Self {
+        let node = self.bare();
+        let is_step = matches!(node.kind(), "subscript_expression" | "field_expression" | "pointer_expression");
+        node.field("argument").filter(|_| is_step).map_or(node, Self::root)
+    }
+
+    fn arguments(self) -> Vec<Self> {
+        self.field("arguments").map(|arguments| arguments.parts().collect()).unwrap_or_default()
+    }
+
+    fn launch_configuration(self) -> Option<Self> {
+        self.named_child(1).filter(|part| part.kind() == "kernel_call_syntax")
+    }
 }
 
 /// What a declarator adds to the type in front of it.
@@ -76,6 +102,11 @@ pub(super) struct Declarator<'t> {
 }
 
 impl<'t> Declarator<'t> {
+    /// The first declarator of a declaration.
+    pub(super) fn of(declaration: Node<'t>) -> Self {
+        Self::read(declaration.field("declarator"))
+    }
+
     pub(super) fn read(outermost: Option<Node<'t>>) -> Self {
         let mut declarator = Self::default();
         let mut next = outermost;

@@ -7,7 +7,7 @@ use memchr::memmem;
 
 pub(super) use self::patterns::find_host_patterns;
 use self::strings::Source;
-use super::cpp::{self, Analysis, Build, Prototype};
+use super::cpp::{self, Analysis, Build, Extent, Prototype};
 use super::python::ast::{self, Expr};
 use super::python::{self, Module, ScopeId, span};
 use super::{Kind, Request, Site, Sites};
@@ -90,11 +90,13 @@ impl<'a> Extension<'_, 'a> {
         let extra =
             self.argument(extra).map_or(Some(Vec::new()), |flags| strings::list(self.module, flags, self.scope));
         let flags = extra.filter(|_| !python::unpacks(&self.call.arguments));
-        let is_view = |argument: &'a Expr, scope| is_strided(self.module.resolve(argument, scope).0);
         let strided: Vec<_> = self
             .calls()
-            .filter(|(_, call, scope)| call.arguments.args.iter().any(|argument| is_view(argument, *scope)))
-            .map(|(name, ..)| name)
+            .flat_map(|(name, call, scope)| {
+                let arguments = call.arguments.args.iter().enumerate();
+                let views = arguments.filter(move |(_, argument)| is_strided(self.module.resolve(argument, scope).0));
+                views.map(move |(position, _)| (name, position))
+            })
             .collect();
         let build = Build {
             target: Some(target),
@@ -103,8 +105,7 @@ impl<'a> Extension<'_, 'a> {
             }),
             implicit_includes: if self.is_set("no_implicit_headers", true) { &[] } else { implicit },
             is_inline: true,
-            is_partial: source.is_partial || request.is_fragment,
-            is_fragment: false,
+            extent: if source.is_partial || request.is_fragment { Extent::Part } else { Extent::Whole },
             is_made_contiguous: strided.is_empty()
                 && self.module.calls.iter().any(|(call, _)| python::last_name(&call.func) == Some("contiguous")),
             strided: &strided,
