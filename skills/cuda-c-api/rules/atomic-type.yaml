@@ -1,14 +1,30 @@
 targets: [cuda]
 on: atomic
-severity: error
+severity:
+  - when: site.type in ["int", "unsigned", "unsigned long long"] and site.operation not in ["Sub", "Inc", "Dec"]
+    level: off
+  - when: >-
+      site.operation == "Add" and site.type in ["float", "double", "__half", "__half2", "__nv_bfloat16", "float2",
+      "float4"]
+    level: off
+  - when: site.operation == "Sub" and site.type in ["int", "unsigned"]
+    level: off
+  - when: site.operation in ["Inc", "Dec"] and site.type == "unsigned"
+    level: off
+  - when: site.operation in ["Min", "Max", "And", "Or", "Xor"] and site.type == "long long"
+    level: off
+  - when: >-
+      site.operation == "Exch" and site.type == "float" or site.operation == "CAS" and site.type == "unsigned short"
+    level: off
+  - when: site.operation in ["Exch", "CAS"] and site.type in ["float4", "int4", "uint4", "double2"]
+    level: off
+  - when: site.opaque and site.torch
+    level: warning
+  - level: error
 summary: >-
   atomics take only some types: never `int64_t`, `uint64_t` or `size_t`, and no float in Min, Max, Sub or CAS
 where: >-
-  not site.defined and site.type not in { "Add": ["int", "unsigned", "unsigned long long", "float", "double",
-  "__half", "__half2", "__nv_bfloat16", "float2", "float4"], "Sub": ["int", "unsigned"], "Inc": ["unsigned"], "Dec":
-  ["unsigned"], "Exch": ["int", "unsigned", "unsigned long long", "float", "float4", "int4", "uint4", "double2"],
-  "CAS": ["int", "unsigned", "unsigned long long", "unsigned short", "float4", "int4", "uint4", "double2"]
-  }[site.operation] | default(["int", "unsigned", "long long", "unsigned long long"]) and site.operation in ["Add",
+  site.has("type") and not site.defined and "Atomic" not in site.includes | join and site.operation in ["Add",
   "Sub", "Inc", "Dec", "Exch", "CAS", "Min", "Max", "And", "Or", "Xor"]
 message: >-
   `{{ site.name }}` has no overload for `{{ site.type }}`{% if site.type == "long" %}, which is what `int64_t` is on

@@ -1,0 +1,27 @@
+targets: [cuda, cpu, glsl]
+on: running-maximum
+severity: warning
+summary: a running maximum starts at `-INFINITY`, not at 0 or `FLT_MIN`
+message: "`{{ site.name }}` starts at `{{ site.start }}`, so the maximum is wrong when every value is negative"
+help: start at `-INFINITY`, or at the first element
+proof: judgement
+bad:
+  - |
+    __global__ void kernel(const float* x, float* out, int n) {
+        float best = 0.0f;
+        for (int i = 0; i < n; ++i) best = fmaxf(best, x[i]);
+        *out = best;
+    }
+good:
+  - |
+    __global__ void kernel(const float* x, float* out, int n) {
+        float best = -INFINITY;
+        for (int i = 0; i < n; ++i) best = fmaxf(best, x[i]);
+        *out = best;
+    }
+  - |
+    __global__ void kernel(const float* x, float* out, int n) {
+        float best = 0.0f;
+        for (int i = 0; i < n; ++i) best = fmaxf(best, fabsf(x[i]));
+        *out = best;
+    }

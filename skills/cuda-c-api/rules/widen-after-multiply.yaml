@@ -1,0 +1,20 @@
+targets: [cuda]
+on: declaration
+severity: warning
+summary: widen an index before the multiplication, not after it
+where: site.index_product and site.type in ["long", "unsigned long", "long long", "unsigned long long"]
+message: "`{{ site.name }}` has 64 bits, but its product is computed in 32 and wraps at 2^32"
+help: "cast the first factor: `(int64_t)blockIdx.x * blockDim.x`"
+proof: judgement
+bad:
+  - |
+    __global__ void kernel(float* x, size_t n) {
+        size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0.0f;
+    }
+good:
+  - |
+    __global__ void kernel(float* x, size_t n) {
+        size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0.0f;
+    }

@@ -1,0 +1,32 @@
+targets: [cuda, cpu, triton, ascend]
+on: host-pattern
+severity: advice
+summary: the kernel, not torch, should do the convolution or matrix product
+where: site.problem == "torch-operator"
+message: "`{{ site.name }}` leaves the heavy work to torch"
+help: compute it in the kernel, unless the task allows library calls
+proof: judgement
+bad:
+  - |
+    import torch
+    from torch.utils.cpp_extension import load_inline
+
+    cpp = "torch::Tensor twice(torch::Tensor x) { return x + x; }"
+    ext = load_inline("ext", cpp, functions=["twice"])
+
+
+    class ModelNew(torch.nn.Module):
+        def forward(self, x):
+            return ext.twice(torch.matmul(x, x))
+good:
+  - |
+    import torch
+    from torch.utils.cpp_extension import load_inline
+
+    cpp = "torch::Tensor twice(torch::Tensor x) { return x + x; }"
+    ext = load_inline("ext", cpp, functions=["twice"])
+
+
+    class ModelNew(torch.nn.Module):
+        def forward(self, x):
+            return ext.twice(x.reshape(-1))
