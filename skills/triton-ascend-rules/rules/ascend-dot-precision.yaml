@@ -1,7 +1,10 @@
 targets: [ascend]
 on: dot
-severity: error
-versions: [ascend@3.2]
+severity:
+  - versions: [ascend@3.2]
+    level: error
+  - when: site.precision == "tf32x3"
+    level: error
 summary: no TF32 in `tl.dot` on 3.2, and `"hf32"` for fp32 only
 where: not site.problem and (site.precision in ["tf32", "tf32x3"] or site.precision == "hf32" and site.dtype != "fp32")
 message: >-
@@ -30,6 +33,15 @@ bad:
         lanes = tl.arange(0, 64)
         tile = tl.load(x_ptr + lanes[:, None] * 64 + lanes[None, :])
         tl.store(x_ptr + lanes[:, None] * 64 + lanes[None, :], tl.dot(tile, tile, input_precision="tf32"))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        tile = tl.load(x_ptr + lanes[:, None] * 64 + lanes[None, :])
+        tl.store(x_ptr + lanes[:, None] * 64 + lanes[None, :], tl.dot(tile, tile, input_precision="tf32x3"))
   - |
     import torch
     import triton

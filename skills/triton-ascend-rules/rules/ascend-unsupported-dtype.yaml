@@ -1,6 +1,10 @@
 targets: [ascend]
 on: cast
-severity: error
+severity:
+  - when: site.text is endingwith("float64")
+    versions: [ascend@3.2]
+    level: warning
+  - level: error
 summary: no fp64 or fp8
 where: limits.has("unified_buffer") or site.dtype == "fp64"
 message: Atlas A2 and A3 chips have no `{{ site.dtype }}`
@@ -16,11 +20,11 @@ bad:
     import triton.language as tl
 
     @triton.jit
-    def kernel(x_ptr, BLOCK: tl.constexpr):
-        lanes = tl.arange(0, BLOCK)
-        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes) + 1)
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes, mask=lanes < 60, other=0.0) * 2)
 
-    kernel[(1,)](torch.empty(64, dtype=torch.float64), BLOCK=64)
+    kernel[(1,)](torch.empty(64, dtype=torch.float64))
   - |
     import triton
     import triton.language as tl
@@ -30,6 +34,15 @@ bad:
         lanes = tl.arange(0, 64)
         x = tl.load(x_ptr + lanes)
         tl.store(x_ptr + lanes, x.to(tl.float64) * 2)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, x.to(tl.float8e5).to(tl.float32))
 good:
   - |
     import torch

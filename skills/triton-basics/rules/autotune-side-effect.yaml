@@ -53,3 +53,13 @@ good:
         tl.store(x_ptr + offsets, 1.0, mask=offsets < n)
 
     kernel[(1,)](torch.empty(64), 64)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.autotune([triton.Config({"BLOCK": 64}), triton.Config({"BLOCK": 128})], key=[])
+    @triton.jit
+    def kernel(x_ptr, BLOCK: tl.constexpr):
+        lanes = tl.arange(0, BLOCK)
+        tl.store(x_ptr + lanes, 1.0)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes) * 2)

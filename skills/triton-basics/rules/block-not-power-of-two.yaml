@@ -2,7 +2,7 @@ targets: [triton]
 on: block
 severity: error
 summary: on a GPU, every block dimension is a power of two
-where: not site.power_of_two and (not site.has("elements") or site.elements > 0)
+where: not site.power_of_two and (not site.has("elements") or site.elements > 0 and site.elements <= 1048576)
 message: "`tl.{{ site.callee }}` makes a block of shape {{ site.shape }}, and each size must be a power of two"
 help: round up with `triton.next_power_of_2` on the host, and mask the rest
 prevents:

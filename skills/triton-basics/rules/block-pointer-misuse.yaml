@@ -5,6 +5,9 @@ severity:
     level: error
   - versions: [triton>=3.9]
     level: off
+  - when: site.problem in ["wide-offset", "stored-type"]
+    versions: [triton@3.8]
+    level: off
   - when: site.problem != "unused-advance"
     level: error
   - versions: [ascend@3.6]

@@ -1,6 +1,10 @@
 targets: [triton, ascend]
 on: call-signature
-severity: error
+severity:
+  - when: site.name in ["boundary_check", "padding_option"] and site.problem == "unknown"
+    versions: [triton>=3.9]
+    level: off
+  - level: error
 summary: "a call matches the function's parameters: `axis=` and `keep_dims=`, not `dim=` and `keepdim=`"
 message: >-
   `{{ site.callee }}` {% if site.problem == "unknown" %}has no parameter `{{ site.name }}`{% if site.suggestion %}; did

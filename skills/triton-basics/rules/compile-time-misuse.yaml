@@ -67,6 +67,16 @@ bad:
         tl.store(x_ptr + lanes, x)
 good:
   - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.static_assert(x.shape[0] == 64, f"bad input: {x}")
+        tl.store(x_ptr + lanes, x)
+  - |
     import torch
     import triton
     import triton.language as tl

@@ -34,3 +34,13 @@ good:
         tl.store(x_ptr + offsets, 1.0, mask=offsets < n)
 
     kernel[(1,)](torch.empty(64), 64)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    @tl.math._add_math_1arg_docstr("double")
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, x * 2)

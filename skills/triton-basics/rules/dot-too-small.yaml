@@ -5,14 +5,15 @@ severity:
     versions: [triton@3.2]
     level: error
   - when: site.k < 16
-    versions: [triton@3.6, triton@3.8]
+    versions: [triton@3.6]
     level: error
-  - when: site.k < 8
+  - when: 'site.k < {"int8": 32, "fp16": 16, "bf16": 16, "fp32": 8}[site.dtype]'
+    versions: [triton>=3.6]
     level: error
-  - when: site.k < 16 and site.dtype in ["fp16", "bf16"]
+  - when: site.k < 4
     level: error
-  - when: site.k < 32 and site.dtype == "int8"
-    level: error
+  - when: site.k < 16 and not site.has("dtype")
+    level: warning
 summary: on a GPU, every side of a `tl.dot` is at least 16, and K is at least 32 for int8
 where: not site.problem
 message: "`{{ site.left }}` by `{{ site.right }}` is too small for `tl.dot`"
@@ -129,7 +130,7 @@ good:
       a = torch.empty(8, 16, dtype=torch.float16)
       b = torch.empty(16, 16, dtype=torch.float16)
       kernel[(1,)](a, b, torch.empty(8, 16))
-  - target: triton@3.9
+  - target: triton@3.8
     code: |
       import torch
       import triton

@@ -64,3 +64,13 @@ good:
     def kernel(x_ptr, n):
         for i in range(n - 1, -1, -1):
             tl.store(x_ptr + i, 1.0)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        for i in tl.static_range(2):
+            tl.store(x_ptr + i, 1.0)
+        else:
+            pass

@@ -1,6 +1,13 @@
 targets: [triton, ascend]
 on: memory-option
-severity: error
+severity:
+  - when: site.value == "evict_normal"
+    versions: [triton>=3.9]
+    level: off
+  - when: site.value == ".cs"
+    versions: [triton>=3.8]
+    level: off
+  - level: error
 summary: "`other=` comes with a mask, a mask is boolean, and cache options are ones that exist"
 message: >-
   {% if site.problem == "other-without-mask" %}`other` is given with no mask{% elif site.problem == "integer-mask" %}the
@@ -46,3 +53,12 @@ good:
     def kernel(x_ptr, n):
         lanes = tl.arange(0, 64)
         tl.store(x_ptr + lanes, tl.load(x_ptr + lanes, lanes < n, other=0.0, eviction_policy="evict_last"))
+  - target: triton@3.8
+    code: |
+      import triton
+      import triton.language as tl
+
+      @triton.jit
+      def kernel(x_ptr):
+          lanes = tl.arange(0, 64)
+          tl.store(x_ptr + lanes, tl.load(x_ptr + lanes, cache_modifier=".cs"))

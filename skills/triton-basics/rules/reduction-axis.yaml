@@ -29,6 +29,15 @@ bad:
         lanes = tl.arange(0, 64)
         x = tl.load(x_ptr + lanes)
         tl.store(x_ptr + lanes, tl.max(x, x * 2))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, tl.max(x, 0.0))
 good:
   - |
     import triton

@@ -55,3 +55,14 @@ good:
         lanes = tl.arange(0, 64)
         x = tl.load(x_ptr + lanes)
         tl.store(x_ptr + lanes, x / x.shape[0])
+  - target: triton@3.6
+    code: |
+      import triton
+      import triton.language as tl
+
+      @triton.jit
+      def kernel(x_ptr):
+          lanes = tl.arange(0, 64)
+          x = tl.load(x_ptr + lanes)
+          tile = tl.load(x_ptr + lanes[:, None] * 64 + lanes[None, :])
+          tl.store(x_ptr + lanes[:, None] * 64 + lanes[None, :], tile + x[None, :None])

@@ -84,3 +84,18 @@ good:
           lanes = tl.arange(0, 64)
           x = tl.load(x_ptr + lanes)
           tl.store(x_ptr + lanes, x / x.sum(0))
+  - target: triton@3.6
+    code: |
+      import torch
+      import triton
+      import triton.language as tl
+      from collections import namedtuple
+
+      View = namedtuple("View", "ptr stride")
+
+      @triton.jit
+      def kernel(view):
+          lanes = tl.arange(0, 64)
+          tl.store(view.ptr + lanes * view.stride, 1.0)
+
+      kernel[(1,)](View(torch.empty(128), 2))

@@ -78,3 +78,14 @@ good:
         if DOUBLE:
             y = x * 2
         tl.store(x_ptr + lanes, y)
+  - target: triton@3.6
+    code: |
+      import triton
+      import triton.language as tl
+
+      @triton.jit
+      def kernel(x_ptr):
+          lanes = tl.arange(0, 64)
+          tl.store(x_ptr + lanes, FORMULA)
+
+      kernel._unsafe_update_src(kernel.src.replace("FORMULA", "1.0"))

@@ -4,6 +4,9 @@ severity:
   - when: site.last in ["get_element", "extract_slice", "insert_slice", "compile_hint", "parallel", "multibuffer"] or site.name is startingwith("tl.extra.cann")
     versions: [ascend]
     level: off
+  - when: site.name == "tl.advance"
+    versions: [triton>=3.9]
+    level: off
   - level: error
 summary: no `tl.tanh`, `tl.pow`, `tl.mean` or other name that `triton.language` lacks
 message: >-

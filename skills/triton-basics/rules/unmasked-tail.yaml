@@ -19,6 +19,17 @@ bad:
         tl.store(x_ptr + offsets, 1.0)
 
     kernel[(triton.cdiv(1000, 64),)](torch.empty(1000), 1000, BLOCK=64)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x_ptr + offsets, 1.0)
+
+    def fill(x, n):
+        kernel[(triton.cdiv(n, 64),)](x, n, BLOCK=64)
 good:
   - |
     import torch
@@ -42,3 +53,14 @@ good:
         tl.store(x_ptr + offsets, 1.0)
 
     kernel[(triton.cdiv(1024, 64),)](torch.empty(1024), 1024, BLOCK=64)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x_ptr + tl.program_id(1) * n + offsets, 1.0)
+
+    def fill(x, n):
+        kernel[(triton.cdiv(n, 64),)](x, n, BLOCK=64)

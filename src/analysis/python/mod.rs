@@ -84,6 +84,14 @@ impl<'a> Module<'a> {
         &self.source[span(node)]
     }
 
+    /// Whether the file edits the source of its jit functions, which may then hold placeholders.
+    pub(super) fn rewrites_kernels(&self) -> bool {
+        self.calls.iter().any(|(call, _)| match &*call.func {
+            Expr::Attribute(method) if method.attr.as_str() == "replace" => last_name(&method.value) == Some("src"),
+            _ => false,
+        })
+    }
+
     /// What a name means in a scope, and the scope that binds it.
     pub(super) fn lookup(&self, name: &str, scope: ScopeId) -> Option<(&Binding<'a>, ScopeId)> {
         let visible = std::iter::successors(Some(scope), |id| self.scopes[*id].parent);
@@ -142,6 +150,15 @@ pub(super) fn elements(expression: &Expr) -> Option<&[Expr]> {
 
 pub(super) fn string(expression: &Expr) -> Option<&str> {
     Some(expression.as_string_literal_expr()?.value.to_str())
+}
+
+/// The names and numbers in a piece of code, those in its comments too.
+pub(super) fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+pub(super) fn mentions(code: &str, name: &str) -> bool {
+    words(code).any(|word| word == name)
 }
 
 /// Whether a call passes `*arguments` or `**keywords`.

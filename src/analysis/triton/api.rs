@@ -57,6 +57,11 @@ pub(super) fn find(name: &str) -> Option<&'static Member> {
     })
 }
 
+/// The compilers that have a name.
+pub(super) fn platforms_with(name: &str) -> Platforms {
+    find(name).map_or(Platforms::NONE, |member| member.platforms)
+}
+
 /// A name beside `name` that it may be a misspelling of.
 pub(super) fn similar(name: &str, on: Platforms) -> Option<&'static str> {
     let parent = &name[..name.len() - last(name).len()];

@@ -3,7 +3,7 @@
 use super::interpreter::Interpreter;
 use super::types::{Dtype, Element, Shape, Tensor};
 use crate::analysis::Kind;
-use crate::analysis::python::span;
+use crate::analysis::python::{self, span};
 use crate::diagnostic::Span;
 
 /// Small blocks cannot add up to a buffer, and finding the live ones takes time.
@@ -69,11 +69,10 @@ impl Interpreter<'_, '_, '_> {
     fn live_variables(&self) -> Vec<(i64, String)> {
         let rest = &self.module.source[self.frame.statement..span(self.function().definition).end];
         let assigned = rest.split_once(" = ").map(|(target, _)| target);
-        let is_needed = |name: &str| {
-            Some(name) != assigned && rest.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-        };
+        let is_needed = |name: &str| Some(name) != assigned && python::mentions(rest, name);
         let is_data = |block: &Tensor| {
-            block.origin.loaded_from != 0 && matches!(block.element, Element::Number(dtype) if dtype != Some(Dtype::BOOL))
+            block.origin.loaded_from != 0
+                && matches!(block.element, Element::Number(dtype) if dtype != Some(Dtype::BOOL))
         };
         let live = self.frame.variables.iter().filter_map(|(name, value)| {
             let bytes = size(value.tensor().filter(is_data)?)?;

@@ -13,6 +13,10 @@ use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, span};
 use crate::target::Platforms;
 
+/// Methods of torch and NumPy arrays. No tuple or descriptor that a parameter might be has them.
+const ARRAY_METHODS: &str = "astype contiguous data_ptr dim float half long size stride unsqueeze";
+
+/// Jit functions of the standard library, which in Triton 3.2 are methods in name only.
 const JIT_METHODS: &str = "argmax argmin cumprod cumsum flip max min ravel sigmoid softmax sort sum";
 
 /// A call whose arguments have been evaluated.
@@ -61,6 +65,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
             callee => (self.evaluate(callee), None),
         };
+        if matches!(callee, Value::Language(member) if member.name == "static_assert") {
+            return self.static_assert(node);
+        }
         let mut call =
             Call { node, positional: Vec::with_capacity(node.arguments.args.len() + 1), keywords: Vec::new() };
         for argument in &node.arguments.args {
@@ -191,7 +198,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 .map_or(Value::Unknown, Value::Constant),
             Some(("math", _)) if call.has_tensor() => self.python_cast(call),
             Some(("math", _)) if call.constants().is_some() => Value::Constant(Constant::Number),
-            Some(("torch" | "numpy", _)) if call.has_tensor() => self.plain_function(call, "library"),
+            // Torch's private modules hold Triton code too.
+            Some(("torch" | "numpy", name)) if call.has_tensor() && !name.starts_with('_') => {
+                self.plain_function(call, "library")
+            }
             _ => Value::Unknown,
         }
     }
@@ -201,13 +211,15 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if name == "to" {
             self.check_cast_receiver(attribute, &receiver);
         }
+        if matches!(receiver, Value::Parameter(_)) && ARRAY_METHODS.split(' ').any(|method| method == name) {
+            self.check_attribute(attribute);
+        }
         let is_method = match receiver {
             Value::Tensor(_) => true,
             Value::Parameter(_) | Value::Unknown => name == "to",
             _ => false,
         };
         let Some(method) = api::find(&["tensor.", name].concat()).filter(|_| is_method) else { return Value::Unknown };
-        // In Triton 3.2 a jit function of the standard library is a method in name only.
         if JIT_METHODS.split(' ').any(|method| method == name) && self.sites.judged.on.meets(Platforms::TRITON_3_2) {
             let site = self.emit(Kind::TensorMethod, &attribute.attr).only_on(Platforms::TRITON_3_2);
             site.with("name", name).with("on", "tensor");

@@ -12,9 +12,6 @@ use crate::analysis::python::{self, Binding, span};
 const BUILTINS: &str = "abs all any bool dict divmod enumerate filter float getattr hasattr int isinstance len list map max \
                         min pow print range reversed round set slice sorted str sum tuple type zip";
 
-/// Attributes of torch and NumPy arrays. No tuple or descriptor that a parameter might be has them.
-const ARRAY_HABITS: &str = "astype contiguous data_ptr dim float half item long ndim size stride";
-
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn evaluate(&mut self, expression: &'a Expr) -> Value<'a> {
         match expression {
@@ -52,7 +49,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
             Expr::FString(string) => {
                 for element in string.value.elements().filter_map(|element| element.as_interpolation()) {
-                    if let Value::Tensor(_) = self.evaluate(&element.expression) {
+                    if self.evaluate(&element.expression).tensor().is_some() {
                         self.problem(Kind::CompileTime, expression, "f-string");
                     }
                 }
@@ -74,7 +71,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             None => match self.module.lookup(name, self.function().outer) {
                 Some((binding, scope)) => return self.global(node, binding, scope),
                 None if BUILTINS.split(' ').any(|builtin| builtin == name) => return Value::Builtin(name),
-                None if self.module.is_open => return Value::Unknown,
+                None if self.module.is_open || self.module.rewrites_kernels() => return Value::Unknown,
                 // An earlier copy of an unrolled loop may have bound it.
                 None if !self.frame.is_certain
                     && self.module.scopes[self.function().scope].bindings.contains_key(name) =>
@@ -84,12 +81,13 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 None => "never",
             },
         };
-        self.problem(Kind::UndefinedName, node, problem).with("name", name);
-        self.frame.variables.insert(name, Value::Unknown);
+        if self.is_first(Kind::UndefinedName, name) {
+            self.problem(Kind::UndefinedName, node, problem).with("name", name);
+        }
         Value::Unknown
     }
 
-    fn global(&mut self, node: &ast::ExprName, binding: &Binding<'a>, scope: python::ScopeId) -> Value<'a> {
+    fn global(&mut self, node: &'a ast::ExprName, binding: &Binding<'a>, scope: python::ScopeId) -> Value<'a> {
         match *binding {
             Binding::Import(ref path) => host::imported(path),
             Binding::Function(index) => Value::Function(index),
@@ -97,10 +95,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 let value = host::evaluate(self.module, written, scope);
                 let is_number =
                     matches!(value, Value::Constant(Constant::Int(_) | Constant::Float(_) | Constant::Bool(_)));
-                if is_number
-                    && !self.module.text(self.module.resolve(written, scope).0).contains("constexpr")
-                    && !self.wraps_constexpr(written, scope)
-                {
+                if is_number && !self.wraps_constexpr(written, scope) && self.is_first(Kind::PlainGlobal, &node.id) {
                     let is_annotated =
                         annotation.is_some_and(|annotation| kernel::is_constexpr(self.module, annotation, scope));
                     self.emit(Kind::PlainGlobal, node).with("name", node.id.as_str()).with("annotated", is_annotated);
@@ -111,13 +106,19 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
     }
 
-    /// Arithmetic on a `tl.constexpr` gives another one.
+    /// Whether a host expression is a `tl.constexpr`, or arithmetic on one, which gives another.
     fn wraps_constexpr(&self, expression: &'a Expr, scope: python::ScopeId) -> bool {
-        let Expr::BinOp(binary) = expression else { return false };
-        [&binary.left, &binary.right].into_iter().any(|side| {
-            self.module.text(self.module.resolve(side, scope).0).contains("constexpr")
-                || self.wraps_constexpr(side, scope)
-        })
+        let mut pending = vec![(expression, scope)];
+        // The host evaluator has reached a number within its step limit, so this walk is short too.
+        while let Some((expression, scope)) = pending.pop() {
+            match self.module.resolve(expression, scope) {
+                (Expr::BinOp(binary), scope) => pending.extend([(&*binary.left, scope), (&*binary.right, scope)]),
+                (Expr::UnaryOp(unary), scope) => pending.push((&unary.operand, scope)),
+                (Expr::Call(call), scope) if kernel::is_constexpr(self.module, &call.func, scope) => return true,
+                _ => {}
+            }
+        }
+        false
     }
 
     pub(super) fn attribute(&mut self, receiver: &Value<'a>, node: &'a ast::ExprAttribute) -> Value<'a> {
@@ -129,32 +130,24 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 Value::Constant(Constant::Dtype(*dtype))
             }
             Value::Constant(_) if name == "value" => receiver.clone(),
-            Value::Tensor(tensor) | Value::Parameter(tensor) => {
-                let is_sure = matches!(receiver, Value::Tensor(_));
-                let member = api::find(&["tensor.", name].concat());
-                let is_habit = || ARRAY_HABITS.split(' ').any(|habit| habit == name);
-                let missing = !member.map_or(crate::target::Platforms::NONE, |member| member.platforms);
-                if missing.meets(self.sites.judged.on)
-                    && !name.starts_with("__")
-                    && (is_sure && !tensor.is_block_pointer() || is_habit())
-                {
-                    self.emit(Kind::TensorMethod, &node.attr).only_on(missing).with("name", name).with("on", "tensor");
-                }
-                match (name, tensor.element) {
-                    ("dtype", Element::Number(dtype)) => {
-                        Value::Constant(Constant::Dtype(dtype.filter(|dtype| dtype.bits().is_some())))
-                    }
-                    ("shape", _) if is_sure && !tensor.is_block_pointer() => tensor
-                        .shape
-                        .map_or(Value::Unknown, |shape| Value::Tuple(shape.sizes().map(Value::int).collect())),
-                    ("T", _) => Value::Tensor(Tensor {
-                        shape: tensor.shape.and_then(|shape| Shape::new(shape.sizes().rev())),
-                        ..Tensor::number(tensor.dtype(), None)
-                    }),
-                    _ => Value::Unknown,
+            Value::Tensor(tensor) if !tensor.is_block_pointer() => {
+                self.check_attribute(node);
+                match (name, tensor.shape) {
+                    ("shape", Some(shape)) => Value::Tuple(shape.sizes().map(Value::int).collect()),
+                    _ => tensor_attribute(*tensor, name),
                 }
             }
+            Value::Parameter(tensor) => tensor_attribute(*tensor, name),
             _ => Value::Unknown,
+        }
+    }
+
+    /// Reports an attribute on the compilers whose tensors lack it.
+    pub(super) fn check_attribute(&mut self, node: &'a ast::ExprAttribute) {
+        let name = node.attr.as_str();
+        let missing = !api::platforms_with(&["tensor.", name].concat());
+        if missing.meets(self.sites.judged.on) && !name.starts_with("__") {
+            self.emit(Kind::TensorMethod, &node.attr).only_on(missing).with("name", name).with("on", "tensor");
         }
     }
 
@@ -237,7 +230,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                     result.push(Some(1));
                     continue;
                 }
-                Expr::Slice(ast::ExprSlice { lower: None, upper: None, step: None, .. }) => {
+                Expr::Slice(slice) if is_whole(slice) => {
                     result.extend(sizes.as_mut().and_then(Iterator::next));
                     continue;
                 }
@@ -281,4 +274,22 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
         }
     }
+}
+
+fn tensor_attribute<'a>(tensor: Tensor, name: &str) -> Value<'a> {
+    match (name, tensor.element) {
+        ("dtype", Element::Number(dtype)) => {
+            Value::Constant(Constant::Dtype(dtype.filter(|dtype| dtype.bits().is_some())))
+        }
+        ("T", _) => Value::Tensor(Tensor::number(
+            tensor.dtype(),
+            tensor.shape.and_then(|shape| Shape::new(shape.sizes().rev())),
+        )),
+        _ => Value::Unknown,
+    }
+}
+
+/// Whether a slice is `:`, with or without `None` for its bounds.
+fn is_whole(slice: &ast::ExprSlice) -> bool {
+    [&slice.lower, &slice.upper, &slice.step].into_iter().flatten().all(|bound| bound.is_none_literal_expr())
 }

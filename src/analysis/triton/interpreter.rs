@@ -47,6 +47,9 @@ pub(super) struct Frame<'a> {
     pub returns: Vec<(Value<'a>, bool, Span)>,
     /// Where the current statement starts.
     pub statement: usize,
+    /// The parameters that have been stored through, as in `Origin::loaded_from`.
+    pub stored_to: u64,
+    pub is_unrolling: bool,
     pub buffer: Buffer,
     /// The faults that need only one report in a function, and whether that report was certain.
     reported: Vec<(Kind, &'a str, bool)>,

@@ -67,7 +67,7 @@ impl<'a> Kernel<'a> {
         {
             let call = decorator.expression.as_call_expr();
             match call.and_then(|call| Some((module.dotted(&call.func, function.outer)?, call))) {
-                Some((name, _)) if position > jit && name.starts_with("triton.") => {
+                Some((name, _)) if position > jit && matches!(&*name, "triton.autotune" | "triton.heuristics") => {
                     sites.add(Kind::Autotune, span(decorator)).with("problem", "order").with("name", name);
                     kernel.tuning.is_opaque = true;
                 }
@@ -146,7 +146,8 @@ impl<'a> Kernel<'a> {
                 self.tuning.has_trials = true;
                 self.read_config(module, &comprehension.elt, scope, sites);
             }
-            Some((Expr::List(list), scope)) => {
+            // Ascend's autotuner makes configurations of its own when it is given none.
+            Some((Expr::List(list), scope)) if !list.is_empty() => {
                 self.tuning.has_trials = list.elts.len() > 1;
                 list.elts.iter().for_each(|config| self.read_config(module, config, scope, sites));
             }

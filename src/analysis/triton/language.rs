@@ -1,5 +1,7 @@
 //! The functions of `triton.language` that compute: the type of each result, and what each one refuses.
 
+use ruff_text_size::Ranged;
+
 use super::api::Member;
 use super::call::Call;
 use super::interpreter::Interpreter;
@@ -7,8 +9,8 @@ use super::operator::{arithmetic_type, derived};
 use super::types::{Dtype, Element, Index, Shape, Tensor};
 use super::value::{Constant, Value, fold_call};
 use crate::analysis::Kind;
-use crate::analysis::python::ast::{Expr, Operator};
-use crate::analysis::python::span;
+use crate::analysis::python::ast::{Expr, ExprCall, Operator};
+use crate::analysis::python::{self, span};
 
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn language(&mut self, member: &Member, call: &Call<'a>) -> Value<'a> {
@@ -30,7 +32,6 @@ impl<'a> Interpreter<'_, 'a, '_> {
             "advance" => return call.value(0, "base"),
             _ if name.starts_with("atomic_") => return self.atomic(name, call),
             "constexpr" => return Value::Constant(call.value(0, "value").constant().unwrap_or(Constant::Unknown)),
-            "static_assert" => return self.static_assert(call),
             "program_id" | "num_programs" => self.program_id(name, call),
             "arange" => self.arange(call),
             "zeros" | "full" => {
@@ -76,14 +77,17 @@ impl<'a> Interpreter<'_, 'a, '_> {
         })
     }
 
-    fn static_assert(&mut self, call: &Call<'a>) -> Value<'a> {
-        match call.value(0, "cond") {
-            Value::Tensor(_) => _ = self.problem(Kind::CompileTime, call.node, "run-time-assert"),
+    /// The compiler evaluates the message only if the assertion fails.
+    pub(super) fn static_assert(&mut self, node: &'a ExprCall) -> Value<'a> {
+        match node.arguments.args.first().map(|condition| self.evaluate(condition)) {
+            Some(Value::Tensor(_) | Value::Parameter(_)) => {
+                _ = self.problem(Kind::CompileTime, node, "run-time-assert")
+            }
             // The autotuner skips a configuration that fails, and one in an untaken branch is how a kernel says "no".
-            Value::Constant(constant)
+            Some(Value::Constant(constant))
                 if constant.truth() == Some(false) && self.frame.is_certain && !self.is_tuned() =>
             {
-                self.problem(Kind::CompileTime, call.node, "false-assert");
+                self.problem(Kind::CompileTime, node, "false-assert");
             }
             _ => {}
         }
@@ -117,8 +121,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         bounds.iter().flatten().for_each(|(node, value)| self.require_constant("arange", node, value));
         let [start, end] = bounds.map(|bound| bound?.1.as_int());
         let length = start.zip(end).and_then(|(start, end)| end.checked_sub(start));
-        self.check_block("arange", call.node, &[length]);
-        let mut range = Tensor::number(Some(Dtype::I32), Shape::new([length]));
+        let mut range = Tensor::number(Some(Dtype::I32), self.new_block("arange", call.node, &[length]));
         range.origin.index = Index::Range;
         range.origin.tail = span(call.node).start.try_into().ok();
         range
@@ -131,18 +134,19 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
             return None;
         };
-        let nodes = crate::analysis::python::elements(node).unwrap_or_default();
+        let nodes = python::elements(node).unwrap_or_default();
         sizes
             .iter()
             .enumerate()
             .for_each(|(axis, size)| self.require_constant(callee, nodes.get(axis).unwrap_or(node), size));
         let sizes: Vec<_> = sizes.iter().map(Value::as_int).collect();
-        self.check_block(callee, node, &sizes);
-        Shape::new(sizes)
+        self.new_block(callee, node, &sizes)
     }
 
-    fn check_block(&mut self, callee: &str, node: &impl ruff_text_size::Ranged, sizes: &[Option<i64>]) {
+    /// Reports an unusual shape. One that no compiler takes becomes unknown, so that nothing else is blamed for it.
+    fn new_block(&mut self, callee: &str, node: &impl Ranged, sizes: &[Option<i64>]) -> Option<Shape> {
         const ORDINARY: i64 = 1 << 14;
+        const LARGEST: i64 = 1 << 20;
         let is_power_of_two = sizes.iter().flatten().all(|size| size.count_ones() == 1);
         let elements = sizes.iter().try_fold(1_i64, |product, size| product.checked_mul((*size)?));
         if !is_power_of_two || elements > Some(ORDINARY) {
@@ -151,11 +155,13 @@ impl<'a> Interpreter<'_, 'a, '_> {
             let site = self.emit(Kind::Block, node).with("callee", callee).with("shape", format!("[{shape}]"));
             site.with("elements", elements).with("power_of_two", is_power_of_two);
         }
+        Shape::new(sizes.iter().map(|size| size.filter(|_| elements <= Some(LARGEST))))
     }
 
     fn cast(&mut self, call: &Call<'a>) -> Tensor {
-        let (input, dtype) = (call.value(0, "input").to_tensor(), self.dtype(call.get(1, "dtype")));
+        let input = call.value(0, "input").to_tensor();
         let is_bitcast = call.value(3, "bitcast").as_int() == Some(1);
+        let dtype = if is_bitcast { call.value(1, "dtype").as_dtype() } else { self.dtype(call.get(1, "dtype")) };
         if is_bitcast
             && input.dtype().and_then(Dtype::bits).zip(dtype.and_then(Dtype::bits)).is_some_and(|(from, to)| from != to)
         {
@@ -205,7 +211,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let rank = input.shape.map(Shape::rank);
         let axis = call.given(1, "axis").map(|(_, axis)| axis);
         let position = match (axis, rank.and_then(|rank| i64::try_from(rank).ok())) {
-            (Some(Value::Tensor(_)), _) => {
+            (Some(Value::Tensor(_) | Value::Constant(Constant::Float(_))), _) => {
                 self.emit(Kind::Axis, call.node)
                     .with("callee", name)
                     .with("axis", "tensor")

@@ -127,14 +127,10 @@ impl<'a> Launch<'_, 'a> {
             ));
         };
         let value = host::evaluate(self.module, argument, self.scope);
-        let is_address = || {
-            let method = argument.as_call_expr().and_then(|call| python::last_name(&call.func));
-            method == Some("data_ptr") && !self.module.text(kernel.definition).contains("pointer_type")
-        };
         let problem = match value {
             _ if kernel.is_constexpr[position] => None,
             Value::Constant(Constant::Str(_)) => Some("string"),
-            _ => is_address().then_some("address"),
+            _ => self.is_bare_address(position, argument).then_some("address"),
         };
         if let Some(problem) = problem {
             sites
@@ -144,6 +140,20 @@ impl<'a> Launch<'_, 'a> {
                 .with("name", name);
         }
         Some(value)
+    }
+
+    /// Whether an argument is `x.data_ptr()`, and the kernel uses it with nothing to make it a pointer.
+    fn is_bare_address(&self, position: usize, argument: &Expr) -> bool {
+        let parameter = self.kernel.parameters[position];
+        argument.as_call_expr().and_then(|call| python::last_name(&call.func)) == Some("data_ptr")
+            && !self.module.text(parameter).contains('*')
+            && !self.module.source.contains("pointer_type")
+            && python::mentions(self.body(), parameter.name())
+    }
+
+    fn body(&self) -> &'a str {
+        let definition = self.kernel.definition;
+        &self.module.source[span(&*definition.parameters).end..span(definition).end]
     }
 
     fn check_grid(&self, sites: &mut Sites) -> [Option<bool>; 3] {
@@ -198,13 +208,21 @@ impl<'a> Launch<'_, 'a> {
         match (host::evaluate(self.module, total, scope).as_int(), tile) {
             (Some(total), Some(tile)) => (total.checked_rem(tile)? != 0).then_some(true),
             (Some(total), None) => (total % 16 != 0).then_some(true),
-            (None, _) => {
-                // A wrapper that takes a remainder has thought about the tail.
-                let wrapper =
-                    self.module.scopes[self.scope].function.map(|index| self.module.functions[index].definition);
-                (!wrapper.map_or(self.module.source, |wrapper| self.module.text(wrapper)).contains(" % "))
-                    .then_some(false)
-            }
+            (None, _) => self.expects_tail(total).then_some(false),
         }
+    }
+
+    /// A kernel that is told the size, and either compares with it or forgets it, does not count on whole tiles.
+    fn expects_tail(&self, total: &Expr) -> bool {
+        let module = self.module;
+        let is_total =
+            |position: &usize| self.argument(*position).is_some_and(|given| module.text(given) == module.text(total));
+        let Some(position) = (0..self.kernel.parameters.len()).find(is_total) else { return false };
+        let name = self.kernel.parameters[position].name().as_str();
+        let is_compared = self.body().split('<').skip(1).any(|rest| python::words(rest).next() == Some(name));
+        // A wrapper that takes a remainder has thought about the tail.
+        let wrapper = module.scopes[self.scope].function.map(|index| module.functions[index].definition);
+        let takes_remainder = wrapper.map_or(module.source, |wrapper| module.text(wrapper)).contains(" % ");
+        !takes_remainder && (is_compared || !python::mentions(self.body(), name))
     }
 }

@@ -5,18 +5,20 @@ use super::interpreter::Interpreter;
 use super::types::{Dtype, Element, Index, Shape, Tensor};
 use super::value::{Constant, Value};
 use crate::analysis::Kind;
-use crate::analysis::python::span;
+use crate::analysis::python::{self, span};
 use crate::target::Platforms;
+
+/// The bit of `Origin::loaded_from` that every load sets.
+const ANY_MEMORY: u64 = 1 << 63;
 
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn load(&mut self, call: &Call<'a>) -> Value<'a> {
         let pointer = self.pointer("load", call, 1);
         let (mask, other) = (call.given(1, "mask"), call.given(2, "other"));
         if let Some((node, value)) = other.filter(|_| !pointer.is_block_pointer()) {
-            if call.get(1, "mask").is_none() && *value != Value::Unknown {
+            if call.get(1, "mask").is_none_or(|(mask, _)| mask.is_none_literal_expr()) && *value != Value::Unknown {
                 self.problem(Kind::MemoryOption, node, "other-without-mask").with("value", "other");
             }
-            self.fits(call, "other", value.to_tensor(), pointer);
         }
         // A mask can widen a block of pointers.
         let shape = match mask {
@@ -28,9 +30,12 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
             _ => pointer.shape,
         };
+        if let Some((_, other)) = other {
+            self.fits(call, "other", other.to_tensor(), Tensor { shape, ..pointer });
+        }
         let mut loaded = Tensor::number(pointee(pointer), shape);
-        loaded.origin.loaded_from =
-            pointer.origin.base.and_then(|base| 1_u64.checked_shl(base.into())).unwrap_or(0) | 1 << 63;
+        // What the kernel has stored itself is the same in every run.
+        loaded.origin.loaded_from = ANY_MEMORY | memory_bit(pointer) & !self.frame.stored_to;
         let is_zero = other.is_none_or(|(_, other)| other.constant().and_then(Constant::truth) == Some(false));
         loaded.origin.is_zero_padded = mask.is_some() && is_zero && loaded.dtype().is_none_or(Dtype::is_float);
         self.access("load", call, pointer, loaded);
@@ -46,15 +51,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
         } else {
             self.fits(call, "value", value, pointer);
         }
-        if let Some((node, Value::Tensor(mask))) = call.given(2, "mask")
-            && mask.dtype().is_some_and(|dtype| dtype.bits() > Some(1))
-        {
-            self.problem(Kind::MemoryOption, node, "integer-mask").with("value", mask.to_string());
-        }
         self.access("store", call, pointer, Tensor::number(pointee(pointer), pointer.shape));
-        if pointer.origin.base.is_some_and(|base| base < 63 && value.origin.loaded_from >> base & 1 == 1) {
+        if value.origin.loaded_from & memory_bit(pointer) != 0 {
             self.repeated_update(call, pointer, false);
         }
+        self.frame.stored_to |= memory_bit(pointer);
         Value::Unknown
     }
 
@@ -126,6 +127,17 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Some((_, mask)) => self.fits(call, "mask", mask.to_tensor(), pointer),
             None => self.unmasked(operation, call, pointer),
         }
+        if let Some((node, Value::Tensor(mask))) = mask
+            && mask.dtype().is_some_and(|dtype| dtype.bits() > Some(1))
+            && !operation.starts_with("atomic_")
+        {
+            self.problem(Kind::MemoryOption, node, "integer-mask").with("value", mask.to_string());
+        }
+        self.check_cache_options(operation, call);
+        pointer
+    }
+
+    fn check_cache_options(&mut self, operation: &str, call: &Call<'a>) {
         let (evictions, modifiers): (&[&str], &[&str]) = (
             &["", "evict_first", "evict_last"],
             if operation == "load" { &["", ".ca", ".cg", ".cv"] } else { &["", ".wb", ".cg", ".cs", ".wt"] },
@@ -137,7 +149,6 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.problem(Kind::MemoryOption, node, option).with("value", *value);
             }
         }
-        pointer
     }
 
     /// Checks that a mask or a value can be spread over the pointers.
@@ -149,12 +160,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.emit(Kind::ScalarPointer, call.node).with("argument", argument).with("shape", shape.to_string());
         } else if shape.exceeds(target) {
             let operation = if argument == "value" { "store" } else { "mask" };
-            // Later versions widen the pointers to fit.
-            let on = if argument != "value" && shape.broadcast(target).is_some() {
-                Platforms::TRITON_3_2
-            } else {
-                Platforms::ALL
-            };
+            // Later versions widen a load's pointers to fit its mask.
+            let is_load = python::last_name(&call.node.func) == Some("load");
+            let is_widened = is_load && argument == "mask" && shape.broadcast(target).is_some();
+            let on = if is_widened { Platforms::TRITON_3_2 } else { Platforms::ALL };
             self.mismatch(span(call.node), operation, shape, target).only_on(on);
         }
     }
@@ -173,6 +182,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if let (Some((kernel, _)), Some(name)) = (&self.launch, self.base_name(pointer))
             && kernel.tuning.has_trials
             && kernel.tuning.restored.as_ref().is_some_and(|restored| !restored.contains(&name))
+            && self.is_first(Kind::AutotuneEffect, name)
         {
             self.emit(Kind::AutotuneEffect, call.node).with("name", name).with("atomic", is_atomic);
         }
@@ -204,7 +214,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.emit_at(Kind::TailAxis, start..end).with("bytes", bytes * length).with("with_dot", has_dot);
         }
     }
+}
 
+/// The bit of `Origin::loaded_from` for the parameter that a pointer is based on, or none.
+fn memory_bit(pointer: Tensor) -> u64 {
+    pointer.origin.base.and_then(|base| 1_u64.checked_shl(base.into())).unwrap_or(0) & !ANY_MEMORY
 }
 
 fn pointee(pointer: Tensor) -> Option<Dtype> {

@@ -26,7 +26,8 @@ use self::value::Value;
 use super::python::ast::Expr;
 use super::python::{self, Certainty, Module, span};
 use super::{Judged, Kind, Site, Sites};
-use crate::target::{Platforms, StatedTarget, Target};
+use crate::diagnostic::Span;
+use crate::target::{StatedTarget, Target};
 
 /// A test file may launch one kernel in hundreds of ways.
 const SPECIALIZATION_LIMIT: usize = 16;
@@ -34,7 +35,16 @@ const SPECIALIZATION_LIMIT: usize = 16;
 pub(super) fn infer_target(source: &str) -> Option<Target> {
     let mentions = |words: &[&str]| words.iter().any(|word| memmem::find(source.as_bytes(), word.as_bytes()).is_some());
     let is_ascend = mentions(&["npu", "cann", "ascend"])
-        && mentions(&["import torch_npu", "\"npu", "'npu", ".npu(", "torch.npu", "extra.cann", "extra.ascend"]);
+        && mentions(&[
+            "import torch_npu",
+            "\"npu",
+            "'npu",
+            ".npu(",
+            "torch.npu",
+            "extra.cann",
+            "extra.ascend",
+            "backends.ascend",
+        ]);
     let is_gpu = mentions(&["\"cuda", "'cuda", ".cuda(", ".is_cuda", "extra.cuda"]);
     match (is_ascend, is_gpu) {
         (true, false) => Some(Target::Ascend),
@@ -154,8 +164,8 @@ fn check_imports(module: &Module, sites: &mut Sites) {
 }
 
 /// Reports a name under `triton.language` on the compilers that lack it.
-fn check_name<'s>(sites: &'s mut Sites, name: &str, at: crate::diagnostic::Span) -> Option<&'s mut Site> {
-    let missing = !api::find(name).map_or(Platforms::NONE, |member| member.platforms);
+fn check_name<'s>(sites: &'s mut Sites, name: &str, at: Span) -> Option<&'s mut Site> {
+    let missing = !api::platforms_with(name);
     let relevant = missing & sites.judged.on;
     if relevant.is_empty() {
         return None;

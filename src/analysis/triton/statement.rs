@@ -68,7 +68,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Stmt::If(branch) => self.branch(&branch.test, &branch.body, &branch.elif_else_clauses),
             Stmt::For(each) => self.for_loop(each),
             Stmt::While(repeat) => {
-                if repeat.test.as_boolean_literal_expr().is_some_and(|literal| literal.value) {
+                // A loop that has a way out is blamed for that instead.
+                let has_exit = || ["break", "return"].iter().any(|exit| self.module.text(statement).contains(exit));
+                if repeat.test.as_boolean_literal_expr().is_some_and(|literal| literal.value) && !has_exit() {
                     self.problem(Kind::LoopForm, &*repeat.test, "forever");
                 }
                 self.condition(&repeat.test);
@@ -158,8 +160,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
                     self.assign(target, part);
                 }
             }
-            (Expr::Subscript(subscript), _) if self.evaluate(&subscript.value).tensor().is_some() => {
-                _ = self.unsupported(target, "item-assignment")
+            (Expr::Subscript(subscript), _) => {
+                if let Value::Tensor(_) | Value::Parameter(_) | Value::Tuple(_) = self.evaluate(&subscript.value) {
+                    self.unsupported(target, "item-assignment");
+                }
             }
             (Expr::Starred(starred), _) => self.assign(&starred.value, Value::Unknown),
             _ => {}
@@ -256,63 +260,93 @@ impl<'a> Interpreter<'_, 'a, '_> {
     }
 
     fn for_loop(&mut self, each: &'a ast::StmtFor) {
+        let call = each.iter.as_call_expr();
+        let iterator = match call.map(|call| self.evaluate(&call.func)) {
+            Some(Value::Builtin(name)) => Some(name),
+            Some(Value::Language(member)) => Some(member.last()),
+            Some(_) => None,
+            None => Some(""),
+        };
+        let arguments = call.into_iter().flat_map(|call| &call.arguments.args);
+        match iterator {
+            Some("range" | "parallel") => {
+                let bounds: Vec<_> = arguments.take(3).collect();
+                return self.range_loop(each, &bounds);
+            }
+            Some("static_range") => {
+                let bounds: Vec<_> = arguments.map(|bound| self.static_bound(bound)).collect();
+                return self.static_loop(each, &bounds);
+            }
+            Some(_) => _ = self.problem(Kind::LoopForm, &*each.iter, "iterable"),
+            None => {}
+        }
+        self.unrolled_pass(each, Value::Unknown);
+    }
+
+    fn range_loop(&mut self, each: &'a ast::StmtFor, bounds: &[&'a Expr]) {
         if let Some(otherwise) = each.orelse.first() {
             self.problem(Kind::LoopForm, otherwise, "else");
         }
-        let call = each.iter.as_call_expr();
-        let iterator = call.map(|call| self.evaluate(&call.func));
-        let bounds: Vec<_> =
-            call.into_iter().flat_map(|call| &call.arguments.args).map(|bound| (bound, self.evaluate(bound))).collect();
-        match iterator {
-            Some(Value::Language(member)) if member.last() == "static_range" => {
-                bounds.iter().for_each(|(bound, value)| self.require_constant("static_range", bound, value));
-                self.unrolled_loop(each, &bounds.iter().map(|(_, value)| value.as_int()).collect::<Vec<_>>());
+        for bound in bounds {
+            let tensor = self.evaluate(bound).to_tensor();
+            if tensor.dtype().is_some_and(Dtype::is_float) {
+                self.problem(Kind::LoopForm, *bound, "float-bound");
+            } else if tensor.block().is_some() {
+                self.problem(Kind::LoopForm, *bound, "block-bound");
             }
-            Some(Value::Builtin("range") | Value::Language(_)) if iterator.as_ref().is_some_and(is_range) => {
-                for (bound, value) in bounds.iter().take(3) {
-                    let tensor = value.to_tensor();
-                    if tensor.dtype().is_some_and(Dtype::is_float) {
-                        self.problem(Kind::LoopForm, *bound, "float-bound");
-                    } else if tensor.block().is_some() {
-                        self.problem(Kind::LoopForm, *bound, "block-bound");
-                    }
-                }
-                let name = each.target.as_name_expr().map_or("", |name| name.id.as_str());
-                let earlier = self.frame.variables.insert(name, Value::Tensor(Tensor::scalar(Dtype::SOME_INT)));
-                self.run_time_loop(&each.body);
-                let is_bound = earlier.is_some_and(|earlier| !matches!(earlier, Value::Unbound(_)));
-                self.frame
-                    .variables
-                    .insert(name, if is_bound { Value::Unknown } else { Value::Unbound("loop-target") });
+        }
+        let name = each.target.as_name_expr().map_or("", |name| name.id.as_str());
+        let earlier = self.frame.variables.insert(name, Value::Tensor(Tensor::scalar(Dtype::SOME_INT)));
+        self.run_time_loop(&each.body);
+        let is_bound = earlier.is_some_and(|earlier| !matches!(earlier, Value::Unbound(_)));
+        self.frame.variables.insert(name, if is_bound { Value::Unknown } else { Value::Unbound("loop-target") });
+    }
+
+    fn static_bound(&mut self, bound: &'a Expr) -> Option<i64> {
+        let value = self.evaluate(bound);
+        self.require_constant("static_range", bound, &value);
+        value.as_int()
+    }
+
+    /// The first copies of the outermost loop are followed one by one, which decides the conditions on its variable.
+    fn static_loop(&mut self, each: &'a ast::StmtFor, bounds: &[Option<i64>]) {
+        const EXACT_COPIES: usize = 4;
+        let has_keywords = each.iter.as_call_expr().is_some_and(|call| !call.arguments.keywords.is_empty());
+        let (start, end, step) = match *bounds {
+            _ if has_keywords => return self.unrolled_pass(each, Value::int(None)),
+            [Some(end)] => (0, end, 1),
+            [Some(start), Some(end)] => (start, end, 1),
+            [Some(start), Some(end), Some(step @ 1..)] => (start, end, step),
+            _ => return self.unrolled_pass(each, Value::int(None)),
+        };
+        let mut indices = (start..end).step_by(step.try_into().unwrap_or(usize::MAX));
+        if !self.frame.is_unrolling {
+            self.frame.is_unrolling = true;
+            for index in indices.by_ref().take(EXACT_COPIES) {
+                self.loop_copy(each, Value::int(Some(index)));
             }
-            _ => {
-                if matches!(iterator, None | Some(Value::Builtin(_) | Value::Language(_))) {
-                    self.problem(Kind::LoopForm, &*each.iter, "iterable");
-                }
-                self.unrolled_loop(each, &[None]);
-            }
+            self.frame.is_unrolling = false;
+        }
+        if indices.next().is_some() {
+            self.unrolled_pass(each, Value::int(None));
         }
     }
 
-    /// One pass stands for every copy of the body, so whatever the body changes is no longer known afterwards.
-    fn unrolled_loop(&mut self, each: &'a ast::StmtFor, bounds: &[Option<i64>]) {
-        let is_empty = match *bounds {
-            [Some(end)] => end <= 0,
-            [Some(start), Some(end)] => end <= start,
-            _ => false,
-        };
-        if is_empty {
-            return;
-        }
+    /// One pass stands for any number of copies, so whatever the body changes is no longer known afterwards.
+    fn unrolled_pass(&mut self, each: &'a ast::StmtFor, index: Value<'a>) {
+        let before = self.frame.variables.clone();
+        let was_unrolling = std::mem::replace(&mut self.frame.is_unrolling, true);
+        self.loop_copy(each, index);
+        self.frame.is_unrolling = was_unrolling;
+        self.merge_constant(before);
+    }
+
+    fn loop_copy(&mut self, each: &'a ast::StmtFor, index: Value<'a>) {
         match &*each.target {
-            Expr::Name(name) if each.iter.is_call_expr() => {
-                drop(self.frame.variables.insert(&name.id, Value::int(None)))
-            }
+            Expr::Name(name) => _ = self.frame.variables.insert(&name.id, index),
             target => self.assign(target, Value::Unknown),
         }
-        let before = self.frame.variables.clone();
         self.block(&each.body);
-        self.merge_constant(before);
     }
 
     fn run_time_loop(&mut self, body: &'a [Stmt]) {
@@ -337,10 +371,6 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
         self.frame.variables = variables;
     }
-}
-
-fn is_range(iterator: &Value) -> bool {
-    !matches!(iterator, Value::Language(member) if !matches!(member.last(), "range" | "parallel"))
 }
 
 /// The keyword of a control statement, and whether Triton can compile it.
