@@ -17,6 +17,15 @@ bad:
         if i >= n:
             return
         tl.store(x_ptr + i, 1.0)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n):
+        if n == 0:
+            return
+        tl.store(x_ptr, 1.0)
 good:
   - |
     import triton

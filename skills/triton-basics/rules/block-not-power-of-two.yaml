@@ -47,3 +47,16 @@ good:
         tl.store(x_ptr + lanes, tl.load(x_ptr + lanes) + 1)
 
     kernel[(1,)](torch.empty(512), BLOCK=triton.next_power_of_2(384))
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.autotune(
+        [triton.Config({"BLOCK": 64}), triton.Config({"BLOCK": 48})],
+        key=[],
+        prune_configs_by={"early_config_prune": lambda configs, *_, **__: configs[:1]},
+    )
+    @triton.jit
+    def kernel(x_ptr, BLOCK: tl.constexpr):
+        lanes = tl.arange(0, BLOCK)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes) + 1)

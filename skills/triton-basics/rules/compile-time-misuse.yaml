@@ -3,8 +3,8 @@ on: compile-time
 severity: error
 summary: a constexpr is declared once, and `tl.static_assert` and f-strings take constants
 message: >-
-  {{ {"redeclared": "this constexpr is already declared", "false-assert": "this assertion is false for the values of a
-  launch", "run-time-assert": "`tl.static_assert` cannot test a run-time value", "f-string": "an f-string cannot hold a
+  {{ {"redeclared": "this constexpr is already declared", "false-assert": "this assertion is false, so the kernel cannot
+  compile", "run-time-assert": "`tl.static_assert` cannot test a run-time value", "f-string": "an f-string cannot hold a
   run-time value", "print": "`print` needs a string first"}[site.problem] }}
 help: give each constexpr its own name; use `tl.device_assert` and `tl.device_print("label", x)` for run-time values
 prevents:
@@ -66,6 +66,19 @@ bad:
         print(x)
         tl.store(x_ptr + lanes, x)
 good:
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def unfinished(v):
+        tl.static_assert(False, "not written yet")
+
+    @triton.jit
+    def kernel(x_ptr):
+        lanes = tl.arange(0, 64)
+        x = tl.load(x_ptr + lanes)
+        tl.store(x_ptr + lanes, x)
   - |
     import triton
     import triton.language as tl

@@ -4,7 +4,6 @@ severity: error
 summary: a grid is a tuple of integers
 message: '{{ "the grid is a number, and not a tuple" if site.problem == "number" else "the grid holds a float" }}'
 help: write `(triton.cdiv(n, BLOCK),)`, with its comma
-fix: '{% if site.problem == "number" and site.text is startingwith("triton.cdiv(") %}({{ site.text }},){% endif %}'
 prevents:
   - object of type 'int' has no len()
   - "'float' object cannot be interpreted as an integer"

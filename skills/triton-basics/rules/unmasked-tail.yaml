@@ -54,6 +54,17 @@ good:
 
     kernel[(triton.cdiv(1024, 64),)](torch.empty(1024), 1024, BLOCK=64)
   - |
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x_ptr + offsets, 1.0, None)
+
+    kernel[(triton.cdiv(1000, 64),)](torch.empty(1000), 1000, BLOCK=64)
+  - |
     import triton
     import triton.language as tl
 

@@ -89,7 +89,6 @@ bad:
         tl.store(x_ptr + lanes, (y := x * 2) + y)
 good:
   - |
-    import torch
     import triton
     import triton.language as tl
 
@@ -100,8 +99,6 @@ good:
         if not SUPPORTED:
             raise ValueError("unsupported")
         tl.store(x_ptr + lanes, x)
-
-    kernel[(1,)](torch.empty(64))
   - target: triton@3.8
     code: |
       import triton

@@ -1,9 +1,11 @@
 //! The one pass over a whole Python file: it builds the scopes, and gathers the calls and imports.
 
+use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Stmt};
+use rustc_hash::FxHashSet;
 
 use super::{Binding, Certainty, Function, Module, Scope, ScopeId, elements, span};
 use crate::analysis::DEPTH_LIMIT;
@@ -19,6 +21,8 @@ impl<'a> Module<'a> {
             imports: Vec::new(),
             notable: Vec::new(),
             is_open: is_fragment,
+            called: FxHashSet::default(),
+            searched: RefCell::default(),
         };
         let mut binder = Binder { module, scope: 0, depth: 0, deepest: 0, in_jit: false };
         if is_fragment {
@@ -116,7 +120,7 @@ impl<'a> Binder<'a> {
             Stmt::ClassDef(class) => {
                 self.bind(&class.name, Binding::Other);
                 self.in_scope(Scope { is_class: true, ..Scope::default() }, |binder| {
-                    visitor::walk_stmt(binder, statement)
+                    visitor::walk_stmt(binder, statement);
                 });
             }
             Stmt::Assign(assign) => {
@@ -159,16 +163,8 @@ impl<'a> Binder<'a> {
     fn expression(&mut self, expression: &'a Expr) {
         match expression {
             Expr::Name(name) if !name.ctx.is_load() => self.bind(&name.id, Binding::Other),
-            Expr::Call(call) if !self.in_jit => {
-                self.module.calls.push((call, self.scope));
-                // A list or a dictionary that is added to no longer has the value that it was given.
-                if let Expr::Attribute(method) = &*call.func
-                    && matches!(method.attr.as_str(), "append" | "extend" | "insert" | "update" | "pop" | "remove")
-                    && let Expr::Name(name) = &*method.value
-                    && let Some((Binding::Assigned { .. }, owner)) = self.module.lookup(&name.id, self.scope)
-                {
-                    self.module.scopes[owner].bindings.insert(&name.id, Binding::Other);
-                }
+            Expr::Call(call) => {
+                self.call(call);
                 visitor::walk_expr(self, expression);
             }
             Expr::Lambda(lambda) => self.in_scope(Scope::default(), |binder| {
@@ -176,6 +172,24 @@ impl<'a> Binder<'a> {
                 visitor::walk_expr(binder, expression);
             }),
             _ => visitor::walk_expr(self, expression),
+        }
+    }
+
+    fn call(&mut self, call: &'a ast::ExprCall) {
+        if let Expr::Name(name) = &*call.func {
+            self.module.called.insert(&name.id);
+        }
+        if self.in_jit {
+            return;
+        }
+        self.module.calls.push((call, self.scope));
+        // A list or a dictionary that is added to no longer has the value that it was given.
+        if let Expr::Attribute(method) = &*call.func
+            && matches!(method.attr.as_str(), "append" | "extend" | "insert" | "update" | "pop" | "remove")
+            && let Expr::Name(name) = &*method.value
+            && let Some((Binding::Assigned { .. }, owner)) = self.module.lookup(&name.id, self.scope)
+        {
+            self.module.scopes[owner].bindings.insert(&name.id, Binding::Other);
         }
     }
 

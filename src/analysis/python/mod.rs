@@ -2,12 +2,13 @@
 
 mod binder;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub(super) use ruff_python_ast as ast;
 use ruff_python_ast::Expr;
 use ruff_text_size::Ranged;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::Span;
 
@@ -37,6 +38,9 @@ pub(super) struct Module<'a> {
     pub notable: Vec<(&'a ast::Stmt, ScopeId)>,
     /// Names may come from a star import, or from text around a fragment.
     pub is_open: bool,
+    /// The plain names that are called anywhere in the file.
+    pub called: FxHashSet<&'a str>,
+    searched: RefCell<FxHashMap<(Option<usize>, &'static str), bool>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,11 +88,10 @@ impl<'a> Module<'a> {
         &self.source[span(node)]
     }
 
-    /// Whether the file edits the source of its jit functions, which may then hold placeholders.
-    pub(super) fn rewrites_kernels(&self) -> bool {
-        self.calls.iter().any(|(call, _)| match &*call.func {
-            Expr::Attribute(method) if method.attr.as_str() == "replace" => last_name(&method.value) == Some("src"),
-            _ => false,
+    /// Whether a function's text, or with `None` the file's, holds a phrase. Each answer is searched for only once.
+    pub(super) fn holds(&self, function: Option<usize>, phrase: &'static str) -> bool {
+        *self.searched.borrow_mut().entry((function, phrase)).or_insert_with(|| {
+            function.map_or(self.source, |index| self.text(self.functions[index].definition)).contains(phrase)
         })
     }
 

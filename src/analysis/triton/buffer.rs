@@ -1,5 +1,7 @@
 //! An estimate of the on-chip memory that a function's blocks need. It leaves out temporaries, so it errs low.
 
+use rustc_hash::FxHashSet;
+
 use super::interpreter::Interpreter;
 use super::types::{Dtype, Element, Shape, Tensor};
 use crate::analysis::Kind;
@@ -8,6 +10,9 @@ use crate::diagnostic::Span;
 
 /// Small blocks cannot add up to a buffer, and finding the live ones takes time.
 const NEGLIGIBLE_BYTES: i64 = 4096;
+
+/// How far ahead a variable's next use is looked for.
+const LOOKAHEAD_BYTES: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -34,7 +39,7 @@ impl Buffer {
 
 impl Interpreter<'_, '_, '_> {
     pub(super) fn occupy_buffer(&mut self, at: Span, block: Tensor, is_load: bool) {
-        let Some(bytes) = size(block).filter(|bytes| *bytes >= NEGLIGIBLE_BYTES) else { return };
+        let Some(bytes) = block.bytes().filter(|bytes| *bytes >= NEGLIGIBLE_BYTES) else { return };
         let is_certain = self.frame.is_certain;
         let largest = &mut self.frame.buffer.largest;
         if largest.as_ref().is_none_or(|largest| (bytes, is_certain) > (largest.bytes, largest.is_certain)) {
@@ -55,7 +60,7 @@ impl Interpreter<'_, '_, '_> {
     /// One site stands for the whole function, since one smaller tile mends all of its blocks.
     pub(super) fn report_buffer(&mut self) {
         let Buffer { largest: Some(largest), peak, .. } = std::mem::take(&mut self.frame.buffer) else { return };
-        let factors = largest.block.shape.into_iter().flat_map(Shape::sizes).flatten().chain([width(largest.block)]);
+        let factors = largest.block.shape.into_iter().flat_map(Shape::sizes).flatten().chain([largest.block.width()]);
         let factors: Vec<_> = factors.map(|factor| factor.to_string()).collect();
         let terms: Vec<_> = peak.iter().map(|(bytes, label)| format!("{bytes} ({label})")).collect();
         let is_tuned = self.is_tuned();
@@ -68,29 +73,22 @@ impl Interpreter<'_, '_, '_> {
     /// The variables that hold loaded data and are read again from the current statement on.
     fn live_variables(&self) -> Vec<(i64, String)> {
         let rest = &self.module.source[self.frame.statement..span(self.function().definition).end];
+        let rest = &rest[..rest.floor_char_boundary(LOOKAHEAD_BYTES)];
         let assigned = rest.split_once(" = ").map(|(target, _)| target);
-        let is_needed = |name: &str| Some(name) != assigned && python::mentions(rest, name);
+        let words: FxHashSet<_> = python::words(rest).collect();
+        let is_needed = |name: &str| Some(name) != assigned && words.contains(name);
         let is_data = |block: &Tensor| {
             block.origin.loaded_from != 0
                 && matches!(block.element, Element::Number(dtype) if dtype != Some(Dtype::BOOL))
         };
         let live = self.frame.variables.iter().filter_map(|(name, value)| {
-            let bytes = size(value.tensor().filter(is_data)?)?;
+            let bytes = value.tensor().filter(is_data)?.bytes()?;
             is_needed(name).then(|| (bytes, format!("`{name}`")))
         });
         let mut live: Vec<_> = live.collect();
         live.sort();
         live
     }
-}
-
-/// The bytes in an element; an unknown type counts as the smallest.
-fn width(block: Tensor) -> i64 {
-    block.dtype().and_then(Dtype::bytes).unwrap_or(1)
-}
-
-fn size(block: Tensor) -> Option<i64> {
-    block.block()?.elements()?.checked_mul(width(block))
 }
 
 fn total(blocks: &[(i64, String)]) -> i64 {

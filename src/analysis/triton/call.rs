@@ -13,7 +13,7 @@ use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, span};
 use crate::target::Platforms;
 
-/// Methods of torch and NumPy arrays. No tuple or descriptor that a parameter might be has them.
+/// Methods of torch tensors and their like. No tuple or descriptor that a parameter might be has them.
 const ARRAY_METHODS: &str = "astype contiguous data_ptr dim float half long size stride unsqueeze";
 
 /// Jit functions of the standard library, which in Triton 3.2 are methods in name only.

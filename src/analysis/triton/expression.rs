@@ -1,8 +1,10 @@
 //! Expressions other than operators and calls: names, attributes and indexing.
 
+use std::borrow::Cow;
+
 use super::interpreter::Interpreter;
 use super::statement::Condition;
-use super::types::{Element, Shape, Tensor};
+use super::types::{Element, Shape, Tensor, position};
 use super::value::{Constant, Value};
 use super::{api, host, kernel};
 use crate::analysis::Kind;
@@ -71,7 +73,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             None => match self.module.lookup(name, self.function().outer) {
                 Some((binding, scope)) => return self.global(node, binding, scope),
                 None if BUILTINS.split(' ').any(|builtin| builtin == name) => return Value::Builtin(name),
-                None if self.module.is_open || self.module.rewrites_kernels() => return Value::Unknown,
+                // A file that edits the source of its kernels may have placeholders in them.
+                None if self.module.is_open || self.module.holds(None, ".src.replace(") => return Value::Unknown,
                 // An earlier copy of an unrolled loop may have bound it.
                 None if !self.frame.is_certain
                     && self.module.scopes[self.function().scope].bindings.contains_key(name) =>
@@ -155,7 +158,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let name = if parent.name.is_empty() {
             node.attr.as_str().into()
         } else {
-            std::borrow::Cow::from(format!("{}.{}", parent.name, node.attr))
+            Cow::from(format!("{}.{}", parent.name, node.attr))
         };
         let member = api::find(&name);
         // Where the parent is missing too, that has been reported.
@@ -192,10 +195,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         match base {
             Value::Tuple(parts) if !node.slice.is_slice_expr() => {
                 let index = self.evaluate(&node.slice).as_int();
-                let index = index.and_then(|index| {
-                    usize::try_from(if index < 0 { index + i64::try_from(parts.len()).ok()? } else { index }).ok()
-                });
-                index.and_then(|index| parts.get(index)).cloned().unwrap_or_default()
+                index.and_then(|index| position(index, parts.len())).map_or(Value::Unknown, |at| parts[at].clone())
             }
             Value::Tensor(tensor) | Value::Parameter(tensor) => self.index(&base, tensor, node, indices),
             Value::Function(function) if self.kernels[function].is_some() => {

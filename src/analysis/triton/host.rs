@@ -1,5 +1,7 @@
 //! The little that can be known of host code without running it: constants, and the types of torch tensors.
 
+use std::rc::Rc;
+
 use super::api;
 use super::types::{Dtype, Element, Shape, Tensor};
 use super::value::{Constant, Value, fold_call};
@@ -15,7 +17,7 @@ pub(super) fn evaluate<'a>(module: &Module<'a>, expression: &'a Expr, scope: Sco
 }
 
 /// What a dotted name stands for.
-pub(super) fn imported<'a>(path: &std::rc::Rc<str>) -> Value<'a> {
+pub(super) fn imported<'a>(path: &Rc<str>) -> Value<'a> {
     match path.strip_prefix("triton.language") {
         Some("") => Value::Language(&api::ROOT),
         Some(name) => api::find(&name[1..]).map_or(Value::Unknown, member),
@@ -115,13 +117,8 @@ impl<'a> Host<'_, 'a> {
 
     fn make_tensor(&mut self, name: &str, call: &'a ast::ExprCall, scope: ScopeId) -> Value<'a> {
         let default = match name {
-            _ if python::unpacks(&call.arguments)
-                && call.arguments.keywords.iter().any(|keyword| keyword.arg.is_none()) =>
-            {
-                None
-            }
             "empty" | "zeros" | "ones" | "rand" | "randn" => {
-                Some(Dtype::F32).filter(|_| !self.module.source.contains("set_default_"))
+                Some(Dtype::F32).filter(|_| !self.module.holds(None, "set_default_"))
             }
             "randint" | "randperm" => Some(Dtype::Int(64)),
             "full" | "arange" | "tensor" | "empty_strided" => None,
@@ -132,6 +129,8 @@ impl<'a> Host<'_, 'a> {
         };
         match call.arguments.find_keyword("dtype") {
             Some(keyword) => pointer(self.dtype(&keyword.value, scope)),
+            // `**options` may hold a dtype.
+            None if call.arguments.keywords.iter().any(|keyword| keyword.arg.is_none()) => pointer(None),
             None => pointer(default),
         }
     }

@@ -1,5 +1,7 @@
 //! The interpreter's state, and how it enters a kernel or a helper.
 
+use std::collections::BTreeSet;
+
 use ruff_text_size::Ranged;
 use rustc_hash::FxHashMap;
 
@@ -16,6 +18,9 @@ const CALL_DEPTH_LIMIT: usize = 16;
 
 /// How many different calls of one helper are followed. Without a limit, the work could double with each helper.
 const CALL_LIMIT: usize = 12;
+
+/// Each branch copies the variables, so a generated function with more than this many is not interpreted.
+const VARIABLE_LIMIT: usize = 2000;
 
 pub(super) type Variables<'a> = FxHashMap<&'a str, Value<'a>>;
 
@@ -43,16 +48,17 @@ pub(super) struct Frame<'a> {
     /// How many run-time loops and run-time branches are open.
     pub loops: u32,
     pub branches: u32,
+    /// How many unrolled loops are open.
+    pub unrolled: u32,
     /// Each value returned, and whether from a run-time branch.
     pub returns: Vec<(Value<'a>, bool, Span)>,
     /// Where the current statement starts.
     pub statement: usize,
     /// The parameters that have been stored through, as in `Origin::loaded_from`.
     pub stored_to: u64,
-    pub is_unrolling: bool,
     pub buffer: Buffer,
     /// The faults that need only one report in a function, and whether that report was certain.
-    reported: Vec<(Kind, &'a str, bool)>,
+    reported: BTreeSet<(Kind, &'a str, bool)>,
 }
 
 impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
@@ -102,10 +108,14 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
 
     fn run(&mut self, function: usize, arguments: Vec<Value<'a>>, mut frame: Frame<'a>) -> Value<'a> {
         let Some(kernel) = &self.kernels[function] else { return Value::Unknown };
+        let variables = self.module.scopes[kernel.scope].bindings.len();
+        if variables > VARIABLE_LIMIT {
+            return Value::Unknown;
+        }
         let is_certain = frame.is_certain;
         frame.function = function;
-        frame.has_dot |= self.module.text(kernel.definition).contains(".dot(");
-        frame.variables.reserve(self.module.scopes[kernel.scope].bindings.len());
+        frame.has_dot |= self.module.holds(Some(function), ".dot(");
+        frame.variables.reserve(variables);
         frame
             .variables
             .extend(kernel.definition.parameters.iter().map(|parameter| (parameter.name().as_str(), Value::Unknown)));
@@ -164,11 +174,7 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
     /// Whether a fault that shows at many places has yet to be reported in this function.
     pub(super) fn is_first(&mut self, kind: Kind, subject: &'a str) -> bool {
         let Frame { reported, is_certain, .. } = &mut self.frame;
-        let is_first = ![true, *is_certain].iter().any(|certain| reported.contains(&(kind, subject, *certain)));
-        if is_first {
-            reported.push((kind, subject, *is_certain));
-        }
-        is_first
+        !reported.contains(&(kind, subject, true)) && reported.insert((kind, subject, *is_certain))
     }
 
     /// Reports a site whose only own fact is its `problem`.

@@ -1,11 +1,12 @@
 //! What a jit function's signature and decorators say: its constant parameters, and how it is tuned.
 
-use super::host;
 use super::signature::Signature;
 use super::value::Value;
+use super::{api, host};
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, Function, Module, ScopeId, span};
 use crate::analysis::{Kind, Sites};
+use crate::target::Platforms;
 
 pub(super) struct Kernel<'a> {
     pub definition: &'a ast::StmtFunctionDef,
@@ -93,11 +94,11 @@ impl<'a> Kernel<'a> {
     /// Reports a name that should be one of the kernel's parameters and is not.
     pub(super) fn check_name(&self, literal: &Expr, problem: &'static str, sites: &mut Sites) {
         let Some(name) = python::string(literal).filter(|name| self.signature.position(name).is_none()) else { return };
-        let option =
-            if matches!(problem, "config" | "meta") { super::api::find(&format!("option.{name}")) } else { None };
+        let may_be_option = matches!(problem, "config" | "meta");
+        let options = if may_be_option { api::platforms_with(&format!("option.{name}")) } else { Platforms::NONE };
         if self.definition.parameters.kwarg.is_none() && !(problem == "meta" && self.tuning.derived.contains(&name)) {
             let site = sites.add(Kind::Autotune, span(literal)).with("problem", problem).with("name", name);
-            option.iter().for_each(|option| _ = site.only_on(!option.platforms));
+            site.only_on(!options);
         }
     }
 
@@ -153,6 +154,12 @@ impl<'a> Kernel<'a> {
             }
             _ => self.tuning.is_opaque = true,
         }
+        // Any one configuration may be pruned before it is compiled.
+        if arguments.find_argument_value("prune_configs_by", 2).is_some() {
+            for (_, value) in self.tuning.configs.iter_mut().flatten() {
+                *value = Value::Unknown;
+            }
+        }
     }
 
     fn read_config(&mut self, module: &Module<'a>, config: &'a Expr, scope: ScopeId, sites: &mut Sites) {
@@ -183,7 +190,9 @@ impl<'a> Kernel<'a> {
                 Some(name) => self.tuning.derived.push(name),
                 None => self.tuning.is_opaque = true,
             }
-            item.value.as_lambda_expr().iter().for_each(|lambda| self.check_meta(lambda, sites));
+            if let Expr::Lambda(lambda) = &item.value {
+                self.check_meta(lambda, sites);
+            }
         }
     }
 }

@@ -6,8 +6,8 @@ use super::api::Member;
 use super::call::Call;
 use super::interpreter::Interpreter;
 use super::operator::{arithmetic_type, derived};
-use super::types::{Dtype, Element, Index, Shape, Tensor};
-use super::value::{Constant, Value, fold_call};
+use super::types::{Dtype, Element, Index, Shape, Tensor, position};
+use super::value::{Constant, Value};
 use crate::analysis::Kind;
 use crate::analysis::python::ast::{Expr, ExprCall, Operator};
 use crate::analysis::python::{self, span};
@@ -19,11 +19,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             return Value::Unknown;
         }
         let first = || {
-            ["input", "x"]
-                .iter()
-                .find_map(|name| call.get(0, name))
-                .map(|(_, value)| value.to_tensor())
-                .unwrap_or_default()
+            call.get(0, "input").or_else(|| call.keyword("x")).map(|(_, value)| value.to_tensor()).unwrap_or_default()
         };
         Value::Tensor(match name {
             "load" => return self.load(call),
@@ -55,15 +51,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
             "abs" => derived(first(), first().dtype(), first().shape),
             "maximum" | "minimum" => self.elementwise(name, call, &call.value(0, "x"), &call.value(1, "y")),
             "cdiv" => {
-                let (total, tile) = (call.value(0, "x"), call.value(1, "div"));
-                return match total
-                    .constant()
-                    .zip(tile.constant())
-                    .and_then(|pair| fold_call(name, &<[_; 2]>::from(pair)))
-                {
+                return match (call.value(0, "x"), call.value(1, "div")) {
                     // It is a jit function, whose result is not a constant on every version.
-                    Some(_) => Value::Unknown,
-                    None => self.binary(span(call.node), &total, Operator::FloorDiv, &tile),
+                    (Value::Constant(_), Value::Constant(_)) => Value::Unknown,
+                    (total, tile) => self.binary(span(call.node), &total, Operator::FloorDiv, &tile),
                 };
             }
             "where" => self.select(call),
@@ -81,11 +72,15 @@ impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn static_assert(&mut self, node: &'a ExprCall) -> Value<'a> {
         match node.arguments.args.first().map(|condition| self.evaluate(condition)) {
             Some(Value::Tensor(_) | Value::Parameter(_)) => {
-                _ = self.problem(Kind::CompileTime, node, "run-time-assert")
+                self.problem(Kind::CompileTime, node, "run-time-assert");
             }
-            // The autotuner skips a configuration that fails, and one in an untaken branch is how a kernel says "no".
+            // The autotuner skips a configuration that fails. In code that no launch is known to reach, a false
+            // assertion is how a function says "no".
             Some(Value::Constant(constant))
-                if constant.truth() == Some(false) && self.frame.is_certain && !self.is_tuned() =>
+                if constant.truth() == Some(false)
+                    && self.frame.is_certain
+                    && self.launch.is_some()
+                    && !self.is_tuned() =>
             {
                 self.problem(Kind::CompileTime, node, "false-assert");
             }
@@ -100,7 +95,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Some((_, Ok(axis @ 0..=2))) if name == "program_id" => id.origin.index = Index::Program(axis),
             Some((0..=2, _)) | None => {}
             Some((axis, _)) => {
-                _ = self.emit(Kind::Axis, call.node).with("callee", name).with("axis", axis).with("rank", 3)
+                self.emit(Kind::Axis, call.node).with("callee", name).with("axis", axis).with("rank", 3);
             }
         }
         id
@@ -208,25 +203,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if is_scan && input.dtype() == Some(Dtype::BOOL) {
             self.emit(Kind::MathType, call.node).with("callee", name).with("dtype", "int1");
         }
-        let rank = input.shape.map(Shape::rank);
         let axis = call.given(1, "axis").map(|(_, axis)| axis);
-        let position = match (axis, rank.and_then(|rank| i64::try_from(rank).ok())) {
-            (Some(Value::Tensor(_) | Value::Constant(Constant::Float(_))), _) => {
-                self.emit(Kind::Axis, call.node)
-                    .with("callee", name)
-                    .with("axis", "tensor")
-                    .with("rank", rank.unwrap_or(0));
-                return Value::Unknown;
-            }
-            (Some(Value::Constant(Constant::Int(Some(axis)))), Some(rank)) if !(-rank..rank).contains(axis) => {
-                self.emit(Kind::Axis, call.node).with("callee", name).with("axis", *axis).with("rank", rank);
-                return Value::Unknown;
-            }
-            (Some(axis), Some(rank)) => {
-                axis.as_int().and_then(|axis| usize::try_from(axis.checked_rem_euclid(rank)?).ok())
-            }
-            _ => None,
-        };
+        if axis.is_some_and(|axis| !self.check_axis(name, call, axis, input)) {
+            return Value::Unknown;
+        }
         let (indices, keep) = match name {
             "max" | "min" => (call.given(2, "return_indices"), call.given(4, "keep_dims")),
             "argmax" | "argmin" => (None, call.given(3, "keep_dims")),
@@ -237,18 +217,14 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if flag(indices) != Some(false) {
             return Value::Unknown;
         }
-        let shape =
-            match (axis, flag(keep)) {
-                _ if is_scan => input.shape,
-                (None, Some(false)) => Some(Shape::SCALAR),
-                (Some(_), Some(keeps)) => input.shape.zip(position).and_then(|(shape, position)| {
-                    let sizes = shape.sizes().enumerate();
-                    Shape::new(sizes.filter_map(
-                        |(axis, size)| if axis == position { keeps.then_some(Some(1)) } else { Some(size) },
-                    ))
-                }),
-                _ => None,
-            };
+        let shape = match (axis, flag(keep)) {
+            _ if is_scan => input.shape,
+            (None, Some(false)) => Some(Shape::SCALAR),
+            (Some(axis), Some(keeps)) => {
+                input.shape.zip(axis.as_int()).and_then(|(shape, axis)| shape.reduced(axis, keeps.then_some(1)))
+            }
+            _ => None,
+        };
         let dtype = match input.dtype() {
             _ if name.starts_with("arg") => Some(Dtype::I32),
             _ if call.keyword("dtype").is_some() => None,
@@ -261,51 +237,53 @@ impl<'a> Interpreter<'_, 'a, '_> {
         Value::Tensor(derived(input, dtype, shape))
     }
 
-    fn dot(&mut self, call: &Call<'a>) -> Tensor {
-        let (a, b) = (call.value(0, "input").to_tensor(), call.value(1, "other").to_tensor());
-        let size = |tensor: Tensor, axis| tensor.block().filter(|shape| shape.rank() > 1)?.size_from_end(axis);
-        let (m, k, n) = (size(a, 1), size(a, 0), size(b, 0));
-        let ranks = [a, b].map(|operand| operand.shape.map(Shape::rank));
-        let out_dtype = call.get(6, "out_dtype").map(|(_, dtype)| dtype.as_dtype());
-        let dtype = a.dtype().filter(|dtype| dtype.bits().is_some());
-        let problem = match (a.dtype(), b.dtype()) {
-            _ if ranks.iter().flatten().any(|rank| *rank < 2)
-                || ranks[0].zip(ranks[1]).is_some_and(|(a, b)| a != b) =>
-            {
-                "rank"
+    /// Reports an axis that `input` cannot have, and says whether all is well.
+    fn check_axis(&mut self, callee: &str, call: &Call<'a>, axis: &Value, input: Tensor) -> bool {
+        let rank = input.shape.map(Shape::rank);
+        let site = match *axis {
+            Value::Tensor(_) | Value::Constant(Constant::Float(_)) => {
+                self.emit(Kind::Axis, call.node).with("axis", "tensor")
             }
-            _ if k.zip(size(b, 1)).is_some_and(|(a, b)| a != b) => "inner",
-            (Some(a), Some(b)) if a.differs(b) => "dtype",
-            (Some(Dtype::Int(16..)), _) => "integer",
-            _ if out_dtype == Some(Some(Dtype::Bfloat)) => "out-dtype",
-            _ => "",
+            Value::Constant(Constant::Int(Some(axis))) if rank.is_some_and(|rank| position(axis, rank).is_none()) => {
+                self.emit(Kind::Axis, call.node).with("axis", axis)
+            }
+            _ => return true,
         };
+        site.with("callee", callee).with("rank", rank);
+        false
+    }
+
+    fn dot(&mut self, call: &Call<'a>) -> Tensor {
+        let (left, right) = (call.value(0, "input").to_tensor(), call.value(1, "other").to_tensor());
+        let (rows, inner, columns) = (matrix_size(left, 1), matrix_size(left, 0), matrix_size(right, 0));
+        let out_dtype = call.get(6, "out_dtype").map(|(_, dtype)| dtype);
+        let problem = dot_problem(left, right, out_dtype.and_then(Value::as_dtype));
         let precision = match (call.value(3, "input_precision"), call.value(4, "allow_tf32").as_int()) {
             (Value::Constant(Constant::Str(precision)), _) => precision,
             (_, Some(1)) => "tf32",
             _ => "",
         };
-        if !problem.is_empty() || !precision.is_empty() || m.or(n).or(k).is_some() {
-            let bytes = |operand: Tensor| {
-                operand.shape?.elements()?.checked_mul(operand.dtype().and_then(Dtype::bytes).unwrap_or(1))
-            };
+        if !problem.is_empty() || !precision.is_empty() || rows.or(columns).or(inner).is_some() {
+            let operand_bytes = left.bytes().zip(right.bytes()).and_then(|(a, b)| a.checked_add(b));
             let is_tuned = self.is_tuned();
-            let site =
-                self.problem(Kind::Dot, call.node, problem).with("left", a.to_string()).with("right", b.to_string());
-            site.with("dtype", dtype.and_then(Dtype::exact))
-                .with("m", m)
-                .with("n", n)
-                .with("k", k)
-                .with("precision", precision);
-            site.with("operand_bytes", bytes(a).zip(bytes(b)).and_then(|(a, b)| a.checked_add(b)))
+            self.problem(Kind::Dot, call.node, problem)
+                .with("left", left.to_string())
+                .with("right", right.to_string())
+                .with("dtype", left.dtype().and_then(Dtype::exact))
+                .with("m", rows)
+                .with("n", columns)
+                .with("k", inner)
+                .with("precision", precision)
+                .with("operand_bytes", operand_bytes)
                 .with("tuned", is_tuned);
         }
-        let result = match (a.dtype(), out_dtype) {
+        let dtype = match (left.dtype(), out_dtype) {
             (Some(Dtype::Float(16 | 32) | Dtype::Bfloat), None) if call.given(2, "acc").is_none() => Some(Dtype::F32),
             (Some(dtype), _) if dtype.is_float() => Some(Dtype::SOME_FLOAT),
             _ => None,
         };
-        derived(a.join(b), result, Shape::new([m, n]).filter(|_| ranks == [Some(2); 2] && problem.is_empty()))
+        let are_matrices = [left, right].iter().all(|operand| operand.shape.map(Shape::rank) == Some(2));
+        derived(left.join(right), dtype, Shape::new([rows, columns]).filter(|_| are_matrices && problem.is_empty()))
     }
 
     fn reshape(&mut self, name: &str, call: &Call<'a>, input: Option<Shape>) -> Option<Shape> {
@@ -325,14 +303,13 @@ impl<'a> Interpreter<'_, 'a, '_> {
             "trans" => None,
             "expand_dims" => {
                 let mut sizes: Vec<_> = input?.sizes().collect();
-                let axis = call.value(1, "axis").as_int()?;
-                let axis =
-                    usize::try_from(if axis < 0 { axis + 1 + i64::try_from(sizes.len()).ok()? } else { axis }).ok()?;
-                (axis <= sizes.len()).then(|| sizes.insert(axis, Some(1)))?;
+                sizes.insert(position(call.value(1, "axis").as_int()?, sizes.len() + 1)?, Some(1));
                 Shape::new(sizes)
             }
             _ => {
-                rest.iter().for_each(|size| self.require_constant(name, &call.node.func, size));
+                for size in &rest {
+                    self.require_constant(name, &call.node.func, size);
+                }
                 let shape = Shape::new(rest.iter().map(Value::as_int)).filter(|_| !rest.is_empty())?;
                 let is_inferred = rest.iter().any(|size| size.as_int() == Some(-1));
                 let changes = input
@@ -345,5 +322,28 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 Some(shape)
             }
         }
+    }
+}
+
+/// The size of a matrix along an axis counted from the last.
+fn matrix_size(matrix: Tensor, axis: usize) -> Option<i64> {
+    matrix.block().filter(|shape| shape.rank() > 1)?.size_from_end(axis)
+}
+
+/// What is wrong with a `tl.dot`, or an empty string.
+fn dot_problem(left: Tensor, right: Tensor, out_dtype: Option<Dtype>) -> &'static str {
+    match (left.shape.map(Shape::rank), right.shape.map(Shape::rank)) {
+        (Some(..2), _) | (_, Some(..2)) => return "rank",
+        (Some(a), Some(b)) if a != b => return "rank",
+        _ => {}
+    }
+    if matrix_size(left, 0).zip(matrix_size(right, 1)).is_some_and(|(a, b)| a != b) {
+        return "inner";
+    }
+    match (left.dtype(), right.dtype()) {
+        (Some(a), Some(b)) if a.differs(b) => "dtype",
+        (Some(Dtype::Int(16..)), _) => "integer",
+        _ if out_dtype == Some(Dtype::Bfloat) => "out-dtype",
+        _ => "",
     }
 }

@@ -1,6 +1,7 @@
 //! A launch, `kernel[grid](...)`: whether its grid and arguments fit, and what the kernel is then compiled with.
 
 use super::kernel::Kernel;
+use super::signature::Misfit;
 use super::types::{Dtype, Element, Shape, Tensor};
 use super::value::{Constant, Value};
 use super::{api, host};
@@ -100,14 +101,13 @@ impl<'a> Launch<'_, 'a> {
         let tuned = tuned
             .chain(by_position.filter(|_| !python::unpacks(arguments)))
             .filter(|name| kernel.tuning.is_tuned(name));
-        misfits.extend(tuned.map(|name| super::signature::Misfit { problem: "tuned", name }));
+        misfits.extend(tuned.map(|name| Misfit { problem: "tuned", name }));
         for misfit in misfits {
             let at = arguments.find_keyword(misfit.name).map_or_else(|| span(&*self.call.func), span);
             let site = sites.add(Kind::LaunchArguments, at).with("kernel", kernel.name());
             site.with("problem", misfit.problem).with("name", misfit.name);
-            if let Some(option) = api::find(&format!("option.{}", misfit.name)).filter(|_| misfit.problem == "unknown")
-            {
-                site.only_on(!option.platforms);
+            if misfit.problem == "unknown" {
+                site.only_on(!api::platforms_with(&format!("option.{}", misfit.name)));
             }
         }
     }
@@ -147,7 +147,7 @@ impl<'a> Launch<'_, 'a> {
         let parameter = self.kernel.parameters[position];
         argument.as_call_expr().and_then(|call| python::last_name(&call.func)) == Some("data_ptr")
             && !self.module.text(parameter).contains('*')
-            && !self.module.source.contains("pointer_type")
+            && !self.module.holds(None, "pointer_type")
             && python::mentions(self.body(), parameter.name())
     }
 
@@ -168,31 +168,35 @@ impl<'a> Launch<'_, 'a> {
             (grid, scope) = (value, function.scope);
         }
         let value = host::evaluate(module, grid, scope);
-        let sizes = if let Value::Tuple(sizes) = &value { Some(&sizes[..]) } else { None };
+        let extents = if let Value::Tuple(extents) = &value { Some(&extents[..]) } else { None };
         if matches!(value, Value::Constant(Constant::Int(_) | Constant::Float(_))) {
             sites.add(Kind::GridType, span(grid)).with("problem", "number");
-        } else if sizes.into_iter().flatten().any(|size| matches!(size, Value::Constant(Constant::Float(_)))) {
+        } else if extents.into_iter().flatten().any(|size| matches!(size, Value::Constant(Constant::Float(_)))) {
             sites.add(Kind::GridType, span(grid)).with("problem", "float");
         }
         let entries = python::elements(grid).unwrap_or_default();
         let rounded = [0, 1, 2].map(|axis| self.rounding(entries.get(axis)?, scope));
         if sites.wants(Kind::Launch) {
-            let programs = sizes.and_then(|sizes| {
-                sizes.iter().take(3).try_fold(1_i64, |product, size| product.checked_mul(size.as_int()?))
-            });
-            let warps = self.call.arguments.find_keyword("num_warps");
-            let has_loop = self.kernel.definition.body.iter().any(ast::Stmt::is_for_stmt);
-            let is_tiled = module.text(grid).contains("cdiv(") && !has_loop;
-            sites
-                .add(Kind::Launch, span(&*self.call.func))
-                .with("kernel", self.kernel.name())
-                .with("grid_rank", sizes.map(<[_]>::len))
-                .with("programs", programs)
-                .with("tiled", is_tiled)
-                .with("all_blocks_parallel", programs.map(|_| module.source.contains("TRITON_ALL_BLOCKS_PARALLEL")))
-                .with("num_warps", warps.and_then(|warps| host::evaluate(module, &warps.value, self.scope).as_int()));
+            self.describe(grid, extents, sites);
         }
         rounded
+    }
+
+    fn describe(&self, grid: &Expr, extents: Option<&[Value]>, sites: &mut Sites) {
+        let module = self.module;
+        let programs = extents.and_then(|extents| {
+            extents.iter().take(3).try_fold(1_i64, |product, size| product.checked_mul(size.as_int()?))
+        });
+        let warps = self.call.arguments.find_keyword("num_warps");
+        let has_loop = self.kernel.definition.body.iter().any(ast::Stmt::is_for_stmt);
+        sites
+            .add(Kind::Launch, span(&*self.call.func))
+            .with("kernel", self.kernel.name())
+            .with("grid_rank", extents.map(<[_]>::len))
+            .with("programs", programs)
+            .with("tiled", module.text(grid).contains("cdiv(") && !has_loop)
+            .with("all_blocks_parallel", programs.map(|_| module.holds(None, "TRITON_ALL_BLOCKS_PARALLEL")))
+            .with("num_warps", warps.and_then(|warps| host::evaluate(module, &warps.value, self.scope).as_int()));
     }
 
     /// For a grid size of `cdiv(n, tile)` that may leave a partial tile, whether it surely does.
@@ -221,8 +225,7 @@ impl<'a> Launch<'_, 'a> {
         let name = self.kernel.parameters[position].name().as_str();
         let is_compared = self.body().split('<').skip(1).any(|rest| python::words(rest).next() == Some(name));
         // A wrapper that takes a remainder has thought about the tail.
-        let wrapper = module.scopes[self.scope].function.map(|index| module.functions[index].definition);
-        let takes_remainder = wrapper.map_or(module.source, |wrapper| module.text(wrapper)).contains(" % ");
+        let takes_remainder = module.holds(module.scopes[self.scope].function, " % ");
         !takes_remainder && (is_compared || !python::mentions(self.body(), name))
     }
 }

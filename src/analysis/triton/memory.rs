@@ -15,10 +15,12 @@ impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn load(&mut self, call: &Call<'a>) -> Value<'a> {
         let pointer = self.pointer("load", call, 1);
         let (mask, other) = (call.given(1, "mask"), call.given(2, "other"));
-        if let Some((node, value)) = other.filter(|_| !pointer.is_block_pointer()) {
-            if call.get(1, "mask").is_none_or(|(mask, _)| mask.is_none_literal_expr()) && *value != Value::Unknown {
-                self.problem(Kind::MemoryOption, node, "other-without-mask").with("value", "other");
-            }
+        if let Some((node, value)) = other
+            && *value != Value::Unknown
+            && !pointer.is_block_pointer()
+            && call.get(1, "mask").is_none_or(|(mask, _)| mask.is_none_literal_expr())
+        {
+            self.problem(Kind::MemoryOption, node, "other-without-mask").with("value", "other");
         }
         // A mask can widen a block of pointers.
         let shape = match mask {
@@ -85,7 +87,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
         let shape = match call.get(4, "block_shape") {
             Some((node, Value::Tuple(sizes))) => {
-                sizes.iter().for_each(|size| self.require_constant("make_block_ptr", node, size));
+                for size in sizes.iter() {
+                    self.require_constant("make_block_ptr", node, size);
+                }
                 Shape::new(sizes.iter().map(Value::as_int))
             }
             _ => None,
@@ -104,11 +108,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             && (dtype.is_some() || pointer.origin.loaded_from == 0)
         {
             let is_offset_by_float = dtype.is_some_and(Dtype::is_float) && pointer.origin.base.is_some();
-            self.problem(
-                Kind::PointerArithmetic,
-                node,
-                if is_offset_by_float { "float-offset" } else { "not-a-pointer" },
-            );
+            let problem = if is_offset_by_float { "float-offset" } else { "not-a-pointer" };
+            self.problem(Kind::PointerArithmetic, node, problem);
             return Tensor::default();
         }
         let checks_boundary = call
@@ -116,7 +117,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             .is_some_and(|(_, axes)| matches!(axes, Value::Tuple(axes) if !axes.is_empty()));
         match mask {
             Some((node, Value::Tensor(_))) if pointer.is_block_pointer() => {
-                _ = self.problem(Kind::BlockPointer, node, "mask")
+                self.problem(Kind::BlockPointer, node, "mask");
             }
             _ if checks_boundary
                 && !pointer.is_block_pointer()
@@ -125,6 +126,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.problem(Kind::BlockPointer, call.node, "plain-boundary-check");
             }
             Some((_, mask)) => self.fits(call, "mask", mask.to_tensor(), pointer),
+            // A mask of `None` is a decision, not an oversight.
+            None if call.get(mask_position, "mask").is_some() => {}
             None => self.unmasked(operation, call, pointer),
         }
         if let Some((node, Value::Tensor(mask))) = mask

@@ -68,7 +68,35 @@ pub(super) fn judged(source: &str, stated: Option<&StatedTarget>) -> Judged {
 pub(super) fn analyze(module: &Module, sites: &mut Sites) {
     check_imports(module, sites);
     let kernels: Vec<_> = module.functions.iter().map(|function| Kernel::read(module, function, sites)).collect();
-    let mut launched: Vec<Vec<Specialization>> = vec![Vec::new(); kernels.len()];
+    let launched = check_host_calls(module, &kernels, sites);
+
+    let mut interpreter = Interpreter::new(module, &kernels, sites);
+    for (index, specializations) in launched.iter().enumerate() {
+        for specialization in specializations {
+            interpreter.run_kernel(index, specialization);
+        }
+    }
+    // Callers tend to follow their helpers, so going backwards meets most helpers through a call first.
+    for (index, kernel) in kernels.iter().enumerate().rev() {
+        let Some(kernel) = kernel.as_ref().filter(|_| !interpreter.has_run(index)) else { continue };
+        if is_launched_elsewhere(module, kernel) {
+            let passed = vec![None; kernel.parameters.len()];
+            for specialization in Specialization::all(kernel, &passed, [None; 3]) {
+                interpreter.run_kernel(index, &specialization);
+            }
+        } else {
+            interpreter.run_helper(index);
+        }
+    }
+}
+
+/// Checks launches and other calls from the host, and gives the ways in which each function is launched.
+fn check_host_calls<'a>(
+    module: &Module<'a>,
+    kernels: &[Option<Kernel<'a>>],
+    sites: &mut Sites,
+) -> Vec<Vec<Specialization<'a>>> {
+    let mut launched = vec![Vec::new(); kernels.len()];
     for &(call, scope) in &module.calls {
         let (callee, grid) = match &*call.func {
             Expr::Subscript(subscript) => (&*subscript.value, Some(&*subscript.slice)),
@@ -84,33 +112,15 @@ pub(super) fn analyze(module: &Module, sites: &mut Sites) {
                 }
             }
             (Some((_, kernel)), None) if !kernel.tuning.is_wrapped => {
-                wrong_side(module, sites, callee, scope, "kernel-without-launch")
+                wrong_side(module, sites, callee, scope, "kernel-without-launch");
             }
             (None, None) if is_device_function(module, callee, scope) => {
-                wrong_side(module, sites, callee, scope, "language-on-host")
+                wrong_side(module, sites, callee, scope, "language-on-host");
             }
             _ => {}
         }
     }
-
-    let mut interpreter = Interpreter::new(module, &kernels, sites);
-    for (index, specializations) in launched.iter().enumerate() {
-        specializations.iter().for_each(|specialization| interpreter.run_kernel(index, specialization));
-    }
-    // Callers tend to follow their helpers, so going backwards meets most helpers through a call first.
-    for (index, kernel) in
-        kernels.iter().enumerate().rev().filter_map(|(index, kernel)| Some((index, kernel.as_ref()?)))
-    {
-        if interpreter.has_run(index) {
-            continue;
-        }
-        if is_launched_elsewhere(module, kernel) {
-            let passed = vec![None; kernel.parameters.len()];
-            Specialization::all(kernel, &passed, [None; 3]).iter().for_each(|each| interpreter.run_kernel(index, each));
-        } else {
-            interpreter.run_helper(index);
-        }
-    }
+    launched
 }
 
 /// Whether a function that this file never launches has the marks of a kernel, whose parameters are scalars.
@@ -119,11 +129,9 @@ fn is_launched_elsewhere(module: &Module, kernel: &Kernel) -> bool {
     let returns_value = text
         .lines()
         .any(|line| line.trim_start().strip_prefix("return ").is_some_and(|rest| !rest.trim_start().starts_with('#')));
-    let is_called =
-        || memmem::find_iter(module.source.as_bytes(), format!(" {}(", kernel.name()).as_bytes()).nth(1).is_some();
     let is_tuned = kernel.definition.decorator_list.len() > 1 && !kernel.tuning.is_wrapped;
     let has_marks = text.contains("program_id(") || kernel.name().ends_with("kernel");
-    is_tuned || has_marks && !returns_value && !is_called()
+    is_tuned || has_marks && !returns_value && !module.called.contains(kernel.name())
 }
 
 fn is_device_function<'a>(module: &Module<'a>, callee: &'a Expr, scope: python::ScopeId) -> bool {
@@ -136,14 +144,14 @@ fn is_device_function<'a>(module: &Module<'a>, callee: &'a Expr, scope: python::
 
 fn wrong_side(module: &Module, sites: &mut Sites, callee: &Expr, scope: python::ScopeId, problem: &'static str) {
     // A function with a decorator that we do not know may be compiled after all, and so may one that is never called.
-    let caller = module.scopes[scope].function.map(|index| module.functions[index].definition);
-    let is_host = caller.is_none_or(|caller| {
-        let text = module.text(caller);
-        text.contains("torch.")
-            || text.contains("](")
-            || caller.decorator_list.is_empty() && problem == "kernel-without-launch"
+    let function = module.scopes[scope].function;
+    let is_host = function.is_none_or(|index| {
+        let is_plain = module.functions[index].definition.decorator_list.is_empty();
+        module.holds(function, "torch.")
+            || module.holds(function, "](")
+            || is_plain && problem == "kernel-without-launch"
     });
-    if is_host && !(module.is_open && caller.is_none()) {
+    if is_host && !(module.is_open && function.is_none()) {
         sites.add(Kind::WrongSide, span(callee)).with("problem", problem).with("name", module.text(callee));
     }
 }
@@ -154,8 +162,11 @@ fn check_imports(module: &Module, sites: &mut Sites) {
             continue;
         };
         let parent = name.rsplit_once('.').map_or(Some(&api::ROOT), |(parent, _)| api::find(parent));
-        if parent.is_some_and(api::Member::is_listed) && !name.ends_with('*') {
-            check_name(sites, name, at.clone()).into_iter().for_each(|site| _ = site.with("imported", true));
+        if parent.is_some_and(api::Member::is_listed)
+            && !name.ends_with('*')
+            && let Some(site) = check_name(sites, name, at.clone())
+        {
+            site.with("imported", true);
         }
         if let Some(library) = name.strip_prefix("extra.") {
             sites.add(Kind::Foreign, at.clone()).with("name", library).with("imported", true);

@@ -3,9 +3,9 @@
 use super::interpreter::Interpreter;
 use super::types::{Dtype, Element, Index, Origin, Shape, Tensor};
 use super::value::{Constant, Value};
-use crate::analysis::Kind;
 use crate::analysis::python::ast::{self, BoolOp, CmpOp, Operator, UnaryOp};
 use crate::analysis::python::span;
+use crate::analysis::{Kind, Site};
 use crate::diagnostic::Span;
 
 impl<'a> Interpreter<'_, 'a, '_> {
@@ -96,13 +96,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         shape
     }
 
-    pub(super) fn mismatch(
-        &mut self,
-        at: Span,
-        operation: &str,
-        left: Shape,
-        right: Shape,
-    ) -> &mut crate::analysis::Site {
+    pub(super) fn mismatch(&mut self, at: Span, operation: &str, left: Shape, right: Shape) -> &mut Site {
         let site = self.emit_at(Kind::ShapeMismatch, at).with("operation", operation);
         site.with("left", left.to_string()).with("right", right.to_string())
     }
@@ -149,20 +143,20 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
         let decisive = boolean.op == BoolOp::Or;
         let was_certain = self.frame.is_certain;
-        let (mut tensors, mut undecided, mut last) = (Vec::new(), None, Value::Unknown);
+        let (mut tensors, mut undecided, mut last) = (Vec::new(), Vec::new(), Value::Unknown);
         for operand in &boolean.values {
             last = self.evaluate(operand);
-            match &last {
-                Value::Constant(constant) if constant.truth() == Some(decisive) => {
+            match (&last, last.constant().and_then(Constant::truth)) {
+                (_, Some(truth)) if truth == decisive => {
                     tensors.clear();
                     break;
                 }
-                Value::Constant(constant) if constant.truth().is_some() => {}
-                Value::Tensor(tensor) => tensors.push(*tensor),
-                // A constant here would cut the evaluation short.
-                value => {
-                    (self.frame.is_certain, undecided) =
-                        (false, Some(undecided.unwrap_or(true) && value.constant().is_some()))
+                (_, Some(_)) => {}
+                (Value::Tensor(tensor), _) => tensors.push(*tensor),
+                // A constant here may cut the evaluation short.
+                (value, None) => {
+                    self.frame.is_certain = false;
+                    undecided.push(value.clone());
                 }
             }
         }
@@ -170,15 +164,13 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if tensors.iter().any(|tensor| tensor.block().is_some()) && self.sites.wants(Kind::BlockLogic) {
             self.emit(Kind::BlockLogic, boolean).with("operator", boolean.op.as_str());
         }
-        match (undecided, &tensors[..]) {
-            (None, []) => last,
-            (Some(true), []) => Value::Constant(Constant::Unknown),
-            (None, _) => {
+        match (&undecided[..], &tensors[..]) {
+            ([], []) => last,
+            (_, []) if undecided.iter().all(|value| value.constant().is_some()) => Value::Constant(Constant::Unknown),
+            ([], _) => {
                 let shape = tensors.iter().try_fold(Shape::SCALAR, |shape, tensor| shape.broadcast(tensor.shape?));
-                Value::Tensor(Tensor::number(
-                    tensors.iter().all(|tensor| tensor.dtype() == Some(Dtype::BOOL)).then_some(Dtype::BOOL),
-                    shape,
-                ))
+                let are_masks = tensors.iter().all(|tensor| tensor.dtype() == Some(Dtype::BOOL));
+                Value::Tensor(Tensor::number(are_masks.then_some(Dtype::BOOL), shape))
             }
             _ => Value::Unknown,
         }

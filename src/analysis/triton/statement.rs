@@ -4,9 +4,9 @@ use super::interpreter::{Interpreter, Variables, forget_constants};
 use super::kernel::is_constexpr;
 use super::types::{Dtype, Tensor};
 use super::value::{Constant, Value};
-use crate::analysis::Kind;
 use crate::analysis::python::ast::{self, Expr, Stmt};
 use crate::analysis::python::{self, span};
+use crate::analysis::{DEPTH_LIMIT, Kind};
 use crate::diagnostic::Span;
 
 /// When a condition is decided.
@@ -18,6 +18,7 @@ pub(super) enum Condition {
     RunTime,
 }
 
+#[expect(clippy::iter_over_hash_type, reason = "each variable is handled on its own, and findings are sorted later")]
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn block(&mut self, statements: &'a [Stmt]) {
         for statement in statements {
@@ -52,7 +53,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.assign(&assign.target, Value::Unknown);
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, annotation, value: Some(value), .. }) => {
-                self.declare(target, annotation, value)
+                self.declare(target, annotation, value);
             }
             Stmt::Expr(expression) => {
                 let value = self.evaluate(&expression.value);
@@ -104,14 +105,16 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let whole = span(statement);
         let at = whole.start
             ..whole.start + self.module.source[whole].find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(keyword.len());
-        if !is_supported {
+        // Under a constant condition, `raise` is how a kernel refuses a setting.
+        if !is_supported && (self.frame.is_certain || !statement.is_raise_stmt()) {
             self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", keyword);
         }
         if statement.is_return_stmt() && self.frame.loops > 0 {
             self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", "return-in-loop");
         }
         if self.sites.wants(Kind::Statement) {
-            let (in_loop, is_early, is_kernel) = (self.frame.loops > 0, self.frame.branches > 0, self.frame.is_kernel);
+            let (in_loop, is_kernel) = (self.frame.loops > 0, self.frame.is_kernel);
+            let is_early = self.frame.branches > 0 || span(statement).end < span(self.function().definition).end;
             let has_value = statement.as_return_stmt().is_some_and(|statement| statement.value.is_some());
             let site = self.emit_at(Kind::Statement, at).with("kind", keyword).with("in_loop", in_loop);
             site.with("launched", is_kernel).with("early", is_early).with("has_value", has_value);
@@ -186,10 +189,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     fn branch(&mut self, test: &'a Expr, body: &'a [Stmt], rest: &'a [ast::ElifElseClause]) {
         let otherwise = |this: &mut Self| match rest.split_first() {
-            Some((ast::ElifElseClause { test: Some(test), body, .. }, rest))
-                if rest.len() < crate::analysis::DEPTH_LIMIT =>
-            {
-                this.branch(test, body, rest)
+            Some((ast::ElifElseClause { test: Some(test), body, .. }, rest)) if rest.len() < DEPTH_LIMIT => {
+                this.branch(test, body, rest);
             }
             Some((clause, _)) => this.block(&clause.body),
             None => {}
@@ -211,10 +212,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         self.frame.is_certain = was_certain;
 
         let returns = |body: &[Stmt]| body.last().is_some_and(Stmt::is_return_stmt);
-        if is_run_time && (returns(body) || rest.last().is_some_and(|clause| returns(&clause.body))) {
-            return self.merge_constant(taken);
-        }
-        if is_run_time { self.merge_run_time(taken, body) } else { self.merge_constant(taken) }
+        let leaves = returns(body) || rest.last().is_some_and(|clause| returns(&clause.body));
+        if is_run_time && !leaves { self.merge_run_time(taken, body) } else { self.merge_constant(taken) }
     }
 
     /// After a branch of which only one side is compiled: a name that either side binds may be used.
@@ -320,12 +319,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
             _ => return self.unrolled_pass(each, Value::int(None)),
         };
         let mut indices = (start..end).step_by(step.try_into().unwrap_or(usize::MAX));
-        if !self.frame.is_unrolling {
-            self.frame.is_unrolling = true;
+        if self.frame.unrolled == 0 {
             for index in indices.by_ref().take(EXACT_COPIES) {
                 self.loop_copy(each, Value::int(Some(index)));
             }
-            self.frame.is_unrolling = false;
         }
         if indices.next().is_some() {
             self.unrolled_pass(each, Value::int(None));
@@ -335,9 +332,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
     /// One pass stands for any number of copies, so whatever the body changes is no longer known afterwards.
     fn unrolled_pass(&mut self, each: &'a ast::StmtFor, index: Value<'a>) {
         let before = self.frame.variables.clone();
-        let was_unrolling = std::mem::replace(&mut self.frame.is_unrolling, true);
         self.loop_copy(each, index);
-        self.frame.is_unrolling = was_unrolling;
         self.merge_constant(before);
     }
 
@@ -346,7 +341,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Expr::Name(name) => _ = self.frame.variables.insert(&name.id, index),
             target => self.assign(target, Value::Unknown),
         }
+        self.frame.unrolled += 1;
         self.block(&each.body);
+        self.frame.unrolled -= 1;
     }
 
     fn run_time_loop(&mut self, body: &'a [Stmt]) {

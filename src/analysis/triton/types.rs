@@ -31,10 +31,13 @@ impl Dtype {
             _ if name.starts_with("float8") => Self::Float(8),
             _ => {
                 let (family, width) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
-                let family = [("int", Self::Int as fn(u8) -> Self), ("uint", Self::Uint), ("float", Self::Float)]
-                    .into_iter()
-                    .find_map(|(known, make)| (known == family).then_some(make))?;
-                family(width.parse().ok()?)
+                let width = width.parse().ok()?;
+                match family {
+                    "int" => Self::Int(width),
+                    "uint" => Self::Uint(width),
+                    "float" => Self::Float(width),
+                    _ => return None,
+                }
             }
         })
     }
@@ -98,6 +101,12 @@ impl fmt::Display for Dtype {
     }
 }
 
+/// Where a Python index, which may be negative, falls in a sequence of that length.
+pub(super) fn position(index: i64, length: usize) -> Option<usize> {
+    let distance = usize::try_from(index.unsigned_abs()).ok()?;
+    if index < 0 { length.checked_sub(distance) } else { (distance < length).then_some(distance) }
+}
+
 const RANK_LIMIT: usize = 5;
 
 /// A shape whose rank is known. A size of zero is unknown.
@@ -132,6 +141,12 @@ impl Shape {
         self.sizes().nth_back(axis).unwrap_or(Some(1))
     }
 
+    /// The shape without an axis, or with `size` in its place.
+    pub(super) fn reduced(self, axis: i64, size: Option<i64>) -> Option<Self> {
+        let axis = position(axis, self.rank())?;
+        Self::new(self.sizes().take(axis).chain(size.map(Some)).chain(self.sizes().skip(axis + 1)))
+    }
+
     pub(super) fn elements(self) -> Option<i64> {
         self.sizes().try_fold(1_i64, |product, size| product.checked_mul(size?))
     }
@@ -151,7 +166,9 @@ impl Shape {
         let rank = wide.rank();
         for (size, other) in wide.sizes[rank - narrow.rank()..rank].iter_mut().zip(narrow.sizes) {
             *size = match (*size, other) {
-                (1, size) | (size, 1) | (0, size) | (size, 0) => size,
+                (1, size) | (size, 1) => size,
+                // An unknown size can only be 1, or equal to the other.
+                (a, b) if a == 0 || b == 0 => a.max(b),
                 (a, b) => (a == b).then_some(a)?,
             };
         }
@@ -246,6 +263,15 @@ impl Tensor {
         self.shape.filter(|shape| shape.rank > 0 && !self.is_block_pointer())
     }
 
+    /// The bytes in an element; an unknown type counts as the smallest.
+    pub(super) fn width(self) -> i64 {
+        self.dtype().and_then(Dtype::bytes).unwrap_or(1)
+    }
+
+    pub(super) fn bytes(self) -> Option<i64> {
+        self.block()?.elements()?.checked_mul(self.width())
+    }
+
     pub(super) fn differs(self, other: Self) -> bool {
         let elements = match (self.element, other.element) {
             (Element::Number(Some(a)), Element::Number(Some(b))) => a.differs(b),
@@ -276,7 +302,7 @@ impl fmt::Display for Tensor {
         match self.element {
             Element::Number(Some(dtype)) => write!(f, "{dtype}")?,
             Element::Number(None) | Element::Unknown => {
-                f.write_str(if self.block().is_some() { "block" } else { "value" })?
+                f.write_str(if self.block().is_some() { "block" } else { "value" })?;
             }
             Element::Pointer(_) => f.write_str("pointer")?,
             Element::BlockPointer(_) => f.write_str("block pointer")?,

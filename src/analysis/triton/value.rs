@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::api::Member;
-use super::types::{Dtype, Tensor};
+use super::types::{Dtype, Element, Shape, Tensor};
 use crate::analysis::python::ast::{self, CmpOp, Expr, Operator, UnaryOp};
 
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -84,7 +84,7 @@ impl<'a> Value<'a> {
 
     /// The tensor that the value is, or becomes when it is used as one.
     pub(super) fn to_tensor(&self) -> Tensor {
-        let scalar = |dtype| Tensor::number(dtype, Some(super::types::Shape::SCALAR));
+        let scalar = |dtype| Tensor::number(dtype, Some(Shape::SCALAR));
         match self {
             Self::Tensor(tensor) | Self::Parameter(tensor) => *tensor,
             Self::Constant(Constant::Int(Some(value))) if i32::try_from(*value).is_ok() => Tensor::scalar(Dtype::I32),
@@ -92,7 +92,7 @@ impl<'a> Value<'a> {
             Self::Constant(Constant::Float(_)) => Tensor::scalar(Dtype::F32),
             Self::Constant(Constant::Bool(_)) => Tensor::scalar(Dtype::BOOL),
             Self::Constant(Constant::Number) => scalar(None),
-            Self::Constant(Constant::Unknown) => Tensor { element: super::types::Element::Unknown, ..scalar(None) },
+            Self::Constant(Constant::Unknown) => Tensor { element: Element::Unknown, ..scalar(None) },
             _ => Tensor::default(),
         }
     }
@@ -223,13 +223,12 @@ pub(super) fn fold_call<'a>(name: &str, arguments: &[Constant<'a>]) -> Option<Co
                 .zip(b.as_int())
                 .and_then(|(a, b)| fold(a.checked_add(b)?.checked_sub(1)?, Operator::FloorDiv, b)),
         ),
-        ("cdiv", _) => Constant::Number,
         ("next_power_of_2", [n]) => {
             Constant::Int(n.as_int().and_then(|n| u64::try_from(n).ok()?.checked_next_power_of_two()?.try_into().ok()))
         }
         ("min", [_, _, ..]) if are_ints => Constant::Int(ints().and_then(|ints| ints.into_iter().min())),
         ("max", [_, _, ..]) if are_ints => Constant::Int(ints().and_then(|ints| ints.into_iter().max())),
-        ("min" | "max", [_, _, ..]) => Constant::Number,
+        ("cdiv" | "min" | "max", [_, _, ..]) => Constant::Number,
         ("int", [value]) => Constant::Int(value.as_int()),
         ("float", [Constant::Str(text)]) => Constant::Float(text.parse().ok()),
         ("float", [value]) => Constant::Float(value.as_float()),
