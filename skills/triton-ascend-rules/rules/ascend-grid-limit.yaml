@@ -1,6 +1,7 @@
 targets: [ascend]
 on: launch
 severity:
+  # 3.6 maps a large grid onto the cores itself, except in kernels with atomics, inline assembly or volatile loads.
   - when: not site.all_blocks_parallel
     versions: [ascend@3.2]
     level: error

@@ -2,6 +2,7 @@ targets: [ascend]
 on: buffer-use
 severity: warning
 summary: avoid a block of 65,536 elements or more
+# The last factor of the product is the size of an element. A block that overflows is left to `ub-overflow`.
 where: >-
   site.bytes >= 65536 * (site.product | split(" x ") | last | int) and not (limits.has("unified_buffer") and site.total
   > limits.unified_buffer)

@@ -1,12 +1,14 @@
 targets: [ascend]
 on: cast
 severity:
+  # On 3.2 a cast to fp64 gets as far as the back end, which cannot run without a device.
   - when: site.text is endingwith("float64")
     versions: [ascend@3.2]
     level: warning
   - level: error
 summary: no fp64 or fp8
-where: limits.has("unified_buffer") or site.dtype == "fp64"
+# Only Atlas A2 and A3 have this limit; other chips were not measured.
+where: limits.has("unified_buffer")
 message: Atlas A2 and A3 chips have no `{{ site.dtype }}`
 help: use fp32, fp16 or bf16, and convert on the host
 prevents:

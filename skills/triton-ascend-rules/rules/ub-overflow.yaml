@@ -1,6 +1,7 @@
 targets: [ascend]
 on: buffer-use
 severity:
+  # The autotuner drops a configuration that overflows, and the sum of live blocks is an estimate.
   - when: site.bytes > limits.unified_buffer and not site.tuned
     level: error
   - level: warning

@@ -26,6 +26,14 @@ bad:
     import triton.language as tl
 
     @triton.jit
+    def kernel(x_ptr, BLOCK: tl.constexpr = 100):
+        lanes = tl.arange(0, BLOCK)
+        tl.store(x_ptr + lanes, tl.load(x_ptr + lanes) + 1)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
     def kernel(x_ptr):
         tl.store(x_ptr, tl.sum(tl.zeros((48,), tl.float32)))
 good:

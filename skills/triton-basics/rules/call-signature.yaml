@@ -1,6 +1,7 @@
 targets: [triton, ascend]
 on: call-signature
 severity:
+  # `removed-block-pointer` reports these.
   - when: site.name in ["boundary_check", "padding_option"] and site.problem == "unknown"
     versions: [triton>=3.9]
     level: off

@@ -8,7 +8,7 @@ message: >-
   compile"}[site.problem] }}
 help: loop over `range` with integer scalars, and give it a negative step to go backwards
 prevents:
-  - Only `range` and `static_range` iterators are currently supported
+  - For upper bound must be a scalar
   - For loop bounds and step must all be ints
 proof: compile
 bad:

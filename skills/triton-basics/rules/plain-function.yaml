@@ -10,7 +10,7 @@ help: decorate a helper with `@triton.jit`, and use `tl.abs`, `tl.sum`, `tl.cdiv
 fix: '{% if site.name in ["abs", "triton.cdiv"] %}tl.{{ site.name | replace("triton.", "") }}{% endif %}'
 prevents:
   - Unsupported function referenced
-  - "NameError: abs is not defined"
+  - abs is not defined
 proof: compile
 bad:
   - |

@@ -1,6 +1,7 @@
 targets: [triton, ascend]
 on: plain-global
 severity:
+  # Triton 3.2 accepts an annotation in place of the wrapper.
   - when: site.annotated
     versions: [triton@3.2, ascend@3.2]
     level: off

@@ -5,7 +5,7 @@ summary: the file is valid Python
 message: "this is not valid Python: {{ site.message }}"
 help: mend the syntax; nothing else in the file is checked until it parses
 prevents:
-  - "SyntaxError: invalid syntax"
+  - "SyntaxError: '(' was never closed"
 proof: compile
 bad:
   - |

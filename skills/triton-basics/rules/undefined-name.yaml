@@ -8,7 +8,7 @@ message: >-
   inside a run-time loop"}[site.problem] }}
 help: make it a parameter, or give it a value before the branch or loop
 prevents:
-  - "NameError: y is not defined"
+  - NameError('y is not defined')
 proof: compile
 bad:
   - |

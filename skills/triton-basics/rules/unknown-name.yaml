@@ -1,6 +1,7 @@
 targets: [triton, ascend]
 on: unknown-name
 severity:
+  # `moved-extension` and `removed-block-pointer` report the names that are off here.
   - when: site.last in ["get_element", "extract_slice", "insert_slice", "compile_hint", "parallel", "multibuffer"] or site.name is startingwith("tl.extra.cann")
     versions: [ascend]
     level: off

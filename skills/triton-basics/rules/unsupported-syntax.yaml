@@ -20,7 +20,7 @@ help: move it to the host; check constants with `tl.static_assert`, and write `i
 prevents:
   - "unsupported AST node type: Raise"
   - "unsupported AST node type: Try"
-  - nested function definition is not supported
+  - Simultaneous multiple assignment is not supported
 proof: compile
 bad:
   - |

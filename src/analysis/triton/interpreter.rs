@@ -13,6 +13,7 @@ use super::value::{Constant, Value};
 use crate::analysis::python::{Module, span};
 use crate::analysis::{Kind, Site, Sites};
 use crate::diagnostic::Span;
+use crate::target::Platforms;
 
 const CALL_DEPTH_LIMIT: usize = 16;
 
@@ -140,11 +141,21 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
             && let (Value::Tensor(before), Value::Tensor(after)) = (first, last)
         {
             self.type_change("return", "the result", *before, *after, at.clone());
-            if before.block().is_some() {
-                self.emit_at(Kind::MultipleReturns, at.clone());
-            }
         }
+        self.check_lowering(&returns);
         returns.into_iter().map(|(value, ..)| forget_constants(value)).reduce(|a, b| a.join(&b)).unwrap_or_default()
+    }
+
+    /// Reports returns that Ascend may fail to turn into structured control flow.
+    fn check_lowering(&mut self, returns: &[(Value<'a>, bool, Span)]) {
+        let Some(((value, _, at), earlier)) = returns.split_last() else { return };
+        let early = earlier.iter().filter(|(_, is_from_branch, _)| *is_from_branch).count();
+        let is_block = value.tensor().and_then(Tensor::block).is_some();
+        if early > 1 {
+            self.emit_at(Kind::MultipleReturns, at.clone());
+        } else if is_block && (early == 1 || self.frame.is_kernel) {
+            self.emit_at(Kind::MultipleReturns, at.clone()).only_on(Platforms::TRITON_3_2);
+        }
     }
 
     pub(super) fn function(&self) -> &'m Kernel<'a> {

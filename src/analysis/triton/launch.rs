@@ -23,7 +23,7 @@ pub(super) struct Specialization<'a> {
 
 impl<'a> Specialization<'a> {
     /// One for each configuration, given the arguments that a launch passes.
-    pub(super) fn all(kernel: &Kernel<'a>, passed: &[Option<Value<'a>>], rounded: [Option<bool>; 3]) -> Vec<Self> {
+    fn all(kernel: &Kernel<'a>, passed: &[Option<Value<'a>>], rounded: [Option<bool>; 3]) -> Vec<Self> {
         let specialize = |config: &[(&str, Value<'a>)]| {
             let argument = |(passed, (name, _)): (&Option<Value<'a>>, &(&str, bool))| {
                 let tuned = config.iter().find(|(tuned, _)| tuned == name).map(|(_, value)| value);
@@ -38,6 +38,15 @@ impl<'a> Specialization<'a> {
         } else {
             configs.iter().take(CONFIG_LIMIT).map(|config| specialize(config)).collect()
         }
+    }
+
+    /// For a kernel that this file never launches. Default sizes are kept; a default flag would hide a branch.
+    pub(super) fn unlaunched(module: &Module<'a>, kernel: &Kernel<'a>) -> Vec<Self> {
+        let default_size = |parameter: &&'a ast::ParameterWithDefault| {
+            let value = host::evaluate(module, parameter.default()?, kernel.outer);
+            (value.as_int() > Some(1) && !kernel.tuning.supplies(parameter.name())).then_some(value)
+        };
+        Self::all(kernel, &kernel.parameters.iter().map(default_size).collect::<Vec<_>>(), [None; 3])
     }
 
     /// The value that a parameter has inside the kernel.

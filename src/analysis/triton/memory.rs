@@ -39,7 +39,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         // What the kernel has stored itself is the same in every run.
         loaded.origin.loaded_from = ANY_MEMORY | memory_bit(pointer) & !self.frame.stored_to;
         let is_zero = other.is_none_or(|(_, other)| other.constant().and_then(Constant::truth) == Some(false));
-        loaded.origin.is_zero_padded = mask.is_some() && is_zero && loaded.dtype().is_none_or(Dtype::is_float);
+        let is_masked = mask.is_some_and(|(_, mask)| !matches!(mask, Value::Tuple(_)));
+        loaded.origin.is_zero_padded = is_masked && is_zero && loaded.dtype().is_none_or(Dtype::is_float);
         self.access("load", call, pointer, loaded);
         Value::Tensor(loaded)
     }

@@ -80,8 +80,7 @@ pub(super) fn analyze(module: &Module, sites: &mut Sites) {
     for (index, kernel) in kernels.iter().enumerate().rev() {
         let Some(kernel) = kernel.as_ref().filter(|_| !interpreter.has_run(index)) else { continue };
         if is_launched_elsewhere(module, kernel) {
-            let passed = vec![None; kernel.parameters.len()];
-            for specialization in Specialization::all(kernel, &passed, [None; 3]) {
+            for specialization in Specialization::unlaunched(module, kernel) {
                 interpreter.run_kernel(index, &specialization);
             }
         } else {
