@@ -75,7 +75,7 @@ kinds! {
         early "it is inside a run-time branch"
         has_value "for `return`: it returns a value"
     }
-    Subscript "subscript" "Indexing." {
+    Subscript "subscript" "Indexing; in C++ also `*p`, if `memory` is known." {
         base "the text of what is indexed"
         index "the text of the index"
         base_type "C++: the type of what is indexed"
@@ -142,6 +142,7 @@ kinds! {
         name "the callee"
         divergent "it is the first under a condition that differs between threads"
         certain "that condition surely splits a block, and is no mere test of bounds"
+        coarse "the condition divides a global index, so it may be the same throughout a block"
         after_return "it is the first after a return that only some threads take"
         condition "the text of the condition"
     }
@@ -199,7 +200,7 @@ kinds! {
     }
     TensorMethod "tensor-method" "An attribute that the value lacks." {
         name "the attribute"
-        on "`tensor`, `constant`, or `dtype` for a torch dtype where Triton's belongs"
+        on "`tensor`, `constant`, or `dtype` for a torch dtype where Triton's belongs; C++: `tuple`"
     }
     SpecializedCast "specialized-cast" "`.to()` on an integer parameter, which is a constant when its value is 1." {
         name "the parameter"
@@ -360,7 +361,7 @@ kinds! {
     }
     ExtensionCall "extension-call" "A call from Python that does not fit the C++ function." {
         name "the function"
-        problem "`count`, `keyword`, `none` or `unknown`"
+        problem "`count`, `keyword`, `none`, `maybe-none` or `unknown`"
         expected "how many arguments it takes"
         found "how many are given"
     }

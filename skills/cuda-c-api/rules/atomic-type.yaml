@@ -58,7 +58,7 @@ good:
         atomicMax((long long*)total, 1LL);
     }
   - |
-    __device__ float atomicMax(float* cell, float value);
+    __device__ float atomicMax(float* cell, float value) { return value; }
     __global__ void kernel(float* best) {
         atomicMax(best, 1.0f);
     }

@@ -9,7 +9,7 @@ severity:
     level: off
   - when: >-
       site.includes | select("startingwith", "cu") | reject("in", ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h",
-      "cuda_fp16.h"]) | list or "cooperative_groups" in site.includes | join
+      "cuda_fp16.h"]) | list or "cooperative_groups" in site.includes | join or "thrust/" in site.includes | join
     level: off
   - level: error
 summary: "`FLT_MAX` needs `<cfloat>`, and `CUDART_INF_F` needs `<math_constants.h>`"

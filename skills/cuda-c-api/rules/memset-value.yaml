@@ -15,5 +15,6 @@ good:
   - |
     void run(int* x, char* flags, int n) {
         cudaMemset(x, -1, n * sizeof(int));
+        cudaMemset(x, 0xffffffff, n * sizeof(int));
         cudaMemset(flags, 1, n);
     }

@@ -12,9 +12,9 @@ severity:
   - when: >-
       site.types | sort in [["double", "float"], ["long", "unsigned long"], ["long long", "unsigned long long"]]
     level: off
-  - when: >-
-      site.device and site.types | select("in", ["int", "unsigned", "long", "unsigned long", "long long", "unsigned
-      long long", "float", "double"]) | list | length == 2
+  - when: site.types | select("in", ["__half", "__nv_bfloat16", "at::Half"]) | list
+    level: off
+  - versions: [cuda]
     level: error
 summary: both arguments of `min` and `max` must have one type
 where: >-

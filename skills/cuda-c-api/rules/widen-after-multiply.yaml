@@ -18,3 +18,9 @@ good:
         size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
         if (i < n) x[i] = 0.0f;
     }
+  - |
+    __global__ void kernel(float* x, int channels) {
+        int channel = blockIdx.x % channels;
+        size_t first = channel * 9;
+        x[first] = 0.0f;
+    }

@@ -30,3 +30,33 @@ good:
         tile[t] = x[t];
         x[t] = 2.0f * tile[t];
     }
+  - |
+    __global__ void kernel(float* x, int n) {
+        __shared__ float tile[256];
+        int t = threadIdx.x;
+        tile[t] = x[t];
+        for (int half = 128; half > 0; half /= 2) {
+            __syncthreads();
+            for (int i = t; i < half; i += blockDim.x) tile[i] += tile[i + half];
+        }
+    }
+  - |
+    __global__ void kernel(float* x, int n) {
+        __shared__ float tile[256];
+        int t = threadIdx.x;
+        tile[t] = x[t];
+        for (int half = 128; half > 0; half /= 2) {
+            __syncthreads();
+            if (t < half) tile[t] += tile[t + half];
+        }
+        if (t == 0) *x = tile[0];
+    }
+  - |
+    __global__ void kernel(float* x, int n) {
+        __shared__ float tile[256];
+        int t = threadIdx.x;
+        tile[2 * t + 1] = x[t];
+        __syncthreads();
+        tile[2 * t] = x[t];
+        x[t] = tile[2 * n + 1];
+    }

@@ -1,11 +1,11 @@
 targets: [glsl]
 on: barrier
 severity:
-  - when: site.divergent
-    level: error
-  - when: site.after_return
-    level: error
+  - when: site.coarse
+    level: warning
+  - level: error
 summary: "every invocation of a workgroup must reach each `barrier()`: no early return, no branch on its id"
+where: site.divergent or site.after_return
 message: >-
   {% if site.divergent %}only the invocations for which `{{ site.condition }}` goes this way reach `{{ site.name
   }}`{% else %}the invocations that return on `{{ site.condition }}` never reach this `{{ site.name }}`{% endif %}
@@ -36,5 +36,13 @@ good:
     layout(push_constant) uniform Size { uint rows; } size;
     void main() {
         if (gl_WorkGroupID.x >= size.rows) return;
+        barrier();
+    }
+  - |
+    #version 450
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer Data { float x[]; };
+    void main() {
+        if (gl_GlobalInvocationID.z >= x.length()) return;
         barrier();
     }

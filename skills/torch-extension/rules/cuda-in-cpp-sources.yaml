@@ -3,7 +3,7 @@ on: extension
 severity: error
 summary: kernels and launches belong in `cuda_sources`
 where: site.problem == "cuda-in-cpp"
-message: "`cpp_sources` goes to the host compiler, which cannot read a kernel launch"
+message: "`cpp_sources` goes to the host compiler, which cannot read kernels or launches"
 help: move the kernel and its launcher to `cuda_sources`, and keep a declaration here
 prevents:
   - expected primary-expression before '<' token

@@ -1,12 +1,16 @@
 targets: [cuda, cpu]
 on: extension-call
-severity: error
+severity:
+  - when: site.problem == "maybe-none"
+    level: warning
+  - level: error
 summary: call an extension's function with every argument, by position, and no `None` for a `Tensor`
 message: >-
   {% if site.problem == "count" %}`{{ site.name }}` takes {{ site.expected }} argument{{ "s" if site.expected != 1
   else "" }}, and this call passes {{ site.found }}{% elif site.problem == "keyword" %}the generated binding of `{{
-  site.name }}` takes no keyword arguments{% elif site.problem == "none" %}this call passes `None` where `{{
-  site.name }}` takes a `Tensor`{% else %}`{{ site.name }}` is not among the extension's `functions`{% endif %}
+  site.name }}` takes no keyword arguments{% elif "none" in site.problem %}this call {{ "passes" if site.problem ==
+  "none" else "can pass" }} `None` where `{{ site.name }}` takes a `Tensor`{% else %}`{{ site.name }}` is not among
+  the extension's `functions`{% endif %}
 help: >-
   generated bindings have no names or defaults: pass every argument by position, and declare one that may be `None`
   as `std::optional<torch::Tensor>`
@@ -32,6 +36,12 @@ bad:
     cpp = "torch::Tensor twice(torch::Tensor x) { return x + x; }"
     ext = load_inline("ext", cpp, functions=["twice"])
     y = ext.twice(None)
+  - |
+    from torch.utils.cpp_extension import load_inline
+
+    cpp = "torch::Tensor twice(torch::Tensor x) { return x + x; }"
+    ext = load_inline("ext", cpp, functions=["twice"])
+    y = ext.twice(bias if has_bias else None)
 good:
   - |
     from torch.utils.cpp_extension import load_inline

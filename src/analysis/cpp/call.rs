@@ -7,9 +7,9 @@ use super::outline::{Function, Side};
 use super::race::Event;
 use super::survey::{BARRIERS, is_fence, is_wait};
 use super::syntax::{Node, Syntax};
-use super::value::{self, Memory, Type, Value, source};
+use super::value::{self, Memory, Spread, Type, Value, source};
 use super::walker::{Storage, Walker};
-use super::{Extent, launch};
+use super::{Extent, launch, torch};
 use crate::analysis::Kind;
 use crate::target::Target;
 
@@ -82,7 +82,7 @@ pub(super) struct Call<'a> {
 
 impl<'a> Walker<'_, 'a, '_> {
     pub(super) fn call(&mut self, node: Node<'a>) -> Option<Value<'a>> {
-        let callee = node.field("function")?;
+        let callee = node.field("function")?.bare();
         let written = self.text(callee.field("field").unwrap_or(callee)).trim_start_matches("template ");
         let written = written.strip_prefix("::").unwrap_or(written);
         let (name, template) = written.strip_suffix('>').and_then(|rest| rest.split_once('<')).unwrap_or((written, ""));
@@ -110,8 +110,12 @@ impl<'a> Walker<'_, 'a, '_> {
         }
     }
 
-    /// A name as `using namespace std` completes it.
+    /// A name as an alias or `using namespace std` completes it.
     pub(super) fn qualified<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        let aliased = name.split_once("::").and_then(|(owner, rest)| Some((self.aliases.get(owner)??, rest)));
+        if let Some((owner, rest)) = aliased {
+            return format!("{owner}::{rest}").into();
+        }
         let first = value::without_template(name);
         let is_standard =
             STANDARD_NAMES.contains(&first) || self.unit.target == Target::Cpu && matches!(name, "min" | "max");
@@ -166,7 +170,11 @@ impl<'a> Walker<'_, 'a, '_> {
             self.undeclared(call.callee, name);
         }
         let bare = name.rsplit("::").next().unwrap_or(name);
-        if PURE.iter().any(|pure| *pure == bare || Some(*pure) == bare.strip_suffix('f')) && !call.values.is_empty() {
+        let is_torch = matches!(name.strip_suffix(bare), Some("torch::" | "at::"));
+        if !is_torch
+            && PURE.iter().any(|pure| *pure == bare || Some(*pure) == bare.strip_suffix('f'))
+            && !call.values.is_empty()
+        {
             return pure(bare, &call.values);
         }
         let mut result = Value::vague(name, &call.values);
@@ -177,20 +185,24 @@ impl<'a> Walker<'_, 'a, '_> {
             [group] if bare == "sync" => group.kind.is_some_and(is_thread_block),
             _ => BARRIERS.contains(&name) && declared.is_empty() && unit.target != Target::Cpu,
         };
+        if effects.returns_thread_index {
+            result.spread = Spread::PerThread;
+        }
         let is_atomic = bare.starts_with("atomic");
         match bare {
             _ if is_barrier || effects.has_barrier => self.barrier(call.node, name),
             _ if is_atomic => result.sources |= self.atomic(call),
             _ if is_fence(bare) => self.fence(),
             _ if bare.starts_with("cudaM") => self.memory_call(call),
+            "aligned_alloc" => result = result.aligned(call.values.first().and_then(|bytes| bytes.constant)),
+            "_mm_malloc" => result = result.aligned(call.values.last().and_then(|bytes| bytes.constant)),
             _ if bare.starts_with("_mm") => self.intrinsic(call),
             "malloc" | "calloc" if !self.body.is_device => result.memory = Some(Memory::Host),
             "this_thread_block" => result.kind = Some(THREAD_BLOCK),
             "make_float4" => result.kind = Some(Type::named("float4")),
             "__float2half" => result.kind = Some(Type::named("__half")),
-            "parallel_for" | "parallel_reduce" if name.starts_with("at::") => {
-                self.note_parallel(call.callee.byte_range())
-            }
+            "parallel_for" | "parallel_reduce" if is_torch => self.note_parallel(call.callee.byte_range()),
+            _ if is_torch => result.kind = torch::result_type(bare, call.values.get(1..).unwrap_or_default()),
             "printf" | "assert" => {}
             // Whatever we cannot see into may make threads wait.
             _ if effects.may_wait || is_wait(bare) || declared.is_empty() && !bare.starts_with("__") => {
@@ -252,26 +264,28 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     fn method(&mut self, call: &Call<'a>, object: Node<'a>) -> Value<'a> {
+        const COUNT: u32 = source::DATA | source::RUN_TIME | source::ELEMENTS;
         let receiver = self.evaluate(object, Use::Address);
         self.report_call(call, &format!(".{}", call.name));
         self.hand_over(call, &[]);
         self.escape(&receiver);
         let result = Value::vague(self.text(call.node), &[receiver]);
-        let owner = receiver.kind.map_or("", |kind| kind.name);
+        let owner = receiver.kind.filter(|kind| kind.pointers == 0).map_or("", |kind| kind.name);
         let is_block = receiver.kind.is_some_and(is_thread_block);
         match call.name {
-            "numel" | "size" | "stride" | "dim" if owner.ends_with("Tensor") => {
-                let sources = source::DATA | source::RUN_TIME | source::ELEMENTS;
-                Value { kind: Some(Type::named("long")), sources, ..result }
+            "data_ptr" => self.data_pointer(call, object),
+            name if matches!(owner, "torch::Tensor" | "at::Tensor" | "Tensor") => {
+                match torch::result_type(name, &call.values) {
+                    Some(kind) if kind.is_integer() => Value { kind: Some(kind), sources: COUNT, ..result },
+                    kind => Value { kind, ..result },
+                }
             }
             "size" if owner.starts_with("std::vector<") => {
-                let sources = source::DATA | source::RUN_TIME | source::ELEMENTS;
-                Value { kind: Some(Type::named("size_t")), sources, ..result }
+                Value { kind: Some(Type::named("size_t")), sources: COUNT, ..result }
             }
             "data" if owner.starts_with("std::vector<") && !owner.contains(',') => {
                 Value { memory: Some(Memory::Host), ..result }
             }
-            "data_ptr" => self.data_pointer(call, object),
             "length" if self.unit.target == Target::Glsl => {
                 Value { sources: source::DATA | source::RUN_TIME, ..Value::uniform(result.key) }
             }

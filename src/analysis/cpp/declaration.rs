@@ -70,6 +70,33 @@ impl<'a> Walker<'_, 'a, '_> {
         }
     }
 
+    /// Reports a name that is some function's variable, and is not in scope here.
+    pub(super) fn check_scope(&mut self, node: Node, name: &'a str) {
+        let unit = self.unit;
+        let is_plain_function = self.body.function.is_some_and(|function| !function.is_nested) && self.body.is_sound;
+        let is_all_in_sight = !unit.is_opaque
+            && !unit.has_parse_error
+            && !unit.text.has_untaken_branch
+            && !self.body.survey.hides_declarations
+            && !unit.code.mentions(&["using namespace"]);
+
+        if is_plain_function
+            && is_all_in_sight
+            && unit.target != Target::Glsl
+            && !self.is_defined(name)
+            && unit.outline.has_variable(name)
+        {
+            self.problem(Kind::UndefinedName, node, "never", name);
+            // Later uses are the same fault.
+            self.define(Variable {
+                name,
+                value: self.opaque(node),
+                storage: Storage::Reference,
+                ..Variable::default()
+            });
+        }
+    }
+
     pub(super) fn alias(&mut self, node: Node<'a>) {
         let declarator = Declarator::read(node.field("declarator").or_else(|| node.field("name")));
         let kind = node.field("type").and_then(|kind| self.type_of(kind));
@@ -177,13 +204,14 @@ impl<'a> Walker<'_, 'a, '_> {
         let kind = if specifiers.is_auto { initial.kind } else { kind };
         let is_variable = self.body.survey.changed.contains(name) || storage != Storage::Local && !is_const;
         let own = Value { kind, ..Value::uniform(at.start_byte()) };
-        let mut value = if !sizes.is_empty() || storage == Storage::Shared {
+        let is_device_global = specifiers.has("__device__") && !is_const && declarator.pointers == 0;
+        let mut value = if !sizes.is_empty() || storage == Storage::Shared || is_device_global {
             let spread = if storage == Storage::Local { Spread::Unknown } else { Spread::Uniform };
-            Value { spread, ..own }.start_of(self.variables.len())
+            Value { spread, alignment: specifiers.alignment, ..own }.start_of(self.variables.len())
         } else if is_variable || self.unit.text.is_guarded(at.start_byte()) && initial.constant.is_some() {
             let memory = initial.memory.filter(|_| storage == Storage::Local);
             let sources = initial.sources & !source::CONST | source::TOGGLE;
-            Value { spread: initial.spread, sources, step: initial.step, memory, ..own }
+            Value { spread: initial.spread, sources, step: initial.step, largest: initial.largest, memory, ..own }
         } else {
             let constant =
                 initial.constant.filter(|_| kind.is_none_or(|kind| kind.is_integer() || kind.name == "dim3"));
@@ -195,9 +223,8 @@ impl<'a> Walker<'_, 'a, '_> {
         }
         let is_low = |start: &&str| is_zero(start) || *start == "FLT_MIN" || start.ends_with("<float>::min()");
         let low_start = declarator.value.map(|value| self.text(value)).filter(is_low);
-        let (span, alignment) = (at.byte_range(), specifiers.alignment);
-        let index =
-            self.define(Variable { name, span, value, sizes, storage, alignment, low_start, ..Variable::default() });
+        let span = at.byte_range();
+        let index = self.define(Variable { name, span, value, sizes, storage, low_start, ..Variable::default() });
         match (storage, declarator.value) {
             (Storage::Shared, initializer) => {
                 let (is_initialized, is_conditional) = (initializer.is_some(), self.is_in_branch());
@@ -215,7 +242,7 @@ impl<'a> Walker<'_, 'a, '_> {
         let mut multiplies = false;
         if initial.kind.and_then(Type::bytes) == Some(4)
             && initial.has(source::BLOCK_INDEX)
-            && !initial.has(source::LOAD)
+            && !initial.has(source::LOAD | source::REMAINDER)
         {
             initializer.each(&mut |node| multiplies |= node.kind() == "binary_expression" && node.operator() == "*");
         }

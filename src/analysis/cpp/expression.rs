@@ -3,6 +3,7 @@
 use super::Extent;
 use super::race::Event;
 use super::syntax::{self, Node, Syntax};
+use super::torch::TUPLE;
 use super::value::{self, Memory, Spread, Type, Value, source};
 use super::walker::{Arm, Guard, Storage, Walker};
 use crate::analysis::Kind;
@@ -49,10 +50,7 @@ impl<'a> Walker<'_, 'a, '_> {
                 })
             }
             "pointer_expression" if node.operator() == "&" => Some(self.address_of(node.field("argument")?)),
-            "pointer_expression" => {
-                let pointer = self.evaluate(node.field("argument")?, Use::Read);
-                Some(self.element(node, &pointer, &[], usage))
-            }
+            "pointer_expression" => self.dereference(node, usage),
             "cast_expression" => {
                 let kind = self.type_of(node.field("type")?);
                 let operand = self.evaluate(node.field("value")?, Use::Read);
@@ -127,7 +125,7 @@ impl<'a> Walker<'_, 'a, '_> {
         } else {
             self.evaluate(right_node, Use::Read)
         };
-        if matches!(operator, "<" | "<=" | ">" | ">=" | "==" | "!=") {
+        if matches!(operator, "<" | "<=" | ">" | ">=") {
             self.body.tested.extend([left.key, right.key]);
         }
         self.report_operator(node, left.kind, right.kind);
@@ -150,7 +148,14 @@ impl<'a> Walker<'_, 'a, '_> {
         };
         let (a, b) = (choose("consequence", Arm::first(node))?, choose("alternative", Arm::first(node).other())?);
         let constant = value.constant.and_then(|test| if test == 0 { b.constant } else { a.constant });
-        Some(Value { kind: a.kind.filter(|_| a.kind == b.kind), constant, ..Value::mixed("?", &[value, a, b]) })
+        let largest =
+            [a, b].iter().filter(|arm| !self.body.tested.contains(&arm.key)).filter_map(|arm| arm.largest).max();
+        Some(Value {
+            kind: a.kind.filter(|_| a.kind == b.kind),
+            constant,
+            largest,
+            ..Value::mixed("?", &[value, a, b])
+        })
     }
 
     fn address_of(&mut self, node: Node<'a>) -> Value<'a> {
@@ -189,12 +194,17 @@ impl<'a> Walker<'_, 'a, '_> {
             Some(index) => self.read(node, index, usage),
             None => Value::builtin(name, "").or_else(|| self.macro_value(name, 0)).unwrap_or_else(|| {
                 self.undeclared(node, name);
+                if node.kind() == "identifier" {
+                    self.check_scope(node, name);
+                }
                 let is_constant = !name.contains(char::is_lowercase);
                 Value { spread: if is_constant { Spread::Uniform } else { Spread::Unknown }, ..self.opaque(node) }
             }),
         };
-        if value.constant.is_some() && !name.to_lowercase().starts_with("warp") {
-            value.sources |= source::NAMED;
+        if value.constant.is_some() {
+            let name = name.to_lowercase();
+            value.sources |= if name.starts_with("warp") { 0 } else { source::NAMED };
+            value.sources |= if name.starts_with("block") || name.contains("threads") { source::BLOCK_SIZE } else { 0 };
         }
         value
     }
@@ -202,8 +212,7 @@ impl<'a> Walker<'_, 'a, '_> {
     fn read(&mut self, node: Node<'a>, index: usize, usage: Use) -> Value<'a> {
         let variable = &mut self.variables[index];
         variable.is_used = true;
-        let (name, value, storage, is_scalar) =
-            (variable.name, variable.value, variable.storage, variable.sizes.is_empty());
+        let (name, value, storage, is_cell) = (variable.name, variable.value, variable.storage, variable.is_cell());
         // In a class or a namespace, the name may mean a member.
         let is_free_function = self.body.function.is_some_and(|function| !function.is_nested);
         if storage == Storage::Host
@@ -213,7 +222,7 @@ impl<'a> Walker<'_, 'a, '_> {
         {
             self.problem(Kind::WrongSide, node, "host-variable", name);
         }
-        if is_scalar && value.base == Some(index) && matches!(storage, Storage::Shared | Storage::Global) {
+        if is_cell {
             return self.element(node, &Value { kind: value.kind.map(|kind| kind.behind(1)), ..value }, &[], usage);
         }
         value
@@ -266,7 +275,7 @@ impl<'a> Walker<'_, 'a, '_> {
 
     fn member(&mut self, node: Node<'a>, usage: Use) -> Option<Value<'a>> {
         let (object, field) = (node.field("argument")?, self.text(node.field("field")?));
-        if let Some(value) = Value::builtin(self.text(object), field) {
+        if let Some(value) = self.builtin_member(self.text(object), field) {
             return Some(value);
         }
         if let Some(&index) = self.members.get(&(self.text(object), field)) {
@@ -277,6 +286,12 @@ impl<'a> Walker<'_, 'a, '_> {
             .evaluate(object, if usage == Use::Read && self.body.contested.is_empty() { usage } else { Use::Address });
         self.escape(&object);
         let mut value = Value::mixed(field, &[object]);
+        let owner = object.kind.map_or("", |kind| kind.name);
+        if let Some((kind, depth)) = self.unit.outline.field(owner, field) {
+            value.kind = self.resolve(self.text(kind)).map(|kind| kind.behind(depth.into()));
+        } else if owner == TUPLE.name {
+            self.emit(Kind::TensorMethod, node.byte_range()).with("name", field).with("on", "tuple");
+        }
         if let Some((extents, axis)) = object.extents.zip(["x", "y", "z"].iter().position(|axis| *axis == field)) {
             (value.constant, value.kind) = (extents[axis].0, Some(Type::named("unsigned")));
         }
@@ -309,8 +324,10 @@ impl<'a> Walker<'_, 'a, '_> {
         if !is_alike {
             self.escape(operand);
         }
+        let alignment = operand.alignment.filter(|_| is_alike || operand.residue() == operand.aligned(None).residue());
         Value {
             kind,
+            alignment,
             cast_from: operand.cast_from.or(operand.kind),
             base: operand.base.filter(|_| is_alike),
             ..*operand
@@ -354,7 +371,7 @@ impl<'a> Walker<'_, 'a, '_> {
         }
         self.check_readonly(target);
         self.check_lockstep(node, target);
-        if let Some(index) = self.variable(target).filter(|index| self.variables[*index].storage != Storage::Shared) {
+        if let Some(index) = self.variable(target).filter(|index| !self.variables[*index].is_cell()) {
             self.check_parallel_store(node, index, source.filter(|_| is_plain));
             self.running_maximum(index, source.unwrap_or(node));
             self.update(index, &value, is_plain);
@@ -376,6 +393,7 @@ impl<'a> Walker<'_, 'a, '_> {
         };
         variable.sources |= value.sources;
         variable.base = None;
+        variable.largest = value.largest.filter(|_| is_plain);
         if is_plain {
             variable.memory = value.memory.filter(|_| !is_conditional);
         }

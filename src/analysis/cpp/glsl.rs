@@ -6,7 +6,7 @@ use super::outline::Function;
 use super::preprocess::{Preprocessed, blank, closing, next_word};
 use super::survey::words;
 use super::syntax::{Node, Syntax};
-use super::value::{Type, Value, source};
+use super::value::{Spread, Type, Value, source};
 use super::walker::{Storage, Variable, Walker};
 use crate::analysis::Kind;
 use crate::diagnostic::Span;
@@ -15,8 +15,8 @@ use crate::target::Target;
 #[derive(Debug, Default)]
 pub(super) struct Shader<'a> {
     blocks: Vec<Block<'a>>,
-    /// The text of each `local_size_*`, if the shader declares any.
-    local_size: Option<Vec<&'a str>>,
+    /// The text of the local size along each axis, if the shader declares one; nothing for a specialisation constant.
+    local_size: Option<[Option<&'a str>; 3]>,
     /// The names by which `readonly` buffers are reached.
     readonly: FxHashSet<&'a str>,
 }
@@ -72,6 +72,20 @@ pub(super) fn rewrite<'a>(source: &'a str, text: &mut Preprocessed<'a>) -> Shade
 }
 
 impl<'a> Shader<'a> {
+    /// Whether its blocks use types that it does not declare, so that a host program must add to the text.
+    pub(super) fn is_template(&self, text: &Preprocessed) -> bool {
+        let is_built_in = |kind: &str| {
+            // As in `uvec4`, `dmat2` or `f16vec2`.
+            let shape = kind.trim_start_matches(|c: char| "biudf".contains(c) || c.is_ascii_digit());
+            ["int", "uint", "float", "double", "bool"].iter().any(|scalar| kind.starts_with(scalar))
+                || shape.starts_with("vec")
+                || shape.starts_with("mat")
+        };
+        let has_structs = || memchr::memmem::find(&text.code, b"struct").is_some();
+        let mut kinds = self.blocks.iter().flat_map(|block| &block.members).map(|member| member.kind);
+        kinds.any(|kind| !is_built_in(kind) && !text.macros.contains_key(kind)) && !has_structs()
+    }
+
     /// Reads and blanks the declaration at `start`, and gives its end.
     fn declaration(&mut self, source: &'a str, code: &mut [u8], start: usize) -> Option<usize> {
         let head_end = start + code[start..].iter().take(1000).position(|byte| matches!(byte, b'{' | b';'))?;
@@ -88,8 +102,11 @@ impl<'a> Shader<'a> {
             return Some(head_end);
         }
         if head.contains("local_size") {
-            let sizes = ["local_size_x", "local_size_y", "local_size_z"].into_iter().filter_map(setting);
-            self.local_size = Some(sizes.chain(head.contains("_id").then_some("?")).collect());
+            let earlier = self.local_size.unwrap_or([Some("1"); 3]);
+            let axes = [(0, "local_size_x"), (1, "local_size_y"), (2, "local_size_z")];
+            let is_specialized = |key| head.contains(&format!("{key}_id"));
+            self.local_size =
+                Some(axes.map(|(axis, key)| setting(key).or(earlier[axis]).filter(|_| !is_specialized(key))));
         }
         let mut end = head_end;
         if code[head_end] == b'{' {
@@ -207,18 +224,31 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     pub(super) fn shader_entry(&mut self, function: &Function) {
+        let sizes = self.unit.shader.local_size.unwrap_or_default();
+        self.local_size = sizes.map(|size| self.constant_text(size?, 0)?.constant);
         let is_compute =
             || self.unit.shader.local_size.is_some() || self.unit.code.mentions(&["InvocationI", "gl_WorkGroup"]);
         if self.unit.target == Target::Glsl && function.name == "main" && is_compute() {
-            let sizes = self.unit.shader.local_size.as_ref();
-            let invocations = sizes.and_then(|sizes| {
-                sizes
-                    .iter()
-                    .try_fold(1_i64, |product, size| product.checked_mul(self.constant_text(size, 0)?.constant?))
-            });
+            let invocations = self.local_size.iter().try_fold(1_i64, |product, size| product.checked_mul((*size)?));
+            let is_sized = self.unit.shader.local_size.is_some();
             self.emit(Kind::Shader, function.name_span.clone())
-                .with("sized", sizes.is_some())
+                .with("sized", is_sized)
                 .with("invocations", invocations);
         }
+    }
+
+    /// A built-in variable's field. A workgroup is often one invocation high and deep.
+    pub(super) fn builtin_member(&self, name: &str, field: &str) -> Option<Value<'a>> {
+        let mut value = Value::builtin(name, field)?;
+        if let (true, Some(axis)) =
+            (name.ends_with("InvocationID"), ["x", "y", "z"].iter().position(|axis| *axis == field))
+        {
+            value.spread = match self.local_size[axis] {
+                Some(1) => Spread::Uniform,
+                None if axis > 0 => Spread::Unknown,
+                _ => Spread::PerThread,
+            };
+        }
+        Some(value)
     }
 }

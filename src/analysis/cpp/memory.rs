@@ -5,7 +5,7 @@ use super::race::{Access, Event};
 use super::survey::words;
 use super::syntax::{Node, Syntax};
 use super::value::{self, Memory, Narrowing, Spread, Type, Value, source};
-use super::walker::{Storage, Walker};
+use super::walker::{Guard, Storage, Walker};
 use crate::analysis::Kind;
 
 impl<'a> Walker<'_, 'a, '_> {
@@ -26,7 +26,9 @@ impl<'a> Walker<'_, 'a, '_> {
         self.check_operands(node, "[]", indexed, None);
         if self.sites.wants(Kind::Subscript) {
             for (axis, (index, at)) in indices.iter().zip(&nodes).enumerate() {
-                let extent = self.variable(array).and_then(|variable| *self.variables[variable].sizes.get(axis)?);
+                let sizes =
+                    self.variable(array).filter(|_| self.body.is_sound).map(|array| &self.variables[array].sizes);
+                let extent = sizes.and_then(|sizes| *sizes.get(axis)?).filter(|extent| *extent > 0);
                 let largest = index.largest.filter(|_| !self.is_bounded(index));
                 let (base, text) = (self.text(array), self.text(*at));
                 self.emit(Kind::Subscript, node.byte_range())
@@ -48,12 +50,29 @@ impl<'a> Walker<'_, 'a, '_> {
         Some(self.element(node, &pointer, &indices, usage))
     }
 
+    pub(super) fn dereference(&mut self, node: Node<'a>, usage: Use) -> Option<Value<'a>> {
+        let operand = node.field("argument")?;
+        let pointer = self.evaluate(operand, Use::Read);
+        if let Some(memory) = pointer.memory {
+            let base = self.text(operand);
+            let site = self.emit(Kind::Subscript, node.byte_range()).with("base", base).with("index", "0");
+            site.with("memory", memory.name()).with("accessed", usage != Use::Address);
+        }
+        Some(self.element(node, &pointer, &[], usage))
+    }
+
     /// Whether a test may keep an index below what its mask allows.
     fn is_bounded(&self, index: &Value) -> bool {
+        let is_test_of_bits = |guard: &Guard| {
+            !guard.is_loop
+                && guard.value.has(source::MASK)
+                && guard.value.has(source::DATA)
+                && guard.value.test.is_none()
+        };
         let is_narrowed = self.divergence().is_some() || self.body.flow.has_thinned;
         self.body.tested.contains(&index.key)
             || !index.has(source::DATA) && (is_narrowed || index.has(source::COUNTER))
-            || self.body.flow.guards.iter().any(|guard| !guard.is_loop && guard.value.has(source::MASK))
+            || self.body.flow.guards.iter().any(is_test_of_bits)
     }
 
     /// Notes the first use of a global thread index that nothing compares with a size.
@@ -80,7 +99,7 @@ impl<'a> Walker<'_, 'a, '_> {
         usage: Use,
     ) -> Value<'a> {
         let address = self.address(pointer, indices);
-        let kind = (0..indices.len().max(1)).try_fold(pointer.kind, |kind, _| Some(kind?.pointee())).flatten();
+        let kind = (0..indices.len().max(1)).try_fold(pointer.kind, |kind, _| Some(kind?.element())).flatten();
         let rank = pointer.base.map_or(0, |base| self.variables[base].sizes.len());
         let is_row = (1..rank).contains(&indices.len()) && kind.is_none_or(|kind| kind.pointers > 0);
         if usage == Use::Address || is_row {
@@ -155,6 +174,7 @@ impl<'a> Walker<'_, 'a, '_> {
             thread_key: address.thread_key,
             spread: address.spread,
             sources: address.sources,
+            residue: address.residue(),
             constants: indices.iter().map(|index| index.constant).collect(),
             arms: guards.iter().filter(|guard| !guard.is_loop).map(|guard| guard.arm).collect(),
             lone_thread,
@@ -172,7 +192,8 @@ impl<'a> Walker<'_, 'a, '_> {
             && self.body.is_sound
             && (usage == Use::Update || self.body.loaded.contains(&address.key))
             && self.lone_thread().is_none()
-            && !self.body.code.mentions(&["atomicCAS", "lock("])
+            && self.body.lock.is_none()
+            && !self.body.code.mentions(&["lock("])
             && self.body.code.mentions(&["threadIdx", "InvocationI"])
         {
             let name = self.text(node);

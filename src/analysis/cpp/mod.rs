@@ -18,6 +18,7 @@ mod simd;
 mod statement;
 mod survey;
 mod syntax;
+mod torch;
 mod value;
 mod walker;
 
@@ -34,7 +35,10 @@ use crate::error::Result;
 use crate::target::Target;
 
 /// Prefixes of headers whose contents we know well enough to say that a name is not in them.
-const FAMILIAR_HEADERS: [&str; 12] = [
+const FAMILIAR_HEADERS: [&str; 15] = [
+    "cub/",
+    "thrust/",
+    "cudnn",
     "torch/",
     "ATen/",
     "c10/",
@@ -93,7 +97,7 @@ pub(super) struct Analysis {
     pub prototypes: Vec<Prototype>,
     /// The text without comments, strings and directives.
     pub code: Vec<u8>,
-    /// A macro or a header may declare more than `prototypes`.
+    /// A header, or text that cannot be seen, may declare more than `prototypes`.
     pub is_opaque: bool,
 }
 
@@ -108,6 +112,7 @@ struct Unit<'a> {
     target: Target,
     is_torch: bool,
     is_opaque: bool,
+    has_parse_error: bool,
     /// The facts that every site of the unit shares.
     facts: Vec<(&'static str, Value)>,
 }
@@ -147,7 +152,8 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
         text.directives.iter().filter_map(|(directive, _)| words(directive.strip_prefix("extension ")?).next());
     let headers = text.includes.iter().map(|include| include.name).chain(build.implicit_includes.iter().copied());
     let includes: Vec<_> = headers.chain(extensions).collect();
-    let is_opaque = build.extent != Extent::Whole || !text.includes.iter().all(is_familiar);
+    let is_opaque =
+        build.extent != Extent::Whole || !text.includes.iter().all(is_familiar) || shader.is_template(&text);
     let is_torch_header = |name: &&str| ["torch/", "ATen/", "c10/"].iter().any(|prefix| name.starts_with(prefix));
     let is_torch = build.is_inline || includes.iter().any(is_torch_header);
     let mut facts = vec![
@@ -159,13 +165,15 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
     facts.extend(build.flags.as_ref().map(|flags| ("flags", flags.join(" ").into())));
 
     let (code, outline) = (Searchable::new(&text.code), Outline::new(tree.root_node(), source, &text));
-    let unit = Unit { source, text: &text, code, outline, build, shader, target, is_torch, is_opaque, facts };
+    let has_parse_error = tree.root_node().has_error();
+    let unit =
+        Unit { has_parse_error, source, text: &text, code, outline, build, shader, target, is_torch, is_opaque, facts };
     let mut sites = Sites::new(source, target.platforms().into(), wanted);
     Walker::new(&unit, &mut sites).walk();
 
     let exported = unit.outline.functions.iter().filter(|function| build.is_inline && !function.is_nested);
     let prototypes = exported.map(|function| prototype(function, source)).collect();
-    let is_opaque = is_opaque || tree.root_node().has_error();
+
     drop(unit);
     Ok(Analysis { sites: sites.finish(), prototypes, code: text.code, is_opaque })
 }

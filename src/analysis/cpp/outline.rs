@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::preprocess::{Preprocessed, is_word};
 use super::survey::words;
@@ -49,6 +49,10 @@ pub(super) struct Outline<'a> {
     pub globals: Vec<Node<'a>>,
     /// Statements outside any function, as a fragment has them.
     pub loose: Vec<Node<'a>>,
+    /// The declaration of each field of each plain struct, by their names; nothing if there are several.
+    fields: FxHashMap<(&'a str, &'a str), Option<(Node<'a>, u8)>>,
+    /// The names of all variables and parameters, wherever they are declared.
+    variables: OnceCell<FxHashSet<&'a str>>,
     /// For each function that is called, the first template argument of each call that has one.
     calls: OnceCell<FxHashMap<&'a str, Vec<&'a str>>>,
 }
@@ -62,14 +66,35 @@ struct Scope<'a> {
 
 impl<'a> Outline<'a> {
     pub(super) fn new(root: Node<'a>, source: &'a str, text: &Preprocessed) -> Self {
-        let (functions, by_name, globals, loose, calls) = Default::default();
-        let mut outline = Self { root, source, functions, by_name, globals, loose, calls };
+        let (functions, by_name, globals, loose, fields, variables, calls) = Default::default();
+        let mut outline = Self { root, source, functions, by_name, globals, loose, fields, variables, calls };
         outline.gather(root, text, Scope::default());
         outline
     }
 
     pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Function<'a>> {
         self.by_name.get(name).into_iter().flatten().map(|index| &self.functions[*index])
+    }
+
+    /// The type of a struct's field, and how many pointers and dimensions it adds.
+    pub(super) fn field(&self, owner: &'a str, name: &'a str) -> Option<(Node<'a>, u8)> {
+        *self.fields.get(&(owner.trim_start_matches("struct "), name))?
+    }
+
+    pub(super) fn has_variable(&self, name: &str) -> bool {
+        let variables = self.variables.get_or_init(|| {
+            let mut names = FxHashSet::default();
+            self.root.each(&mut |node| {
+                if matches!(node.kind(), "declaration" | "parameter_declaration") {
+                    let declarators =
+                        Declarator::all(node).into_iter().filter(|declarator| declarator.parameters.is_none());
+                    names
+                        .extend(declarators.filter_map(|declarator| Some(&self.source[declarator.name?.byte_range()])));
+                }
+            });
+            names
+        });
+        variables.contains(name)
     }
 
     pub(super) fn is_called(&self, name: &str) -> bool {
@@ -97,6 +122,11 @@ impl<'a> Outline<'a> {
     fn gather(&mut self, parent: Node<'a>, text: &Preprocessed, scope: Scope<'a>) {
         for node in parent.parts() {
             let declarator = Declarator::of(node);
+            match node.kind() {
+                "struct_specifier" if scope.template.is_none() => self.add_fields(node.field("name"), Some(node)),
+                "type_definition" if declarator.pointers == 0 => self.add_fields(declarator.name, node.field("type")),
+                _ => {}
+            }
             match (node.kind(), declarator.name.zip(declarator.parameters)) {
                 ("function_definition" | "declaration" | "field_declaration", Some((name, parameters))) => {
                     self.add(node, name, parameters, text, scope);
@@ -121,6 +151,18 @@ impl<'a> Outline<'a> {
                 }
                 (kind, _) if kind.ends_with("_statement") => self.loose.push(node),
                 _ => {}
+            }
+        }
+    }
+
+    fn add_fields(&mut self, name: Option<Node<'a>>, specifier: Option<Node<'a>>) {
+        let (Some(owner), Some(body)) = (name, specifier.and_then(|specifier| specifier.field("body"))) else { return };
+        for declaration in body.parts().filter(|part| part.kind() == "field_declaration") {
+            for declarator in Declarator::all(declaration).into_iter().filter(|field| field.parameters.is_none()) {
+                let (Some(name), Some(kind)) = (declarator.name, declaration.field("type")) else { continue };
+                let depth = declarator.pointers.saturating_add(declarator.sizes.len().try_into().unwrap_or(u8::MAX));
+                let key = (&self.source[owner.byte_range()], &self.source[name.byte_range()]);
+                self.fields.entry(key).and_modify(|earlier| *earlier = None).or_insert(Some((kind, depth)));
             }
         }
     }

@@ -25,6 +25,8 @@ pub(super) struct Preprocessed<'a> {
     pub macros: FxHashMap<&'a str, Option<&'a str>>,
     /// The macros that are defined only if a flag has not defined them.
     pub defaults: FxHashSet<&'a str>,
+    /// Some code was blanked because a condition is, or may be, false.
+    pub has_untaken_branch: bool,
     /// A pragma chooses the instruction set.
     pub selects_target: bool,
     /// The qualifiers and attributes that were blanked, in order.
@@ -62,6 +64,7 @@ pub(super) fn preprocess(source: &str) -> Preprocessed<'_> {
         if is_directive {
             result.directive(source, start..end, &mut open);
         }
+        result.has_untaken_branch |= !is_active;
         if is_directive || !is_active {
             blank(&mut result.code, start..end);
         }

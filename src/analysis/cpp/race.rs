@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::expression::Use;
-use super::value::{Spread, source};
+use super::value::{Spread, gcd, source};
 use super::walker::{Arm, Walker};
 use crate::analysis::Kind;
 use crate::diagnostic::Span;
@@ -18,7 +18,10 @@ pub(super) enum Event {
     Barrier,
     Fence,
     LoopStart,
-    LoopEnd,
+    /// The threads divide a loop between them if each has its own condition.
+    LoopEnd {
+        is_divided: bool,
+    },
 }
 
 pub(super) struct Access {
@@ -27,11 +30,12 @@ pub(super) struct Access {
     pub view: Option<u64>,
     pub span: Span,
     pub usage: Use,
-    /// These four describe the address.
+    /// These five describe the address.
     pub key: u64,
     pub thread_key: u64,
     pub spread: Spread,
     pub sources: u32,
+    pub residue: (i64, i64),
     /// The value of each index that is constant.
     pub constants: Vec<Option<i64>>,
     /// The branches that it lies in.
@@ -52,7 +56,9 @@ impl Access {
     /// Whether the two may touch one cell at all.
     fn overlaps(&self, other: &Self) -> bool {
         let mut constants = self.constants.iter().zip(&other.constants);
+        let ((a, x), (b, y)) = (self.residue, other.residue);
         self.array == other.array
+            && x.wrapping_sub(y).checked_rem(gcd(a, b)).is_none_or(|gap| gap == 0)
             && self.view.zip(other.view).is_none_or(|(a, b)| a == b)
             && !constants.any(|(a, b)| a.zip(*b).is_some_and(|(a, b)| a != b))
             && !self.arms.iter().any(|arm| other.arms.contains(&arm.other()))
@@ -63,6 +69,8 @@ impl Access {
         let is_same_thread = match (self.lone_thread, other.lone_thread) {
             _ if self.usage == Use::Atomic => false,
             (Some(a), Some(b)) if a == b || self.spread == Spread::Uniform => true,
+            // The first thread reads the first cell, which ends a reduction.
+            (None, Some(_)) if self.spread == Spread::PerThread && other.constants == [Some(0)] => true,
             // Each thread uses a cell of its own, or each has stored to the cell that all use.
             (lone_thread, _) => self.key == other.key && (self.spread == Spread::PerThread || lone_thread.is_none()),
         };
@@ -112,7 +120,8 @@ impl Walker<'_, '_, '_> {
                 Event::Barrier => (window, last_barrier) = (Window::default(), Some(position)),
                 Event::Fence => window.is_fenced = true,
                 Event::LoopStart => loops.push(position),
-                Event::LoopEnd => {
+                Event::LoopEnd { is_divided: true } => _ = loops.pop(),
+                Event::LoopEnd { is_divided: false } => {
                     let start = loops.pop().unwrap_or(0);
                     let inside = window.accesses.iter().copied().filter(|(at, _)| *at > start).collect();
                     let inside = Window { accesses: inside, ..window };

@@ -1,4 +1,4 @@
-//! The CUDA runtime's allocations and copies, and torch's `data_ptr`: where a pointer points, and what sizes count.
+//! The CUDA runtime's allocations and copies: where a pointer points, and what sizes count.
 
 use super::call::Call;
 use super::survey::is_zero;
@@ -44,7 +44,10 @@ impl<'a> Walker<'_, 'a, '_> {
         let Some((node, value)) = call.nodes.get(1).zip(call.values.get(1)) else { return true };
         let text = self.text(*node);
         match value.constant {
-            Some(byte) => matches!(byte, 0 | -1 | 0x7F | 0xFF) || text.starts_with("0x") && byte <= 0xFF,
+            Some(byte) => {
+                matches!(byte, 0 | -1 | 0x7F | 0xFF)
+                    || text.starts_with("0x") && (byte <= 0xFF || byte == (byte & 0xFF) * 0x0101_0101)
+            }
             None if ["INT_MAX", "INT_MIN", "FLT_MAX", "INFINITY"].contains(&text.trim_start_matches('-')) => false,
             None => is_zero(text) || !value.kind.is_some_and(Type::is_float),
         }
@@ -92,36 +95,5 @@ impl<'a> Walker<'_, 'a, '_> {
             let expected = format!("cudaMemcpy{from}To{to}");
             self.problem(Kind::MemoryCall, kind, "direction", call.name).with("expected", expected);
         }
-    }
-
-    /// Whether a tensor or a pointer of this name is handed to a kernel, and so lies on the device.
-    pub(super) fn is_launched(&self, name: &str) -> bool {
-        self.body.survey.launched.contains(name) && !self.body.code.mentions(&["pin", "cpu", "CPU"])
-    }
-
-    pub(super) fn data_pointer(&mut self, call: &Call<'a>, tensor: Node<'a>) -> Value<'a> {
-        let name = self.text(tensor);
-        let is_argument =
-            self.variable(tensor).is_some_and(|index| self.variables[index].storage == Storage::Parameter);
-        if let Some(function) = self.body.function.filter(|_| is_argument && !self.unit.build.is_made_contiguous) {
-            // A caller in the same file may have seen to the layout.
-            let code = if self.unit.outline.is_called(function.name) { &self.unit.code } else { &self.body.code };
-            if !code.mentions(&["contiguous", "CONTIGUOUS", "CHECK_INPUT", ".stride"]) {
-                let is_strided = self.is_strided_argument(name);
-                self.emit(Kind::DataPointer, call.node.byte_range()).with("name", name).with("strided", is_strided);
-            }
-        }
-        Value {
-            kind: self.resolve(call.template).filter(|kind| kind.is_known()).map(|kind| kind.behind(1)),
-            memory: self.is_launched(name).then_some(Memory::Device),
-            sources: source::OPAQUE | source::TENSOR,
-            ..self.opaque(call.node)
-        }
-    }
-
-    fn is_strided_argument(&self, name: &str) -> bool {
-        let Some(function) = self.body.function else { return false };
-        let position = function.parameters.iter().position(|parameter| self.parameter_name(*parameter) == Some(name));
-        position.is_some_and(|position| self.unit.build.strided.contains(&(function.name, position)))
     }
 }

@@ -11,10 +11,9 @@ use crate::analysis::Kind;
 
 impl<'a> Walker<'_, 'a, '_> {
     pub(super) fn vector_access(&mut self, node: Node, name: &str, alignment: i64, pointer: &Value) {
-        let base = pointer.base.map(|base| &self.variables[base]);
-        let is_declared_aligned = base.is_some_and(|base| base.alignment >= Some(alignment));
+        let is_declared_aligned = pointer.alignment >= Some(alignment);
         // What a kernel is handed comes from an allocator, as a rule.
-        let is_allocation = base.is_some_and(|base| base.storage == Storage::Parameter) && self.is_kernel();
+        let is_allocation = self.storage_behind(pointer) == Some(Storage::Parameter) && self.is_kernel();
         let element = pointer.kind.and_then(Type::pointee).and_then(Type::bytes);
         let element = element.filter(|bytes| *bytes < alignment && (is_declared_aligned || is_allocation));
         let offset = element.and_then(|bytes| Some(pointer.modulo(alignment / bytes)? * bytes));

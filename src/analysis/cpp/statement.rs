@@ -126,7 +126,7 @@ impl<'a> Walker<'_, 'a, '_> {
             }
         });
         self.body.flow.skip = skip;
-        self.body.flow.events.push(Event::LoopEnd);
+        self.body.flow.events.push(Event::LoopEnd { is_divided: value.spread == Spread::PerThread });
         self.body.flow.loops -= 1;
     }
 
@@ -200,11 +200,16 @@ impl<'a> Walker<'_, 'a, '_> {
         let split = flow.guards.iter().rev().find(|guard| guard.value.surely_splits()).copied();
         let cause = split.or(self.divergence()).or(flow.skip).filter(|_| self.body.is_sound);
         let is_first = cause.is_some_and(|guard| self.body.flow.blamed.insert(guard.test.id()));
-        let condition = cause.or(exits.first().map(|(_, exit)| *exit)).map(|guard| self.text(guard.test));
+        let culprit = cause.or(exits.first().map(|(_, exit)| *exit));
+        let condition = culprit.map(|guard| self.text(guard.test));
+        // A quotient of the thread's index may be the same throughout a block.
+        let is_coarse =
+            culprit.is_some_and(|guard| guard.value.has(source::BLOCK_INDEX) && guard.value.has(source::QUOTIENT));
         self.emit(Kind::Barrier, node.byte_range())
             .with("name", name)
             .with("divergent", is_first)
             .with("certain", is_first && split.is_some())
+            .with("coarse", is_coarse)
             .with("after_return", !exits.is_empty())
             .with("condition", condition);
     }

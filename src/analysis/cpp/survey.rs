@@ -45,6 +45,8 @@ pub(super) struct Survey<'a> {
     pub divided: FxHashSet<&'a str>,
     /// Passed to a kernel, alone or as `name.data_ptr()`.
     pub launched: FxHashSet<&'a str>,
+    /// The walk may not see where some names are declared: in a macro's arguments, or in syntax that it skips.
+    pub hides_declarations: bool,
     /// Something is compared with zero.
     pub tests_sign: bool,
     /// Where the last call that may query an error starts.
@@ -58,6 +60,14 @@ impl<'a> Survey<'a> {
                 let target = node.field("left").or_else(|| node.field("argument"));
                 let target = target.filter(|target| matches!(target.kind(), "identifier" | "field_expression"));
                 self.changed.extend(target.and_then(|target| words(&source[target.byte_range()]).next()));
+            }
+            "structured_binding_declarator"
+            | "lambda_capture_initializer"
+            | "catch_clause"
+            | "function_definition"
+            | "using_declaration"
+            | "init_statement" => {
+                self.hides_declarations = true;
             }
             "binary_expression" => self.add_operator(node, source),
             "call_expression" => self.add_call(node, source),
@@ -84,6 +94,8 @@ impl<'a> Survey<'a> {
 
     fn add_call(&mut self, node: Node<'a>, source: &'a str) {
         let callee = callee_name(node, source);
+        self.hides_declarations |=
+            !callee.contains(char::is_lowercase) && !callee.contains("CHECK") && !callee.starts_with("AT_");
         if words(callee).any(|word| word == "min") {
             self.compared.extend(words(&source[node.byte_range()]));
         }
@@ -108,6 +120,8 @@ pub(super) struct Effects {
     pub may_wait: bool,
     pub takes_lock: bool,
     pub releases_lock: bool,
+    /// It is one `return` of arithmetic on `threadIdx`.
+    pub returns_thread_index: bool,
 }
 
 impl<'a> Walker<'_, 'a, '_> {
@@ -133,13 +147,18 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     fn body_effects(&mut self, body: Node<'a>, depth: usize) -> Effects {
-        let mut effects = Effects::default();
+        let only = body.named_child(0).filter(|first| first.kind() == "return_statement");
+        let mut effects = Effects {
+            returns_thread_index: only.is_some_and(|only| self.text(only).contains("threadIdx")),
+            ..Effects::default()
+        };
         body.each(&mut |node| {
             if node.kind() != "call_expression" {
                 effects.may_wait |= node.kind() == "gnu_asm_expression";
                 return;
             }
             let callee = callee_name(node, self.unit.source);
+            effects.returns_thread_index = false;
             let inner = self.effects(callee, depth + 1);
             effects.has_barrier |= inner.has_barrier || BARRIERS.contains(&callee);
             effects.has_fence |= inner.has_fence || is_fence(callee);

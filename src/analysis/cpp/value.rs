@@ -88,6 +88,12 @@ impl<'a> Type<'a> {
         self.rank().is_some() && !self.is_float()
     }
 
+    /// What indexing it gives.
+    pub(super) fn element(self) -> Option<Self> {
+        let item = || self.name.strip_prefix("std::vector<")?.strip_suffix('>').map(Self::named);
+        self.pointee().or_else(|| item().filter(|item| item.is_known() && item.name != "bool"))
+    }
+
     /// Whether it is a half or a vector, which have operators only if a header defines them.
     pub(super) fn is_class(self) -> bool {
         self.pointers == 0 && self.row() > Some(DOUBLE_ROW)
@@ -224,6 +230,8 @@ pub(super) struct Value<'a> {
     pub largest: Option<i64>,
     /// For a pointer or an array element, the variable that it lies in. `multiple` then counts elements from its start.
     pub base: Option<usize>,
+    /// The alignment in bytes of that start, if it is stated.
+    pub alignment: Option<i64>,
     pub memory: Option<Memory>,
     pub is_non_negative: bool,
     pub test: Option<Test>,
@@ -243,7 +251,14 @@ impl<'a> Value<'a> {
 
     /// The address of the start of a variable.
     pub(super) fn start_of(self, variable: usize) -> Self {
-        Self { base: Some(variable), multiple: 1 << 20, remainder: 0, ..self }
+        Self { base: Some(variable), ..self.aligned(self.alignment) }
+    }
+
+    /// An address from which offsets are counted.
+    pub(super) fn aligned(self, alignment: Option<i64>) -> Self {
+        // A multiple of every likely stride and alignment.
+        const ORIGIN: i64 = 720_720 << 10;
+        Self { alignment, multiple: ORIGIN, remainder: 0, ..self }
     }
 
     /// The variables that CUDA and GLSL give every thread.
@@ -297,7 +312,8 @@ impl<'a> Value<'a> {
         if self.has(source::THREAD_X) { self.step } else { (self.spread != Spread::Unknown).then_some(0) }
     }
 
-    fn residue(&self) -> (i64, i64) {
+    /// The `multiple` and `remainder`, with a multiple of 0 for a constant.
+    pub(super) fn residue(&self) -> (i64, i64) {
         self.constant.map_or((self.multiple.max(1), self.remainder), |value| (0, value))
     }
 
@@ -340,7 +356,13 @@ impl<'a> Value<'a> {
                 let splits = if operator == "&&" { splits.contains(&true) } else { !splits.contains(&false) };
                 Test { splits, narrowing: self.narrowing().max(right.narrowing()) }
             }
-            "==" | "!=" => Test { splits: own.surely_varies() && is_fixed, narrowing: Narrowing::Thread },
+            "==" | "!=" => {
+                let is_common = own.has(source::LANE_DATA) && bound.constant.is_some();
+                Test {
+                    splits: own.surely_varies() && is_fixed,
+                    narrowing: if is_common { Narrowing::Many } else { Narrowing::Thread },
+                }
+            }
             _ => {
                 let is_inside = bound.constant.is_some_and(|bound| bound <= SMALL) && !bound.has(source::NAMED)
                     || bound.has(source::COUNTER | source::TOGGLE)
@@ -403,7 +425,7 @@ impl<'a> Value<'a> {
         self.largest = left.largest.zip(right.constant).and_then(|(a, b)| fold(a, operator, b));
         self.kind = self.kind.or(left.kind.filter(|kind| kind.pointers > 0 && operator == "+"));
         self.base = left.base.filter(|_| right.base.is_none());
-        self.cast_from = left.cast_from;
+        (self.cast_from, self.alignment) = (left.cast_from, left.alignment);
         self.memory = left.memory.filter(|_| right.memory.is_none());
         if right.constant.is_some() || right.has(source::OFFSET) {
             self.sources |= source::OFFSET;
@@ -448,7 +470,7 @@ pub(super) fn key(value: impl Hash) -> u64 {
     std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(value)
 }
 
-fn gcd(a: i64, b: i64) -> i64 {
+pub(super) fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a.wrapping_abs() } else { gcd(b, a.wrapping_rem(b)) }
 }
 

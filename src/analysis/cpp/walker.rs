@@ -35,6 +35,8 @@ pub(super) struct Walker<'u, 'a, 's> {
     pub rounded_launches: Vec<&'a str>,
     /// The first use of OpenMP's threads.
     pub first_parallel: Option<Span>,
+    /// The size of a GLSL workgroup along each axis.
+    pub local_size: [Option<i64>; 3],
     pub body: Body<'u, 'a>,
 }
 
@@ -71,7 +73,6 @@ pub(super) struct Variable<'a> {
     pub value: Value<'a>,
     pub sizes: Vec<Option<i64>>,
     pub storage: Storage,
-    pub alignment: Option<i64>,
     /// Its address has gone where we cannot follow.
     pub escapes: bool,
     pub is_used: bool,
@@ -80,6 +81,13 @@ pub(super) struct Variable<'a> {
     pub lane_step: Option<i64>,
     /// The initialiser, if it is zero or `FLT_MIN`.
     pub low_start: Option<&'a str>,
+}
+
+impl Variable<'_> {
+    /// Whether it is a scalar in memory that threads share, so that each use of its name is a load or a store.
+    pub(super) fn is_cell(&self) -> bool {
+        self.sizes.is_empty() && self.value.base.is_some() && matches!(self.storage, Storage::Shared | Storage::Global)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -187,6 +195,7 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
             unguarded: FxHashMap::default(),
             rounded_launches: Vec::new(),
             first_parallel: None,
+            local_size: [None; 3],
             body: Body::default(),
         }
     }

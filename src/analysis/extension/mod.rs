@@ -4,6 +4,7 @@ mod patterns;
 mod strings;
 
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 
 pub(super) use self::patterns::find_host_patterns;
 use self::strings::Source;
@@ -25,15 +26,25 @@ const NVCC_FLAGS: [&str; 5] = [
 ];
 
 pub(super) fn analyze(module: &Module, request: Request) -> Result<Vec<Site>> {
+    let mut attributes = Attributes::default();
+    for (assign, scope) in
+        module.notable.iter().filter_map(|(statement, scope)| Some((statement.as_assign_stmt()?, *scope)))
+    {
+        attributes.entry(module.text(&assign.targets[0])).or_default().push((&*assign.value, scope));
+    }
     let mut sites = Vec::new();
     for &(call, scope) in module.calls.iter().filter(|(call, _)| python::last_name(&call.func) == Some("load_inline")) {
-        sites.extend(Extension { module, call, scope }.analyze(request)?);
+        sites.extend(Extension { module, attributes: &attributes, call, scope }.analyze(request)?);
     }
     Ok(sites)
 }
 
+/// What is assigned to each attribute, such as `self.extension`, anywhere in the file.
+type Attributes<'a> = FxHashMap<&'a str, Vec<(&'a Expr, ScopeId)>>;
+
 struct Extension<'m, 'a> {
     module: &'m Module<'a>,
+    attributes: &'m Attributes<'a>,
     call: &'a ast::ExprCall,
     scope: ScopeId,
 }
@@ -48,6 +59,20 @@ impl Half {
     fn find(&self, text: &str) -> Option<Span> {
         memmem::find(&self.analysis.code, text.as_bytes())
             .map(|start| self.source.code.origin(&(start..start + text.len())))
+    }
+
+    /// How often a word occurs, in code or in a macro.
+    fn count(&self, word: &str) -> usize {
+        self.source.code.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|other| *other == word).count()
+    }
+
+    /// Whether every function's name is spelt out in the text.
+    fn is_plain(&self) -> bool {
+        !self.analysis.is_opaque && !self.source.code.text.contains("##")
+    }
+
+    fn has_aliases(&self) -> bool {
+        self.count("typedef") > 0 || self.count("using") > self.count("namespace")
     }
 
     fn named<'h>(&'h self, name: &'h str) -> impl Iterator<Item = &'h Prototype> {
@@ -70,13 +95,20 @@ impl<'a> Extension<'_, 'a> {
     /// The calls that Python makes to the extension, each with the function's name.
     fn calls(&self) -> impl Iterator<Item = (&'a str, &'a ast::ExprCall, ScopeId)> {
         self.module.calls.iter().filter_map(|&(call, scope)| {
-            let method = call.func.as_attribute_expr()?;
-            strings::is_result_of(self.module, &method.value, scope, self.call).then_some((
-                method.attr.as_str(),
-                call,
-                scope,
-            ))
+            let (callee, at) = self.resolve(&call.func, scope);
+            let function = callee.as_attribute_expr()?;
+            let owner = self.resolve(&function.value, at).0.as_call_expr()?;
+            std::ptr::eq(owner, self.call).then_some((function.attr.as_str(), call, scope))
         })
+    }
+
+    /// Follows names, and attributes such as `self.extension` that are only ever given one value.
+    fn resolve(&self, expression: &'a Expr, scope: ScopeId) -> (&'a Expr, ScopeId) {
+        let (expression, scope) = self.module.resolve(expression, scope);
+        let assigned = self.attributes.get(self.module.text(expression)).into_iter().flatten();
+        let mut values = assigned.map(|(value, scope)| self.module.resolve(value, *scope));
+        let first = values.next().filter(|(first, _)| values.all(|(other, _)| std::ptr::eq(*first, other)));
+        first.unwrap_or((expression, scope))
     }
 
     fn half(&self, target: Target, request: Request) -> Result<Half> {
@@ -132,92 +164,103 @@ impl<'a> Extension<'_, 'a> {
     }
 
     fn check_bindings(&self, host: &Half, device: &Half, sites: &mut Sites) {
-        let mut report = |at: Span, problem: &str, name: &str| {
-            _ = sites.add(Kind::Extension, at).with("problem", problem).with("name", name)
-        };
         let own_module = host.find("PYBIND11_MODULE").or_else(|| device.find("PYBIND11_MODULE"));
         let is_readable = !host.source.is_partial && !device.source.is_partial;
         let functions = self.argument("functions").map(|functions| strings::list(self.module, functions, self.scope));
+        let is_imported = !self.is_set("is_python_module", false);
         match (&functions, own_module) {
-            (Some(_), Some(at)) => report(at, "two-modules", ""),
-            (None, None)
-                if is_readable
-                    && !self.is_set("is_python_module", false)
-                    && !host.source.code.text.contains("PyInit_") =>
-            {
-                report(span(&*self.call.func), "no-module", "")
+            (Some(_), Some(at)) => report(sites, at, "two-modules", ""),
+            (None, None) if is_readable && is_imported && host.is_plain() && host.find("PyInit_").is_none() => {
+                report(sites, span(&*self.call.func), "no-module", "");
             }
             _ => {}
         }
-        host.find("<<<").into_iter().for_each(|at| report(at, "cuda-in-cpp", ""));
-        let Some(Some(functions)) = functions.filter(|_| is_readable) else { return };
-        for (name, node) in &functions {
-            let is_written = |half: &Half| {
-                half.source.code.text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == *name)
-            };
-            if !host.analysis.is_opaque
-                && !is_written(host)
-                && !host.source.code.text.contains("##")
-                && !name.contains("::")
-            {
-                report(span(*node), "undeclared", name);
-            }
-            let Some(declared) =
-                host.named(name).next().filter(|_| host.named(name).all(|prototype| !prototype.is_defined))
-            else {
-                continue;
-            };
-            let at = host.source.code.origin(&declared.span);
-            let has_aliases = [host, device].iter().any(|half| {
-                half.find("typedef")
-                    .or_else(|| half.find("using ").filter(|_| half.find("using namespace").is_none()))
-                    .is_some()
-            });
-            if device.named(name).next().is_some()
-                && !has_aliases
-                && device.named(name).all(|defined| defined.parameters != declared.parameters)
-            {
-                report(at, "signature", name);
-            } else if !is_written(device) && !device.analysis.is_opaque && self.argument("extra_ldflags").is_none() {
-                report(at, "undefined", name);
+        if let Some(at) = host.find("<<<").or_else(|| host.find("__global__")) {
+            report(sites, at, "cuda-in-cpp", "");
+        }
+        let Some(Some(functions)) = functions.filter(|_| !host.source.is_partial) else { return };
+        for (name, node) in functions.iter().filter(|(name, _)| !name.contains("::")) {
+            if host.count(name) == 0 && host.is_plain() {
+                report(sites, span(*node), "undeclared", name);
+            } else if is_readable {
+                self.check_definition(name, host, device, sites);
             }
         }
-        let is_named = |name: &str| {
-            self.module.source.match_indices(&format!(".{name}")).next().is_some()
-                || self.module.source.contains("getattr(")
-        };
-        let has_model = self.module.source.contains("def forward(");
-        if has_model && !functions.is_empty() && !functions.iter().any(|(name, _)| is_named(name)) {
-            report(span(&*self.call.func), "never-called", functions[0].0);
+        let source = self.module.source;
+        let is_used =
+            source.contains("getattr(") || functions.iter().any(|(name, _)| source.contains(&format!(".{name}")));
+        if let Some((name, _)) = functions.first().filter(|_| !is_used && source.contains("def forward(")) {
+            report(sites, span(&*self.call.func), "never-called", name);
         }
         self.check_calls(host, &functions, sites);
     }
 
+    /// Checks that `cuda_sources` defines a function that `cpp_sources` only declares.
+    fn check_definition(&self, name: &str, host: &Half, device: &Half, sites: &mut Sites) {
+        let Some(declared) = host.named(name).next().filter(|first| !first.is_defined && host.count(name) == 1) else {
+            return;
+        };
+        let at = host.source.code.origin(&declared.span);
+        if device.count(name) == 0 && device.is_plain() && self.argument("extra_ldflags").is_none() {
+            report(sites, at, "undefined", name);
+        } else if device.named(name).next().is_some()
+            && device.named(name).all(|defined| defined.parameters != declared.parameters)
+            && !host.has_aliases()
+            && !device.has_aliases()
+        {
+            report(sites, at, "signature", name);
+        }
+    }
+
     /// Generated bindings have no argument names and no defaults.
     fn check_calls(&self, host: &Half, functions: &[(&str, &Expr)], sites: &mut Sites) {
-        for (name, call, scope) in
-            self.calls().filter(|(_, call, scope)| !python::unpacks(&call.arguments) && self.is_live(*scope))
-        {
+        let is_judged = |call: &ast::ExprCall, scope| !python::unpacks(&call.arguments) && self.is_live(scope);
+        for (name, call, scope) in self.calls().filter(|(_, call, scope)| is_judged(call, *scope)) {
             let (prototypes, arguments): (Vec<_>, _) = (host.named(name).collect(), &call.arguments);
             let expected = prototypes.first().map(|prototype| &prototype.parameters[..]).unwrap_or_default();
-            let is_none = |(argument, parameter): (&'a Expr, &String)| {
-                self.module.resolve(argument, scope).0.is_none_literal_expr()
-                    && parameter.trim_start_matches("const ").trim_end_matches('&') == "Tensor"
+            let is_tensor = |parameter: &str| parameter.trim_start_matches("const ").trim_end_matches('&') == "Tensor";
+            let pairs = arguments.args.iter().zip(expected).filter(|(_, parameter)| is_tensor(parameter));
+            let mut tensors = pairs.map(|(argument, _)| self.module.resolve(argument, scope).0);
+            let is_miscounted = |prototype: &&Prototype| prototype.parameters.len() != arguments.args.len();
+            let problem = if !functions.iter().any(|(known, _)| *known == name) {
+                "unknown"
+            } else if !arguments.keywords.is_empty() {
+                "keyword"
+            } else if !prototypes.is_empty() && prototypes.iter().all(is_miscounted) {
+                "count"
+            } else if tensors.clone().any(Expr::is_none_literal_expr) {
+                "none"
+            } else if tensors.any(|tensor| self.may_be_none(tensor, scope)) {
+                "maybe-none"
+            } else {
+                continue;
             };
-            let problems = [
-                ("unknown", !functions.iter().any(|(known, _)| *known == name)),
-                ("keyword", !arguments.keywords.is_empty()),
-                (
-                    "count",
-                    !prototypes.is_empty()
-                        && prototypes.iter().all(|prototype| prototype.parameters.len() != arguments.args.len()),
-                ),
-                ("none", arguments.args.iter().zip(expected).any(is_none)),
-            ];
-            let Some((problem, _)) = problems.into_iter().find(|(_, is_present)| *is_present) else { continue };
             let site = sites.add(Kind::ExtensionCall, span(call)).with("name", name).with("problem", problem);
             site.with("expected", expected.len()).with("found", arguments.len());
         }
+    }
+
+    /// Whether an argument is a choice with `None` in it, or an optional attribute that its function never tests.
+    fn may_be_none(&self, argument: &'a Expr, scope: ScopeId) -> bool {
+        if let Expr::If(choice) = argument {
+            return choice.body.is_none_literal_expr() || choice.orelse.is_none_literal_expr();
+        }
+        let text = self.module.text(argument);
+        let (Some(name), Some(function)) = (text.strip_prefix("self."), self.module.scopes[scope].function) else {
+            return false;
+        };
+        let is_none = |value: &Expr| {
+            value.is_none_literal_expr()
+                || value.as_if_expr().is_some_and(|choice| choice.orelse.is_none_literal_expr())
+        };
+        let is_assigned_none = self.attributes.get(text).into_iter().flatten().any(|(value, _)| is_none(value));
+        let is_registered_none = self.module.calls.iter().any(|(call, _)| {
+            let is_it =
+                matches!(&call.arguments.args[..], [key, value] if python::string(key) == Some(name) && is_none(value));
+            is_it && python::last_name(&call.func) == Some("register_parameter")
+        });
+        let uses = self.module.text(self.module.functions[function].definition).matches(text).count();
+        (is_assigned_none || is_registered_none) && uses == 1
     }
 
     /// False inside a class or function that a later one of the same name replaces.
@@ -230,6 +273,10 @@ impl<'a> Extension<'_, 'a> {
         let class = before.rfind("\nclass ").and_then(|start| before[start..].split(['(', ':']).next());
         !class.is_some_and(|class| after.contains(&format!("{class}(")))
     }
+}
+
+fn report(sites: &mut Sites, at: Span, problem: &str, name: &str) {
+    sites.add(Kind::Extension, at).with("problem", problem).with("name", name);
 }
 
 /// Whether an expression makes a view whose elements are not in row-major order.

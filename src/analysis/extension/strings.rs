@@ -2,7 +2,7 @@
 
 use crate::analysis::embedded::Embedded;
 use crate::analysis::python::ast::{self, Expr, StringFlags};
-use crate::analysis::python::{self, Binding, Module, ScopeId, span};
+use crate::analysis::python::{self, Module, ScopeId, span};
 use crate::diagnostic::Span;
 
 /// Sources are joined from a handful of pieces; this stops text that doubles with every assignment.
@@ -20,7 +20,9 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn read<'a>(module: &Module<'a>, expression: Option<&'a Expr>, scope: ScopeId) -> Self {
         let mut source = Self::default();
-        expression.into_iter().for_each(|expression| source.add(module, expression, scope));
+        if let Some(expression) = expression {
+            source.add(module, expression, scope);
+        }
         source
     }
 
@@ -35,8 +37,15 @@ impl Source {
             }
             (Expr::FString(string), scope) => string.value.iter().for_each(|part| self.formatted(module, part, scope)),
             (Expr::BinOp(sum), scope) if sum.op == ast::Operator::Add => {
-                [&sum.left, &sum.right].into_iter().for_each(|side| self.add(module, side, scope))
+                self.add(module, &sum.left, scope);
+                self.add(module, &sum.right, scope);
             }
+            // These change only white space.
+            (Expr::Call(call), scope) => match (python::last_name(&call.func), &*call.func, &call.arguments.args[..]) {
+                (Some("dedent"), _, [text]) => self.add(module, text, scope),
+                (Some("strip" | "lstrip"), Expr::Attribute(method), []) => self.add(module, &method.value, scope),
+                _ => self.is_partial = true,
+            },
             (Expr::NoneLiteral(_), _) => {}
             (list, scope) => match python::elements(list) {
                 Some(parts) => {
@@ -83,24 +92,14 @@ impl Source {
         let mut offset = start;
         while offset + 1 < content.end {
             let replacement = match &source.as_bytes()[offset..offset + 2] {
-                b"{{" if is_formatted => "{",
-                b"}}" if is_formatted => "}",
-                [b'\\', escaped] if !flags.is_raw_string() => match escaped {
-                    b'n' => "\n",
-                    b't' | b'r' => " ",
-                    b'\n' => "",
-                    b'\\' => "\\",
-                    b'"' => "\"",
-                    b'\'' => "'",
-                    _ => {
-                        offset += 1;
-                        continue;
-                    }
-                },
-                _ => {
-                    offset += 1;
-                    continue;
-                }
+                b"{{" if is_formatted => Some("{"),
+                b"}}" if is_formatted => Some("}"),
+                [b'\\', escaped] if !flags.is_raw_string() => unescape(*escaped),
+                _ => None,
+            };
+            let Some(replacement) = replacement else {
+                offset += 1;
+                continue;
             };
             self.code.push(&source[start..offset], start..offset);
             self.code.push(replacement, offset..offset + 2);
@@ -111,6 +110,18 @@ impl Source {
     }
 }
 
+fn unescape(escaped: u8) -> Option<&'static str> {
+    Some(match escaped {
+        b'n' => "\n",
+        b't' | b'r' => " ",
+        b'\n' => "",
+        b'\\' => "\\",
+        b'"' => "\"",
+        b'\'' => "'",
+        _ => return None,
+    })
+}
+
 /// The strings in a list, in the keys of a dictionary, or alone; nothing if any cannot be read.
 pub(super) fn list<'a>(module: &Module<'a>, expression: &'a Expr, scope: ScopeId) -> Option<Vec<(&'a str, &'a Expr)>> {
     let (expression, scope) = module.resolve(expression, scope);
@@ -119,31 +130,5 @@ pub(super) fn list<'a>(module: &Module<'a>, expression: &'a Expr, scope: ScopeId
         Expr::Dict(dictionary) => dictionary.items.iter().map(|entry| item(entry.key.as_ref()?)).collect(),
         Expr::NoneLiteral(_) => Some(Vec::new()),
         _ => python::elements(expression).unwrap_or(std::slice::from_ref(expression)).iter().map(item).collect(),
-    }
-}
-
-/// Whether an expression is the result of `call`, directly or through names.
-pub(super) fn is_result_of<'a>(
-    module: &Module<'a>,
-    expression: &'a Expr,
-    scope: ScopeId,
-    call: &ast::ExprCall,
-) -> bool {
-    let is_call = |value: &Expr| value.as_call_expr().is_some_and(|found| std::ptr::eq(found, call));
-    match expression {
-        Expr::Name(name) => {
-            matches!(module.lookup(&name.id, scope), Some((Binding::Assigned { .. }, _)))
-                && is_call(module.resolve(expression, scope).0)
-        }
-        // `self.extension = extension`, which is how a module usually keeps it.
-        Expr::Attribute(_) => {
-            let assignments =
-                module.notable.iter().filter_map(|(statement, scope)| Some((statement.as_assign_stmt()?, *scope)));
-            let mut assignments =
-                assignments.filter(|(assign, _)| module.text(&assign.targets[0]) == module.text(expression)).peekable();
-            assignments.peek().is_some()
-                && assignments.all(|(assign, scope)| is_call(module.resolve(&assign.value, scope).0))
-        }
-        _ => false,
     }
 }

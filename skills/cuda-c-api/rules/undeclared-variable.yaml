@@ -1,0 +1,32 @@
+targets: [cuda, cpu]
+on: undefined-name
+severity: error
+summary: a kernel sees only its own parameters and the variables in scope
+message: "`{{ site.name }}` is not declared in this scope"
+help: pass it as a parameter, or declare it before the block that uses it
+prevents:
+  - identifier "n" is undefined
+proof: compile
+bad:
+  - |
+    __global__ void kernel(float* x) {
+        if (threadIdx.x < n) x[threadIdx.x] = 0.0f;
+    }
+    void run(float* x, int n) {
+        kernel<<<1, n>>>(x);
+    }
+  - |
+    __global__ void kernel(float* x) {
+        for (int c = 0; c < 3; ++c) x[c] = 0.0f;
+        x[c] = 1.0f;
+    }
+good:
+  - |
+    #define DECLARE(name) int name = 0
+    __global__ void kernel(float* x) {
+        DECLARE(n);
+        x[n] = 0.0f;
+    }
+    void run(float* x, int n) {
+        kernel<<<1, n>>>(x);
+    }
