@@ -40,3 +40,9 @@ good:
     void main() {
         x[gl_GlobalInvocationID.x] = 0.0;
     }
+  - |
+    #version 450
+    layout(binding = 0) buffer Data { float x[]; };
+    void main() {
+        x[gl_GlobalInvocationID.x] = from_preamble(0);
+    }

@@ -18,6 +18,21 @@ bad:
     class ModelNew(torch.nn.Module):
         def forward(self, x):
             return ext.twice(torch.matmul(x, x))
+  - |
+    import torch
+    from torch.utils.cpp_extension import load_inline
+
+    cpp = "torch::Tensor twice(torch::Tensor x) { return x + x; }"
+    ext = load_inline("ext", cpp, functions=["twice"])
+
+
+    class ModelNew(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.linear = torch.nn.Linear(4, 4)
+
+        def forward(self, x):
+            return ext.twice(self.linear(x))
 good:
   - |
     import torch

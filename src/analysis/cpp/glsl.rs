@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::outline::Function;
+use super::outline::{Function, Outline};
 use super::preprocess::{Preprocessed, blank, closing, next_word};
 use super::survey::words;
 use super::syntax::{Node, Syntax};
@@ -11,6 +11,13 @@ use super::walker::{Storage, Variable, Walker};
 use crate::analysis::Kind;
 use crate::diagnostic::Span;
 use crate::target::Target;
+
+/// How the names of GLSL's functions and scalar types start.
+const BUILT_IN: &str = "abs acos all any asin atan atomic barrier bit bool ceil clamp control coop cos cross degrees \
+    determinant distance dot double equal exp faceforward find float floor fma fract frexp greater group image imul \
+    int inverse isinf isnan ldexp length less log max memory min mix mod normalize not outer pack pow radians reflect \
+    refract round sampler sign sin smoothstep sqrt step subgroup tan texel texture transpose trunc uadd uint umul \
+    unpack usub";
 
 #[derive(Debug, Default)]
 pub(super) struct Shader<'a> {
@@ -72,20 +79,6 @@ pub(super) fn rewrite<'a>(source: &'a str, text: &mut Preprocessed<'a>) -> Shade
 }
 
 impl<'a> Shader<'a> {
-    /// Whether its blocks use types that it does not declare, so that a host program must add to the text.
-    pub(super) fn is_template(&self, text: &Preprocessed) -> bool {
-        let is_built_in = |kind: &str| {
-            // As in `uvec4`, `dmat2` or `f16vec2`.
-            let shape = kind.trim_start_matches(|c: char| "biudf".contains(c) || c.is_ascii_digit());
-            ["int", "uint", "float", "double", "bool"].iter().any(|scalar| kind.starts_with(scalar))
-                || shape.starts_with("vec")
-                || shape.starts_with("mat")
-        };
-        let has_structs = || memchr::memmem::find(&text.code, b"struct").is_some();
-        let mut kinds = self.blocks.iter().flat_map(|block| &block.members).map(|member| member.kind);
-        kinds.any(|kind| !is_built_in(kind) && !text.macros.contains_key(kind)) && !has_structs()
-    }
-
     /// Reads and blanks the declaration at `start`, and gives its end.
     fn declaration(&mut self, source: &'a str, code: &mut [u8], start: usize) -> Option<usize> {
         let head_end = start + code[start..].iter().take(1000).position(|byte| matches!(byte, b'{' | b';'))?;
@@ -137,6 +130,20 @@ impl<'a> Shader<'a> {
         blank(code, start..end + 1);
         Some(end)
     }
+}
+
+/// Whether a shader calls a function that neither it nor GLSL has, so that a host program must add to the text.
+pub(super) fn is_template(outline: &Outline, text: &Preprocessed) -> bool {
+    let is_known = |name: &str| {
+        // As in `uvec4`, `dmat2` or `f16vec2`.
+        let shape = name.trim_start_matches(|c: char| "biudf".contains(c) || c.is_ascii_digit());
+        shape.starts_with("vec")
+            || shape.starts_with("mat")
+            || BUILT_IN.split_whitespace().any(|start| name.starts_with(start))
+            || outline.named(name).next().is_some()
+            || text.macros.contains_key(name)
+    };
+    outline.calls_any(|name| name.starts_with(char::is_lowercase) && !name.contains('.') && !is_known(name))
 }
 
 fn members<'a>(source: &'a str, code: &[u8], body: Span) -> Vec<Member<'a>> {

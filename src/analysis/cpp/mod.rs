@@ -152,8 +152,10 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
         text.directives.iter().filter_map(|(directive, _)| words(directive.strip_prefix("extension ")?).next());
     let headers = text.includes.iter().map(|include| include.name).chain(build.implicit_includes.iter().copied());
     let includes: Vec<_> = headers.chain(extensions).collect();
-    let is_opaque =
-        build.extent != Extent::Whole || !text.includes.iter().all(is_familiar) || shader.is_template(&text);
+    let outline = Outline::new(tree.root_node(), source, &text);
+    let is_opaque = build.extent != Extent::Whole
+        || !text.includes.iter().all(is_familiar)
+        || target == Target::Glsl && glsl::is_template(&outline, &text);
     let is_torch_header = |name: &&str| ["torch/", "ATen/", "c10/"].iter().any(|prefix| name.starts_with(prefix));
     let is_torch = build.is_inline || includes.iter().any(is_torch_header);
     let mut facts = vec![
@@ -164,7 +166,7 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
     ];
     facts.extend(build.flags.as_ref().map(|flags| ("flags", flags.join(" ").into())));
 
-    let (code, outline) = (Searchable::new(&text.code), Outline::new(tree.root_node(), source, &text));
+    let code = Searchable::new(&text.code);
     let has_parse_error = tree.root_node().has_error();
     let unit =
         Unit { has_parse_error, source, text: &text, code, outline, build, shader, target, is_torch, is_opaque, facts };

@@ -101,6 +101,10 @@ impl<'a> Outline<'a> {
         self.calls().contains_key(name)
     }
 
+    pub(super) fn calls_any(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.calls().keys().any(|name| test(name))
+    }
+
     /// The first template argument in each call to a function.
     pub(super) fn instances(&self, name: &str) -> &[&'a str] {
         self.calls().get(name).map_or(&[], Vec::as_slice)

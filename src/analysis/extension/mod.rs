@@ -201,7 +201,7 @@ impl<'a> Extension<'_, 'a> {
             return;
         };
         let at = host.source.code.origin(&declared.span);
-        if device.count(name) == 0 && device.is_plain() && self.argument("extra_ldflags").is_none() {
+        if device.count(name) == 0 && device.is_plain() && !self.links_more() {
             report(sites, at, "undefined", name);
         } else if device.named(name).next().is_some()
             && device.named(name).all(|defined| defined.parameters != declared.parameters)
@@ -210,6 +210,13 @@ impl<'a> Extension<'_, 'a> {
         {
             report(sites, at, "signature", name);
         }
+    }
+
+    /// Whether the linker may be given a library or an object of the user's.
+    fn links_more(&self) -> bool {
+        let is_input = |(flag, _): &(&str, _)| !flag.is_empty() && !flag.starts_with("-f") && !flag.starts_with("-O");
+        let flags = self.argument("extra_ldflags").map(|flags| strings::list(self.module, flags, self.scope));
+        flags.is_some_and(|flags| flags.is_none_or(|flags| flags.iter().any(is_input)))
     }
 
     /// Generated bindings have no argument names and no defaults.

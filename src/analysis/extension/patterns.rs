@@ -103,9 +103,19 @@ fn check_call(module: &Module, call: &ast::ExprCall, scope: ScopeId, sites: &mut
     let is_loose_thread = name.starts_with("threading.T") && !module.source[span(call).end..].contains(".join()");
     if name.starts_with("torch.") && HEAVY_OPERATORS.contains(&last) {
         report(sites, span(&*call.func), "torch-operator", &name);
+    } else if is_heavy_layer(module, &call.func) {
+        report(sites, span(&*call.func), "torch-operator", module.text(&*call.func));
     } else if is_loose_thread || matches!(last, "as_subclass" | "_make_subclass") {
         report(sites, span(&*call.func), "deferred-result", last);
     }
+}
+
+/// Whether an attribute such as `self.conv` holds one of torch's convolutions or linear layers.
+fn is_heavy_layer(module: &Module, attribute: &Expr) -> bool {
+    let assignments = module.notable.iter().filter_map(|(statement, _)| statement.as_assign_stmt());
+    let values = assignments.filter(|assign| module.text(&assign.targets[0]) == module.text(attribute));
+    let mut classes = values.filter_map(|assign| python::last_name(&assign.value.as_call_expr()?.func));
+    classes.any(|class| class == "Linear" || class.starts_with("Conv") && class.ends_with('d'))
 }
 
 /// Reports a `return` of an output that an earlier call may have stored.
