@@ -14,6 +14,7 @@ pub const COMMON_FACTS: &[(&str, &str)] = &[
         "opaque",
         "C++: names may come from text that cannot be seen: a local header, or what surrounds a header or fragment",
     ),
+    ("unknown_header", "C++: the file includes a header whose contents we do not know"),
     ("guarded", "C++: the site is under an `#if` whose value is unknown"),
     ("flags", "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them"),
 ];
@@ -348,7 +349,11 @@ kinds! {
         binding "its binding"
         repeated "an earlier buffer of the same element type has that binding"
     }
-    Shader "shader" "A GLSL compute shader's `main`." { sized "a local size is declared" invocations "the product of the local size" }
+    Shader "shader" "A GLSL compute shader's `main`." {
+        sized "a local size is declared"
+        invocations "the product of the local size"
+        uses_workgroup "it has a barrier, or reads its place in or of a workgroup"
+    }
     IllegalStore "illegal-store" "A store that GLSL forbids." {
         problem "`readonly` for a store to such a buffer, or `initializer` on a shared variable"
         name "the buffer or variable"

@@ -18,7 +18,7 @@ severity:
     level: off
   - when: site.operation in ["Exch", "CAS"] and site.type in ["float4", "int4", "uint4", "double2"]
     level: off
-  - when: site.opaque and site.torch
+  - when: site.unknown_header
     level: warning
   - level: error
 summary: >-

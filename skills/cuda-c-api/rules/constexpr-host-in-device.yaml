@@ -3,9 +3,11 @@ on: call
 severity:
   - when: site.has("flags") and "expt-relaxed-constexpr" in site.flags
     level: off
-  - when: site.opaque
+  - when: not site.opaque
+    level: error
+  - when: '"numeric_limits" in site.name'
     level: warning
-  - level: error
+  - level: advice
 summary: outside torch, device code cannot call `std::numeric_limits<T>::max()`, `std::max` or `std::min`
 where: >-
   site.device and not site.torch and (site.name is startingwith "std::numeric_limits<" or site.name in ["std::max",

@@ -31,3 +31,10 @@ good:
         __syncthreads();
         if (blockIdx.x < n) __syncthreads();
     }
+  - |
+    __global__ void kernel(float* x) {
+        for (int i = threadIdx.x; i < 1024; i += 256) {
+            x[i] = 0.0f;
+            __syncthreads();
+        }
+    }

@@ -1,6 +1,9 @@
 targets: [cuda, cpu, glsl]
 on: running-maximum
-severity: warning
+severity:
+  - when: site.device or site.torch
+    level: warning
+  - level: advice
 summary: a running maximum starts at `-INFINITY`, not at 0 or `FLT_MIN`
 message: "`{{ site.name }}` starts at `{{ site.start }}`, so the maximum is wrong when every value is negative"
 help: start at `-INFINITY`, or at the first element

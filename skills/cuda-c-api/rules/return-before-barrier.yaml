@@ -27,3 +27,12 @@ good:
         if (threadIdx.x >= n) return;
         x[threadIdx.x] = 0.0f;
     }
+  - |
+    __global__ void kernel(int n) {
+        #if !TILED
+        if (threadIdx.x >= n) return;
+        #endif
+        #if TILED
+        __syncthreads();
+        #endif
+    }

@@ -26,3 +26,10 @@ good:
         float row[padded];
         row[0] = x[0];
     }
+  - |
+    __global__ void kernel(float* x) {
+        #ifdef UNROLLED
+        constexpr int count = 4;
+        float row[count];
+        #endif
+    }

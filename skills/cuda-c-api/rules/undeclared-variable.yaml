@@ -30,3 +30,7 @@ good:
     void run(float* x, int n) {
         kernel<<<1, n>>>(x);
     }
+  - |
+    #define MODULE(m) int run(int m)
+    int twice(int m) { return 2 * m; }
+    MODULE(m) { return twice(m); }

@@ -1,8 +1,10 @@
 targets: [glsl]
 on: shader
 severity:
-  - when: not site.sized and not site.opaque
+  - when: not site.sized and not site.opaque and site.uses_workgroup
     level: warning
+  - when: not site.sized and not site.opaque
+    level: advice
   - when: site.invocations > 1024
     level: warning
 summary: declare a `local_size` of at most 1024 invocations
@@ -16,7 +18,7 @@ bad:
     #version 450
     layout(binding = 0) buffer Data { float x[]; };
     void main() {
-        x[gl_GlobalInvocationID.x] = 0.0;
+        x[gl_LocalInvocationID.x] = 0.0;
     }
   - |
     #version 450

@@ -1,6 +1,9 @@
 targets: [cuda]
 on: operand-type
-severity: error
+severity:
+  - when: site.has("flags")
+    level: error
+  - level: advice
 summary: under torch, `__half` has no operators
 where: >-
   site.torch and not site.opaque and not (site.has("flags") and "-U__CUDA_NO_HALF" in site.flags) and [site.left,

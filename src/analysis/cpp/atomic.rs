@@ -25,7 +25,7 @@ impl<'a> Walker<'_, 'a, '_> {
         let operation = call.name.trim_start_matches("atomic").trim_end_matches("_block").trim_end_matches("_system");
         // GLSL's atomics take the cell itself.
         let is_shader = self.unit.target == Target::Glsl;
-        let cell =
+        let cell_type =
             |kind: Option<Type<'a>>| if is_shader { kind } else { kind?.pointee() }.filter(|kind| kind.is_known());
         let is_sign_known = call.values.get(1).is_some_and(|value| value.is_non_negative)
             || self.body.survey.tests_sign
@@ -34,8 +34,8 @@ impl<'a> Walker<'_, 'a, '_> {
         self.emit(Kind::Atomic, call.node.byte_range())
             .with("name", call.name)
             .with("operation", operation)
-            .with("type", cell(pointer.kind).map(|kind| kind.to_string()))
-            .with("cast_from", cell(pointer.cast_from).map(|kind| kind.to_string()).unwrap_or_default())
+            .with("type", cell_type(pointer.kind).map(|kind| kind.to_string()))
+            .with("cast_from", cell_type(pointer.cast_from).map(|kind| kind.to_string()).unwrap_or_default())
             .with("sign_known", is_sign_known)
             .with("defined", is_defined);
         let is_shared = self.storage_behind(pointer) == Some(Storage::Shared);

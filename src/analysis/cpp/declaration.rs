@@ -1,6 +1,7 @@
 //! Declarations: types, variables and arrays, and the shared memory that a function sets aside.
 
 use super::expression::Use;
+use super::outline::Function;
 use super::survey::{is_zero, words};
 use super::syntax::{Declarator, Node, Syntax};
 use super::value::{self, Memory, Spread, Type, Value, source};
@@ -73,7 +74,9 @@ impl<'a> Walker<'_, 'a, '_> {
     /// Reports a name that is some function's variable, and is not in scope here.
     pub(super) fn check_scope(&mut self, node: Node, name: &'a str) {
         let unit = self.unit;
-        let is_plain_function = self.body.function.is_some_and(|function| !function.is_nested) && self.body.is_sound;
+        // `PYBIND11_MODULE(name, m) {...}` reads as a function with no return type.
+        let is_plain = |function: &Function| !function.is_nested && function.node.field("type").is_some();
+        let is_plain_function = self.body.function.is_some_and(is_plain) && self.body.is_sound;
         let is_all_in_sight = !unit.is_opaque
             && !unit.has_parse_error
             && !unit.text.has_untaken_branch
@@ -168,7 +171,9 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     pub(super) fn declaration(&mut self, node: Node<'a>) {
-        let Some(written) = node.field("type") else { return };
+        // A damaged declaration at the top level may span a whole class.
+        let is_readable = self.body.function.is_some() || !node.has_error();
+        let Some(written) = node.field("type").filter(|_| is_readable) else { return };
         if written.kind() == "enum_specifier" {
             self.enumeration(written);
         }
@@ -203,6 +208,7 @@ impl<'a> Walker<'_, 'a, '_> {
         };
         let kind = if specifiers.is_auto { initial.kind } else { kind };
         let is_variable = self.body.survey.changed.contains(name) || storage != Storage::Local && !is_const;
+        let sources = initial.sources & !source::CONST | if is_const { source::CONST } else { 0 };
         let own = Value { kind, ..Value::uniform(at.start_byte()) };
         let is_device_global = specifiers.has("__device__") && !is_const && declarator.pointers == 0;
         let mut value = if !sizes.is_empty() || storage == Storage::Shared || is_device_global {
@@ -210,12 +216,12 @@ impl<'a> Walker<'_, 'a, '_> {
             Value { spread, alignment: specifiers.alignment, ..own }.start_of(self.variables.len())
         } else if is_variable || self.unit.text.is_guarded(at.start_byte()) && initial.constant.is_some() {
             let memory = initial.memory.filter(|_| storage == Storage::Local);
-            let sources = initial.sources & !source::CONST | source::TOGGLE;
+            let sources = sources | source::TOGGLE;
             Value { spread: initial.spread, sources, step: initial.step, largest: initial.largest, memory, ..own }
         } else {
             let constant =
                 initial.constant.filter(|_| kind.is_none_or(|kind| kind.is_integer() || kind.name == "dim3"));
-            let sources = initial.sources & !source::CONST | if is_const { source::CONST } else { 0 };
+
             Value { kind, constant, sources, ..initial }
         };
         if initial.has(source::TENSOR) && self.is_launched(name) {
@@ -227,7 +233,8 @@ impl<'a> Walker<'_, 'a, '_> {
         let index = self.define(Variable { name, span, value, sizes, storage, low_start, ..Variable::default() });
         match (storage, declarator.value) {
             (Storage::Shared, initializer) => {
-                let (is_initialized, is_conditional) = (initializer.is_some(), self.is_in_branch());
+                let (is_initialized, is_conditional) =
+                    (initializer.is_some() && !node.has_error(), self.is_in_branch());
                 self.body.shared.push(SharedVariable { index, declaration: node, is_initialized, is_conditional });
             }
             (Storage::Local, Some(initializer)) => self.report_local(index, initializer, &initial),
@@ -242,7 +249,7 @@ impl<'a> Walker<'_, 'a, '_> {
         let mut multiplies = false;
         if initial.kind.and_then(Type::bytes) == Some(4)
             && initial.has(source::BLOCK_INDEX)
-            && !initial.has(source::LOAD | source::REMAINDER)
+            && !initial.has(source::LOAD | source::REMAINDER | source::QUOTIENT)
         {
             initializer.each(&mut |node| multiplies |= node.kind() == "binary_expression" && node.operator() == "*");
         }

@@ -235,9 +235,9 @@ impl<'a> Walker<'_, 'a, '_> {
             return Some(*known);
         }
         // The entry also stops a macro that names itself.
-        let vague = Value { key: value::key(name), sources: source::OPAQUE, ..Value::default() };
-        self.macros.insert(name, vague);
-        let value = self.constant_text(body, depth + 1).unwrap_or(vague);
+        let unknown = Value { key: value::key(name), sources: source::OPAQUE, ..Value::default() };
+        self.macros.insert(name, unknown);
+        let value = self.constant_text(body, depth + 1).unwrap_or(unknown);
         self.macros.insert(name, value);
         Some(value)
     }

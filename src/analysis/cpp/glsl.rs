@@ -237,9 +237,11 @@ impl<'a> Walker<'_, 'a, '_> {
             || self.unit.shader.local_size.is_some() || self.unit.code.mentions(&["InvocationI", "gl_WorkGroup"]);
         if self.unit.target == Target::Glsl && function.name == "main" && is_compute() {
             let invocations = self.local_size.iter().try_fold(1_i64, |product, size| product.checked_mul((*size)?));
+            let uses_workgroup = self.unit.code.mentions(&["barrier", "gl_LocalInvocation", "gl_WorkGroup"]);
             let is_sized = self.unit.shader.local_size.is_some();
             self.emit(Kind::Shader, function.name_span.clone())
                 .with("sized", is_sized)
+                .with("uses_workgroup", uses_workgroup)
                 .with("invocations", invocations);
         }
     }

@@ -153,8 +153,9 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
     let headers = text.includes.iter().map(|include| include.name).chain(build.implicit_includes.iter().copied());
     let includes: Vec<_> = headers.chain(extensions).collect();
     let outline = Outline::new(tree.root_node(), source, &text);
+    let has_unknown_header = !text.includes.iter().all(is_familiar);
     let is_opaque = build.extent != Extent::Whole
-        || !text.includes.iter().all(is_familiar)
+        || has_unknown_header
         || target == Target::Glsl && glsl::is_template(&outline, &text);
     let is_torch_header = |name: &&str| ["torch/", "ATen/", "c10/"].iter().any(|prefix| name.starts_with(prefix));
     let is_torch = build.is_inline || includes.iter().any(is_torch_header);
@@ -162,6 +163,7 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
         ("torch", is_torch.into()),
         ("inline", build.is_inline.into()),
         ("opaque", is_opaque.into()),
+        ("unknown_header", has_unknown_header.into()),
         ("includes", includes.into_iter().collect()),
     ];
     facts.extend(build.flags.as_ref().map(|flags| ("flags", flags.join(" ").into())));

@@ -136,14 +136,14 @@ impl<'a> Outline<'a> {
                     self.add(node, name, parameters, text, scope);
                 }
                 ("template_declaration", _) => {
-                    self.gather(node, text, Scope { template: node.field("parameters"), ..scope })
+                    self.gather(node, text, Scope { template: node.field("parameters"), ..scope });
                 }
                 ("namespace_definition", _) => {
                     let is_nested = scope.is_nested || node.field("name").is_some();
                     self.gather(node, text, Scope { template: None, is_nested });
                 }
                 ("struct_specifier" | "class_specifier", _) => {
-                    self.gather(node, text, Scope { is_nested: true, ..scope })
+                    self.gather(node, text, Scope { is_nested: true, ..scope });
                 }
                 ("linkage_specification" | "declaration_list" | "field_declaration_list" | "ERROR", _) => {
                     self.gather(node, text, scope);

@@ -21,6 +21,8 @@ const NOISE: [&str; 8] = [
 pub(super) struct Preprocessed<'a> {
     pub code: Vec<u8>,
     pub includes: Vec<Include<'a>>,
+    /// The start of the line of the first `#include` that no condition governs.
+    pub first_include: Option<usize>,
     /// What each macro stands for; nothing if it takes arguments or has several definitions.
     pub macros: FxHashMap<&'a str, Option<&'a str>>,
     /// The macros that are defined only if a flag has not defined them.
@@ -35,6 +37,8 @@ pub(super) struct Preprocessed<'a> {
     pub directives: Vec<(String, Span)>,
     /// The text that is compiled only if a condition that we cannot decide holds.
     pub guarded: Vec<Span>,
+    /// Where each `#elif`, `#else` and `#endif` stands.
+    branch_ends: Vec<usize>,
 }
 
 #[derive(Debug)]
@@ -97,6 +101,7 @@ impl<'a> Preprocessed<'a> {
             }
             "elif" | "else" | "endif" => {
                 let Some(conditional) = open.last_mut() else { return };
+                self.branch_ends.push(at.start);
                 self.guarded.extend(conditional.guarded_from.take().map(|start| start..at.start));
                 conditional.is_active = !std::mem::replace(&mut conditional.is_settled, true);
                 conditional.guarded_from = (word == "elif" && conditional.is_active).then_some(at.start);
@@ -107,6 +112,9 @@ impl<'a> Preprocessed<'a> {
             // What an untaken branch includes or defines may be what the real build uses.
             "include" => {
                 let name = rest.trim_start_matches(['<', '"']).split(['>', '"']).next().unwrap_or_default();
+                if open.is_empty() && source[line.start..].starts_with('#') {
+                    self.first_include.get_or_insert(line.start);
+                }
                 self.includes.push(Include { name, span: at, is_angled: rest.starts_with('<'), is_active });
             }
             "define" | "undef" => {
@@ -172,6 +180,12 @@ impl<'a> Preprocessed<'a> {
         let earlier = self.blanked[..self.blanked.partition_point(|span| span.end <= start)].iter().rev();
         let adjacent = earlier.take_while(|span| self.code[span.end..start].trim_ascii_end().is_empty());
         adjacent.last().map_or(start, |span| span.start)
+    }
+
+    /// Whether the code at `earlier` is surely compiled if the code at `later` is.
+    pub(super) fn is_compiled_with(&self, earlier: usize, later: usize) -> bool {
+        let next_end = self.branch_ends.get(self.branch_ends.partition_point(|end| *end < earlier));
+        !self.is_guarded(earlier) || next_end.is_none_or(|end| *end > later)
     }
 
     pub(super) fn is_guarded(&self, offset: usize) -> bool {

@@ -68,12 +68,12 @@ impl<'a> Walker<'_, 'a, '_> {
             return None;
         }
         let width = self.evaluate(update.field("right")?, Use::Read).constant.filter(|width| *width > 1)?;
-        let (limit, text) = (self.variables[self.variable(bound)?].value, self.text(bound));
+        let (limit, name) = (self.variables[self.variable(bound)?].value, self.text(bound));
         let is_given = limit.has(source::DATA) && !limit.has(source::QUOTIENT | source::OPAQUE | source::TOGGLE);
         let is_rounded = limit.has(source::REMAINDER | source::OFFSET) || limit.modulo(width) == Some(0);
-        let is_checked = self.body.survey.divided.contains(text) || self.body.code.mentions(&["% 4", "% 8", "% 16"]);
+        let is_checked = self.body.survey.divided.contains(name) || self.body.code.mentions(&["% 4", "% 8", "% 16"]);
         if limit.constant.map_or(is_given && !is_rounded && !is_checked, |limit| limit % width != 0) {
-            self.emit(Kind::SimdTail, test.byte_range()).with("width", width).with("bound", text);
+            self.emit(Kind::SimdTail, test.byte_range()).with("width", width).with("bound", name);
         }
         Some(())
     }

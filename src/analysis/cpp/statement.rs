@@ -103,7 +103,7 @@ impl<'a> Walker<'_, 'a, '_> {
         let Some((test, body)) = node.field("condition").zip(node.field("body")) else { return };
         let (value, skip) = (self.evaluate(test, Use::Read), self.body.flow.skip);
         self.guarded(&Guard { test: test.bare(), value, is_loop: true, arm: Arm::first(node) }, |this| {
-            this.statement(body)
+            this.statement(body);
         });
         self.body.flow.skip = skip;
     }
@@ -191,14 +191,17 @@ impl<'a> Walker<'_, 'a, '_> {
         let flow = &mut self.body.flow;
         flow.events.push(Event::Barrier);
         let is_reached = |(_, exit): &mut (_, Guard)| !flow.guards.iter().any(|guard| guard.arm == exit.arm.other());
-        let exits: Vec<_> = flow.exits.extract_if(.., is_reached).collect();
+        let mut exits: Vec<_> = flow.exits.extract_if(.., is_reached).collect();
+        exits.retain(|(at, _)| self.unit.text.is_compiled_with(at.start, node.start_byte()));
         for (at, exit) in &exits {
             let condition = self.text(exit.test);
             self.emit(Kind::EarlyReturn, at.clone()).with("condition", condition).with("barrier", name);
         }
         let flow = &self.body.flow;
         let split = flow.guards.iter().rev().find(|guard| guard.value.surely_splits()).copied();
-        let cause = split.or(self.divergence()).or(flow.skip).filter(|_| self.body.is_sound);
+        let uneven =
+            flow.guards.iter().rev().find(|guard| guard.value.spread == Spread::PerThread && !self.is_even_loop(guard));
+        let cause = split.or(uneven.copied()).or(flow.skip).filter(|_| self.body.is_sound);
         let is_first = cause.is_some_and(|guard| self.body.flow.blamed.insert(guard.test.id()));
         let culprit = cause.or(exits.first().map(|(_, exit)| *exit));
         let condition = culprit.map(|guard| self.text(guard.test));
@@ -212,5 +215,14 @@ impl<'a> Walker<'_, 'a, '_> {
             .with("coarse", is_coarse)
             .with("after_return", !exits.is_empty())
             .with("condition", condition);
+    }
+
+    /// Whether a loop that the threads divide between them has a constant bound, chosen to give each as many rounds.
+    fn is_even_loop(&self, guard: &Guard) -> bool {
+        let bound = guard.test.field("right").and_then(|bound| value::literal(self.text(bound)).constant);
+        guard.is_loop
+            && guard.value.has(source::COUNTER)
+            && !guard.value.has(source::DATA)
+            && bound.is_none_or(|bound| bound % 32 == 0)
     }
 }

@@ -294,7 +294,7 @@ impl<'a> Value<'a> {
         let key = parts.iter().fold(key(tag), |so_far, part| key((so_far, part.key)));
         let thread_key = if spread == Spread::PerThread { key } else { 0 };
         let sources = parts.iter().fold(0, |sources, part| sources | part.sources) & !source::LAST_STEP;
-        Self { spread, key, thread_key, sources, ..Self::default() }
+        Self { spread, sources, key, thread_key, ..Self::default() }
     }
 
     /// The result of a function that we do not know.

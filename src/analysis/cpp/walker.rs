@@ -332,10 +332,11 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
         let (unit, body) = (self.unit, &self.body);
         let at = unit.source.floor_char_boundary(at.start)..unit.source.ceil_char_boundary(at.end);
         let is_guarded = unit.text.is_guarded(at.start);
+        let includes_at = unit.text.first_include.filter(|line| *line < at.start).unwrap_or(0);
         let site = self.sites.add(kind, at);
         site.facts.extend(unit.facts.iter().cloned());
         site.is_certain = !is_guarded && body.uncertain == 0;
-        site.includes_at = (unit.target != Target::Glsl).then_some(0);
+        site.includes_at = (unit.target != Target::Glsl).then_some(includes_at);
         site.with("function", body.function.map(|function| function.name))
             .with("device", body.is_device)
             .with("guarded", is_guarded)
