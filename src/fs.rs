@@ -119,5 +119,6 @@ pub fn home() -> Result<PathBuf> {
 pub fn cache(name: &str) -> Result<PathBuf> {
     let folder = etcetera::choose_base_strategy().map_err(Error::new)?.cache_dir().join("skills").join(name);
     fs_err::create_dir_all(&folder)?;
+    rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).map_err(std::io::Error::from)?;
     Ok(folder)
 }

@@ -5,6 +5,7 @@ pub mod cli;
 pub mod validate;
 
 pub mod lint;
+pub mod verify;
 
 pub mod config;
 pub mod registry;
@@ -22,6 +23,7 @@ pub mod diagnostic;
 pub mod error;
 pub mod fs;
 pub mod markdown;
+pub mod process;
 pub mod target;
 pub mod template;
 pub mod text;

@@ -1,11 +1,16 @@
 //! The command line: a file for each command. Only this layer prints, and only this file decides the exit code.
 
+mod doctor;
+mod emit;
+mod judging;
 mod lint;
 mod output;
 mod report;
 mod rules;
 mod sites;
+mod test;
 mod validate;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -28,6 +33,12 @@ enum Command {
     Rules(rules::Arguments),
     Sites(sites::Arguments),
     Validate(validate::Arguments),
+    Test(test::Arguments),
+    Verify(verify::Arguments),
+    Emit(emit::Arguments),
+    Doctor(doctor::Arguments),
+    #[command(name = crate::verify::VULKAN_COMMAND, hide = true)]
+    VulkanDriver,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,11 +70,30 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Status> {
-    _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).use_current_thread().build_global();
+    _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build_global();
     match command {
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Rules(arguments) => rules::run(&arguments),
         Command::Sites(arguments) => sites::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Emit(arguments) => emit::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::VulkanDriver => crate::verify::run_vulkan_driver().map(|()| Status::Clean),
     }
+}
+
+/// Parses `NAME=VALUE`.
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+/// Child processes end by themselves when we do; temporary folders do not.
+#[expect(clippy::exit, reason = "an interrupt cannot unwind the threads that are waiting")]
+fn clean_up_on_interrupt() {
+    _ = ctrlc::set_handler(|| {
+        crate::process::remove_scratch();
+        std::process::exit(130);
+    });
 }

@@ -1,0 +1,146 @@
+//! `skills test`
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::judging::{Judging, in_parallel};
+use super::{Status, output};
+use crate::config::Project;
+use crate::error::{Error, Result};
+use crate::fixture::{self, Backend, Dims, Fixture};
+use crate::registry::Registry;
+use crate::skill::{Location, Skill};
+use crate::verify::{self, Judge, Kernel, Problem, Ran, Verdict};
+use crate::{text, validate};
+
+/// Build, run and judge the reference kernels of skills
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  skills test --backend cpu\n  skills test reduce/softmax --bench\n  skills test ./my-skill"
+)]
+pub(super) struct Arguments {
+    /// Skills, folders of skills, or `SKILL/FIXTURE`; the built-in skills by default
+    #[arg(value_name = "NAME or PATH")]
+    names: Vec<String>,
+    /// Run only the kernels for these back ends
+    #[arg(long, value_enum, value_delimiter = ',')]
+    backend: Vec<Backend>,
+    /// Fail if a toolchain is missing
+    #[arg(long)]
+    no_skip: bool,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+#[derive(Serialize)]
+struct Row {
+    skill: String,
+    fixture: String,
+    backend: Option<Backend>,
+    #[serde(flatten)]
+    verdict: Verdict,
+}
+
+/// A fixture that was asked for, which may not load.
+struct Chosen {
+    skill: String,
+    id: String,
+    problem: Result<Problem>,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let chosen = choose(&arguments.names)?;
+    let judge = arguments.judging.judge(false)?;
+    let test = |chosen: &Chosen| test(&judge, chosen, arguments);
+    // Timing runs alone.
+    let rows = if arguments.judging.bench { chosen.iter().map(test).collect() } else { in_parallel(&chosen, test) };
+    let rows: Vec<Row> = rows?.into_iter().flatten().collect();
+    if rows.is_empty() {
+        return Err(Error::new("there is no fixture to run")
+            .hint("`skills show NAME` lists a skill's fixtures and their back ends"));
+    }
+    let count = |status| rows.iter().filter(|row| row.verdict.status == status).count();
+    let (failed, skipped) = (count(verify::Status::Failed), count(verify::Status::Skipped));
+    if arguments.judging.json {
+        output::json(&rows)?;
+    } else {
+        output::note(format!("{} passed, {failed} failed, {skipped} skipped", count(verify::Status::Passed)));
+    }
+    Ok(Status::findings_if(failed > 0 || skipped > 0 && arguments.no_skip))
+}
+
+fn test(judge: &Judge, chosen: &Chosen, arguments: &Arguments) -> Result<Vec<Row>> {
+    let row = |backend: Option<Backend>, verdict: Result<Verdict>| {
+        let mut verdict = verdict.unwrap_or_else(|error| Verdict::refused(error.to_string()));
+        // A reference kernel that compiles has shown all that this machine can show.
+        if verdict.ran == Ran::Compiled {
+            verdict.status = verify::Status::Passed;
+            verdict.notes.extend(verdict.reason.take());
+        }
+        let name = format!("{}/{} {}", chosen.skill, chosen.id, text::list(backend));
+        arguments.judging.show(name.trim_end(), &verdict)?;
+        Ok(Row { skill: chosen.skill.clone(), fixture: chosen.id.clone(), backend, verdict })
+    };
+    let (problem, fixture) = match &chosen.problem {
+        Ok(problem @ Problem::Fixture(fixture)) => (problem, fixture),
+        Ok(_) => {
+            return Err(
+                Error::new(format!("`{}` is not a skill", chosen.id)).hint("`skills verify` judges a kernel file")
+            );
+        }
+        Err(error) => return Ok(vec![row(None, Err(error.clone()))?]),
+    };
+    let examination = judge.examine(problem);
+    let specs = fixture
+        .spec
+        .kernels
+        .iter()
+        .filter(|spec| arguments.backend.is_empty() || arguments.backend.contains(&spec.backend));
+    let judge_one = |spec| {
+        let kernel = Kernel::of_fixture(fixture, spec)?;
+        let verdict = examination.check(&kernel)?;
+        if arguments.judging.bench { examination.time(&kernel, &Dims::new(), verdict) } else { Ok(verdict) }
+    };
+    specs.map(|spec| row(Some(spec.backend), judge_one(spec))).collect()
+}
+
+/// Another party's fixtures are code, so they run only when they are named.
+fn choose(names: &[String]) -> Result<Vec<Chosen>> {
+    let registry = Registry::new(&Project::find()?, &[])?;
+    let name_of = |location: &Location| {
+        Skill::load(location.clone()).map_or_else(|_| location.folder().display().to_string(), |skill| skill.name)
+    };
+    let all_of = |location: Location| {
+        let load = |id: String| {
+            let problem = Fixture::load(&location, &id)
+                .map(|fixture| Problem::Fixture(fixture.into()))
+                .map_err(|problem| Error::from(*problem));
+            Chosen { skill: name_of(&location), id, problem }
+        };
+        Fixture::ids(&location).into_iter().map(load).collect::<Vec<_>>()
+    };
+    if names.is_empty() {
+        return Ok(Location::builtin().flat_map(all_of).collect());
+    }
+    let mut chosen = Vec::new();
+    for name in names {
+        let path = Path::new(name);
+        let is_fixture = path.join(fixture::FILE_NAME).exists()
+            || path.ends_with(fixture::FILE_NAME)
+            || !path.exists() && name.contains('/');
+        if is_fixture {
+            let problem = Problem::find(name, &registry)?;
+            let (skill, id) = problem.as_fixture().map_or_else(
+                || (String::new(), name.clone()),
+                |fixture| (name_of(fixture.location()), fixture.id.clone()),
+            );
+            chosen.push(Chosen { skill, id, problem: Ok(problem) });
+        } else if path.exists() {
+            chosen.extend(validate::locate(&[PathBuf::from(name)])?.0.into_iter().flat_map(all_of));
+        } else {
+            chosen.extend(all_of(registry.load().find(name)?.location.clone()));
+        }
+    }
+    Ok(chosen)
+}

@@ -1,0 +1,88 @@
+//! The right answer for one output, and how far from it a kernel may be.
+//!
+//! An error is measured at the output's own scale, as `|y - g| / (|g| + rms(g))`, where `g` is the answer in double
+//! precision. The allowance is a multiple of the error that the reference itself makes in the working precision.
+
+use rayon::prelude::*;
+
+use super::tensor::Tensor;
+use crate::fixture::Dtype;
+
+/// No multiple of the reference's error allows more than this, unless the reference itself comes close to it.
+const CEILING: f64 = 0.05;
+
+/// What the reference gives for one output on one draw of inputs.
+pub(super) struct Reference {
+    pub exact: Tensor,
+    /// Computed and stored in the working precision.
+    pub rounded: Tensor,
+}
+
+#[derive(Debug)]
+pub(super) struct Answer {
+    pub exact: Tensor,
+    scale: f64,
+    pub allowance: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Mismatch {
+    pub position: usize,
+    pub error: f64,
+    pub count: usize,
+}
+
+impl Answer {
+    /// Takes the answer from the first draw. Further draws steady the scale and the error of an output that has few
+    /// elements. Gives nothing if the reference cannot agree with itself on these inputs.
+    pub(super) fn new(mut draws: Vec<Reference>, limit: Option<f64>) -> Option<Self> {
+        let count = f64::from(u32::try_from(draws.len()).ok()?);
+        let scale = (draws.iter().map(|draw| draw.exact.mean_square()).sum::<f64>() / count).sqrt();
+        let worst = |draw: &Reference| {
+            draw.exact.positions().map(|at| error(&draw.rounded, &draw.exact, at, scale)).reduce(|| 0.0, f64::max)
+        };
+        let own_error = draws.iter().map(worst).fold(0.0, f64::max);
+        let (epsilon, default_limit) = match draws.first()?.rounded.layout.dtype {
+            Dtype::F16 => (half::f16::EPSILON.into(), 4.0),
+            Dtype::Bf16 => (half::bf16::EPSILON.into(), 4.0),
+            Dtype::F32 => (f32::EPSILON.into(), 64.0),
+            // A double-precision reference is its own yardstick, so its error cannot be seen.
+            Dtype::F64 => (1e-13, 64.0),
+            _ => (0.0, 0.0),
+        };
+        let allowance = (limit.unwrap_or(default_limit) * own_error.max(epsilon)).min(CEILING.max(2.0 * own_error));
+        (own_error < 0.25).then(|| Self { exact: draws.swap_remove(0).exact, scale, allowance })
+    }
+
+    /// The worst element that is too far off, if any is.
+    pub(super) fn compare(&self, actual: &Tensor) -> Option<Mismatch> {
+        let errors = self.exact.positions().map(|position| Mismatch {
+            position,
+            error: error(actual, &self.exact, position, self.scale),
+            count: 1,
+        });
+        errors
+            .filter(|element| element.error > self.allowance)
+            .reduce_with(|a, b| Mismatch { count: a.count + b.count, ..if b.error > a.error { b } else { a } })
+    }
+
+    pub(super) fn is_finite(&self) -> bool {
+        self.exact.positions().all(|position| self.exact.get(position).is_finite())
+    }
+}
+
+/// Integers, infinities and NaN must match exactly.
+#[expect(clippy::float_cmp, reason = "equality is what is asked of infinities")]
+fn error(actual: &Tensor, exact: &Tensor, position: usize, scale: f64) -> f64 {
+    let (y, g) = (actual.get(position), exact.get(position));
+    let is_same = if exact.layout.dtype.is_float() {
+        y == g || y.is_nan() && g.is_nan()
+    } else {
+        actual.element(position) == exact.element(position)
+    };
+    match (is_same, exact.layout.dtype.is_float() && y.is_finite() && g.is_finite()) {
+        (true, _) => 0.0,
+        (_, true) => (y - g).abs() / (g.abs() + if scale > 0.0 { scale } else { 1.0 }),
+        _ => f64::INFINITY,
+    }
+}

@@ -1,0 +1,145 @@
+//! The back ends. Each builds a kernel, runs a plan in a child process, and judges nothing.
+
+pub(super) mod glsl;
+pub(super) mod native;
+pub(super) mod python;
+pub(super) mod vulkan;
+pub(super) mod worker;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::plan::Plan;
+use super::suite::Case;
+use super::{Judge, Kernel, Ran};
+use crate::error::{Error, Result};
+use crate::fixture::{Backend, Fixture};
+use crate::{fs, process, text};
+
+const BUILD_LIMIT: Duration = Duration::from_mins(10);
+
+/// Why a kernel did not get as far as running.
+#[derive(Debug, Clone)]
+pub(super) enum Stop {
+    /// A toolchain is missing.
+    Skipped(Error),
+    /// The compiler's complaint.
+    Rejected(String),
+    /// It builds, and cannot run here; the text says why.
+    Compiled(String),
+    /// We could not do our job.
+    Broken(Error),
+}
+
+impl<E: Into<Error>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Broken(error.into())
+    }
+}
+
+impl Stop {
+    pub(super) fn into_error(self) -> Error {
+        match self {
+            Self::Skipped(error) | Self::Broken(error) => error,
+            Self::Rejected(message) => Error::new(format!("it does not compile:\n{message}")),
+            Self::Compiled(reason) => Error::new(reason),
+        }
+    }
+}
+
+/// How a plan went. What the kernel computed is in the plan's folder.
+pub(super) struct Execution {
+    pub ran: Ran,
+    /// How the process ended, if not well.
+    pub crash: Option<String>,
+}
+
+/// Builds a kernel for the cases, and runs the plan under `wrapper`, if there is one.
+pub(super) fn execute(
+    judge: &Judge,
+    kernel: &Kernel,
+    fixture: Option<&Fixture>,
+    case: &Case,
+    plan: &Plan,
+    wrapper: &[String],
+) -> Result<Execution, Stop> {
+    match (kernel.spec.backend, fixture) {
+        _ if kernel.is_python() => python::execute(judge, kernel, plan, wrapper),
+        (Backend::Glsl, Some(fixture)) => glsl::execute(judge, kernel, fixture, plan),
+        (Backend::Glsl, None) => Err(Error::new("a shader needs a fixture to say how it is dispatched")
+            .hint("use `--problem glsl-kernels/softmax` or another")
+            .into()),
+        _ => {
+            let interface = native::Interface {
+                entry: &kernel.entry(),
+                scalar: case.dtype(),
+                slots: &case.slots,
+                dims: &case.dims,
+            };
+            let program = native::build(judge, kernel, &interface)?;
+            Ok(Execution { ran: program.ran, crash: program.run(judge, plan, wrapper)? })
+        }
+    }
+}
+
+/// The file that `command` writes as `output` in its folder, from the cache if an identical build has made it before.
+fn build_cached(
+    judge: &Judge,
+    compiler: &Path,
+    key: &[&str],
+    prepare: impl FnOnce(&Path) -> Result<Command>,
+) -> Result<PathBuf, Stop> {
+    let stamp = format!("{:?}", fs_err::metadata(compiler)?.modified()?);
+    let name = text::sha256([&*compiler.to_string_lossy(), &stamp].iter().chain(key).flat_map(|part| [*part, "\0"]));
+    let cached = judge.cache("build-v1")?.join(name);
+    if !cached.exists() {
+        let folder = judge.folder()?;
+        let log = folder.path().join("log");
+        let ending = process::run(&mut prepare(folder.path())?, &log, BUILD_LIMIT)?;
+        if !ending.is_success() {
+            return Err(Stop::Rejected(
+                complaint(&String::from_utf8_lossy(&fs::read(&log, u64::MAX - 1)?))
+                    .unwrap_or_else(|| format!("the compiler {ending}")),
+            ));
+        }
+        let staged = tempfile::Builder::new().tempfile_in(judge.cache("build-v1")?)?.into_temp_path();
+        // A file that we have open for writing cannot be run by another of our threads, so a child does the copy.
+        process::run(Command::new("cp").arg("-p").arg(folder.path().join("output")).arg(&staged), &log, BUILD_LIMIT)?;
+        staged.persist(&cached).map_err(|failure| failure.error)?;
+    }
+    Ok(cached)
+}
+
+/// The part of a compiler's output that starts at its first error.
+fn complaint(log: &str) -> Option<String> {
+    let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let is_error = |line: &&str| {
+        ["error:", "error ", "ERROR:", "undefined reference"].iter().any(|mark| line.contains(mark))
+            && !line.contains("-W")
+    };
+    let shown = lines.iter().skip(lines.iter().position(is_error).unwrap_or(0)).take(20);
+    Some(shown.map(|line| &line[..line.floor_char_boundary(400)]).collect::<Vec<_>>().join("\n"))
+        .filter(|text| !text.is_empty())
+}
+
+/// Runs a driver in the plan's folder, and says how it ended if not well.
+fn drive(
+    judge: &Judge,
+    words: &[String],
+    folder: &Path,
+    configure: impl FnOnce(&mut Command),
+) -> Result<Option<String>> {
+    let mut command = super::toolchain::confined(Path::new(&words[0]), folder);
+    configure(command.args(&words[1..]));
+    let log = folder.join("log");
+    Ok(describe(process::run(&mut command, &log, judge.options.timeout)?, &log))
+}
+
+fn describe(ending: process::Ending, log: &Path) -> Option<String> {
+    match (ending, process::tail(log)) {
+        _ if ending.is_success() => None,
+        (process::Ending::Exited(_), output) if !output.is_empty() => Some(format!("{ending}:\n{output}")),
+        _ => Some(ending.to_string()),
+    }
+}

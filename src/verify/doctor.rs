@@ -1,0 +1,63 @@
+//! Which back ends can run on this machine, and how to get the rest.
+
+use serde::Serialize;
+
+use super::backend::vulkan;
+use super::backend::worker::Role;
+use super::toolchain::Tool;
+use super::{Judge, Ran};
+use crate::error::Result;
+use crate::fixture::Backend;
+
+#[derive(Debug, Serialize)]
+pub struct Readiness {
+    pub backend: Backend,
+    pub ran: Ran,
+    /// What it uses, or what it lacks and how to install that.
+    pub detail: String,
+}
+
+impl Judge {
+    pub fn readiness(&self, backend: Backend) -> Readiness {
+        let (ran, detail) = self.probe(backend).unwrap_or_else(|error| (Ran::No, error.to_string()));
+        Readiness { backend, ran, detail }
+    }
+
+    fn probe(&self, backend: Backend) -> Result<(Ran, String)> {
+        let path = |tool| self.toolchains.find(tool).map(|path| path.display().to_string());
+        let triton = |role| -> Result<_> {
+            let version = self.worker(role)?.abilities.triton.clone();
+            Ok(format!("triton {}", version.ok_or_else(|| Tool::Python.lacking("the Python in use has no `triton`"))?))
+        };
+        Ok(match backend {
+            Backend::Neon if !cfg!(target_arch = "aarch64") => {
+                (Ran::Emulated, format!("{}, {}", path(Tool::NeonCxx)?, path(Tool::Qemu)?))
+            }
+            Backend::Cpu | Backend::Neon => (Ran::Native, path(Tool::Cxx)?),
+            Backend::Cuda if self.toolchains.has_gpu() => (Ran::Native, path(Tool::Nvcc)?),
+            Backend::Cuda => (Ran::Compiled, format!("{}; no GPU", path(Tool::Nvcc)?)),
+            Backend::Torch => (
+                Ran::Native,
+                format!(
+                    "torch {} in {}",
+                    self.python()?.abilities.torch.as_deref().unwrap_or_default(),
+                    path(Tool::Python)?
+                ),
+            ),
+            Backend::Triton => {
+                (if self.python()?.abilities.gpu { Ran::Native } else { Ran::Interpreted }, triton(Role::Run)?)
+            }
+            Backend::Ascend => (
+                Ran::Interpreted,
+                format!("{} for Ascend, and {} to interpret", triton(Role::LowerForAscend)?, triton(Role::Run)?),
+            ),
+            Backend::Glsl => {
+                let compiler = path(Tool::Glslang)?;
+                match vulkan::device_kind() {
+                    Ok(ran) => (ran, compiler),
+                    Err(_) => (Ran::Compiled, Tool::Glslang.lacking("there is no Vulkan device").to_string()),
+                }
+            }
+        })
+    }
+}
