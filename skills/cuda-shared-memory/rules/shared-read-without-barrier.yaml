@@ -32,6 +32,13 @@ good:
     }
   - |
     __global__ void kernel(float* x, int n) {
+        extern __shared__ float row[];
+        float* total = row + n;
+        row[threadIdx.x] = x[threadIdx.x];
+        atomicAdd(total, x[threadIdx.x]);
+    }
+  - |
+    __global__ void kernel(float* x, int n) {
         __shared__ float tile[256];
         int t = threadIdx.x;
         tile[t] = x[t];

@@ -163,11 +163,12 @@ impl<'a> Walker<'_, 'a, '_> {
         {
             variable.lane_step = Some(step);
         }
+        let is_dynamic = variable.sizes == [None];
         let guards = &self.body.flow.guards;
         let is_own_row = indices.len() > 1 && indices.last().is_some_and(|last| last.spread != Spread::PerThread);
         let access = Access {
             array,
-            view: if indices.is_empty() { None } else { Some(pointer.key) },
+            view: (is_dynamic || !indices.is_empty()).then_some(pointer.key),
             span: node.byte_range(),
             usage,
             key: address.key,
