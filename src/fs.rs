@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 
 pub const MIB: u64 = 1 << 20;
 
+/// How the name of a file starts while [`write_atomically`] is writing it.
+pub const STAGED_PREFIX: &str = ".skills-staged-";
+
 /// Decoded text that remembers how it was saved.
 pub struct Text {
     pub content: String,
@@ -77,7 +80,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         let folder = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(folder)?;
         let mode = PermissionsExt::from_mode(0o666);
-        let mut staged = tempfile::Builder::new().prefix(".skills-").permissions(mode).tempfile_in(folder)?;
+        let mut staged = tempfile::Builder::new().prefix(STAGED_PREFIX).permissions(mode).tempfile_in(folder)?;
         if let Ok(existing) = path.metadata() {
             staged.as_file().set_permissions(existing.permissions())?;
         }

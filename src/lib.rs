@@ -2,9 +2,12 @@
 
 pub mod cli;
 
+pub mod prompt;
 pub mod validate;
 
+pub mod install;
 pub mod lint;
+pub mod search;
 pub mod verify;
 
 pub mod config;
@@ -16,6 +19,7 @@ pub mod lockfile;
 pub mod rule;
 pub mod skill;
 pub mod sop;
+pub mod source;
 
 pub mod analysis;
 

@@ -32,6 +32,15 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
     sections.filter(|section| !section.text.trim().is_empty()).collect()
 }
 
+/// The lines that look like headings and lie outside code. Far quicker than parsing, and good enough for ranking.
+pub fn headings(text: &str) -> impl Iterator<Item = &str> {
+    let mut in_code = false;
+    text.lines().filter(move |line| {
+        in_code ^= line.starts_with("```");
+        !in_code && line.starts_with('#')
+    })
+}
+
 /// A fenced code block.
 pub struct CodeBlock {
     /// What follows the opening fence, such as `cuda bad=divergent-barrier`.

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 use crate::fs;
 use crate::skill::{self, Links, Location, Skill};
 
+pub const SEARCH_HINT: &str = "`skills search` finds skills by topic";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
@@ -109,7 +111,7 @@ impl Loaded {
         let skills = || self.entries.iter().map(|entry| &entry.skill);
         let found = skills().find(|skill| skill.name == wanted);
         let found = found.or_else(|| skills().find(|skill| is_called(wanted, &skill.name, skill.version.as_deref())));
-        found.ok_or_else(|| missing(wanted, skills().map(|skill| skill.name.as_str()), &self.problems))
+        found.ok_or_else(|| missing(wanted, skills().map(|skill| skill.name.as_str()), &self.problems, SEARCH_HINT))
     }
 
     /// The entry that takes precedence over the one at `index`, if any does.
@@ -127,10 +129,10 @@ pub fn is_called(wanted: &str, name: &str, version: Option<&str>) -> bool {
 }
 
 /// Explains why there is no skill of a name: it is broken, or misspelt.
-pub fn missing<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>, problems: &[Diagnostic]) -> Error {
+pub fn missing<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>, problems: &[Diagnostic], otherwise: &str) -> Error {
     match problems.iter().find(|problem| problem.path.parent().is_some_and(|folder| folder.ends_with(wanted))) {
         Some(problem) => Error::from(problem.clone()).about(format!("the skill `{wanted}` does not load")),
-        None => Error::unknown("skill", wanted, names, "`skills search` finds skills by topic"),
+        None => Error::unknown("skill", wanted, names, otherwise),
     }
 }
 

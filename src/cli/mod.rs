@@ -1,5 +1,16 @@
 //! The command line: a file for each command. Only this layer prints, and only this file decides the exit code.
 
+mod add;
+mod completions;
+mod render;
+mod search;
+mod show;
+mod init;
+mod install;
+mod installing;
+mod list;
+mod remove;
+mod update;
 mod doctor;
 mod emit;
 mod judging;
@@ -29,6 +40,23 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    #[command(alias = "a")]
+    Add(add::Arguments),
+    #[command(aliases = ["i", "experimental_install"])]
+    Install(install::Arguments),
+    #[command(alias = "ls")]
+    List(list::Arguments),
+    #[command(aliases = ["rm", "r"])]
+    Remove(remove::Arguments),
+    Check(update::Check),
+    #[command(alias = "upgrade")]
+    Update(update::Update),
+    Init(init::Arguments),
+    Show(show::Arguments),
+    #[command(aliases = ["find", "f", "s"])]
+    Search(search::Arguments),
+    #[command(alias = "use")]
+    Render(render::Arguments),
     Lint(lint::Arguments),
     Rules(rules::Arguments),
     Sites(sites::Arguments),
@@ -37,6 +65,7 @@ enum Command {
     Verify(verify::Arguments),
     Emit(emit::Arguments),
     Doctor(doctor::Arguments),
+    Completions(completions::Arguments),
     #[command(name = crate::verify::VULKAN_COMMAND, hide = true)]
     VulkanDriver,
 }
@@ -72,6 +101,17 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status> {
     _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build_global();
     match command {
+        Command::Add(arguments) => add::run(&arguments),
+        Command::Install(arguments) => install::run(&arguments),
+        Command::List(arguments) => list::run(&arguments),
+        Command::Remove(arguments) => remove::run(&arguments),
+        Command::Check(arguments) => update::check(&arguments),
+        Command::Update(arguments) => update::update(&arguments),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Show(arguments) => show::run(&arguments),
+        Command::Search(arguments) => search::run(&arguments),
+        Command::Render(arguments) => render::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Rules(arguments) => rules::run(&arguments),
         Command::Sites(arguments) => sites::run(&arguments),
@@ -82,6 +122,12 @@ fn run(command: Command) -> Result<Status> {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::VulkanDriver => crate::verify::run_vulkan_driver().map(|()| Status::Clean),
     }
+}
+
+/// Reads a text file, or standard input for `-`. Logs hold all sorts of bytes, so none is refused.
+fn read_input(path: &std::path::Path) -> Result<String> {
+    let path = if path == "-" { "/dev/stdin".as_ref() } else { path };
+    Ok(crate::fs::Text::decode(&crate::fs::read(path, 16 * crate::fs::MIB)?).content.replace("\r\n", "\n"))
 }
 
 /// Parses `NAME=VALUE`.

@@ -184,15 +184,19 @@ impl<'a> Linter<'a> {
         }
     }
 
-    /// The rules that this linter enforces on a target, worst first.
-    pub fn enforced(&self, target: Target) -> Vec<&'a Rule> {
-        let stated =
-            self.options.target.as_ref().or(self.config.target.as_ref()).filter(|stated| stated.target == target);
-        let platforms = stated.map_or(target.platforms(), |stated| stated.platforms);
+    /// A target with the version that the project states for it, if it states one.
+    pub fn stated_or(&self, target: Option<Target>) -> Option<StatedTarget> {
+        let stated = [&self.options.target, &self.config.target].into_iter().flatten().find(|stated| Some(stated.target) == target);
+        stated.cloned().or(target.map(Into::into))
+    }
+
+    /// The rules that can report an error or a warning on a target, worst first.
+    pub fn enforced(&self, target: Target) -> Vec<(&'a Rule, Severity)> {
+        let platforms = self.stated_or(Some(target)).map_or(Platforms::NONE, |stated| stated.platforms);
         let slots = self.active.values().flatten().filter(|slot| slot.platforms.meets(platforms));
-        let mut rules: Vec<_> = slots.filter_map(|slot| slot.rule()).collect();
-        rules.retain(|rule| rule.severity(platforms).is_some());
-        rules.sort_by_key(|rule| (std::cmp::Reverse(rule.severity(platforms)), &rule.id));
+        let rules = slots.filter_map(|slot| slot.rule()).filter_map(|rule| Some((rule, rule.severity(platforms)?)));
+        let mut rules: Vec<_> = rules.filter(|(_, severity)| *severity > Severity::Advice).collect();
+        rules.sort_by_key(|(rule, severity)| (std::cmp::Reverse(*severity), &rule.id));
         rules
     }
 }

@@ -191,12 +191,8 @@ fn check_markdown(
     for (destination, at) in markdown::links(file.text) {
         let path = destination.split(['#', '?']).next().unwrap_or_default();
         let is_local = !path.is_empty() && !path.contains([':', '{', '<', '@']) && !path.starts_with('/');
-        let decoded = || url::Url::parse(&format!("file:///{path}")).ok()?.to_file_path().ok();
-        let exists = || {
-            skill.location.contains(folder.join(path))
-                || decoded()
-                    .is_some_and(|path| skill.location.contains(folder.join(path.strip_prefix("/").unwrap_or(&path))))
-        };
+        let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+        let exists = || [path, &decoded].iter().any(|path| skill.location.contains(folder.join(path)));
         if is_local && !exists() {
             // `[text](url)` in a skill about Markdown is a placeholder, not a file.
             let severity = if path.contains(['.', '/']) { Severity::Error } else { Severity::Warning };
