@@ -1,7 +1,9 @@
 //! Skills for people and agents who write compute kernels. `docs/architecture.md` maps the modules.
 
 pub mod cli;
+pub mod mcp;
 
+pub mod optimize;
 pub mod prompt;
 pub mod validate;
 

@@ -5,6 +5,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, fmt};
 
@@ -96,6 +97,9 @@ pub fn supervise(command: &mut Command, logs: &[&Path], limit: Duration) -> Resu
 pub fn watch(logs: &[&Path], limit: Duration, mut poll: impl FnMut() -> Result<Option<ExitStatus>>) -> Result<Ending> {
     let start = Instant::now();
     loop {
+        if IS_CANCELLED.load(Ordering::Relaxed) {
+            return Err(Error::new("the work was cancelled"));
+        }
         let status = poll()?;
         if logs.iter().any(|log| log.metadata().is_ok_and(|log| log.len() > OUTPUT_LIMIT)) {
             return Ok(Ending::Flooded);
@@ -108,6 +112,13 @@ pub fn watch(logs: &[&Path], limit: Duration, mut poll: impl FnMut() -> Result<O
             }
         }
     }
+}
+
+static IS_CANCELLED: AtomicBool = AtomicBool::new(false);
+
+/// Ends every child that is being waited for, now or later.
+pub fn cancel_all() {
+    IS_CANCELLED.store(true, Ordering::Relaxed);
 }
 
 /// The last lines of a log.

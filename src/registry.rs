@@ -129,7 +129,12 @@ pub fn is_called(wanted: &str, name: &str, version: Option<&str>) -> bool {
 }
 
 /// Explains why there is no skill of a name: it is broken, or misspelt.
-pub fn missing<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>, problems: &[Diagnostic], otherwise: &str) -> Error {
+pub fn missing<'a>(
+    wanted: &str,
+    names: impl IntoIterator<Item = &'a str>,
+    problems: &[Diagnostic],
+    otherwise: &str,
+) -> Error {
     match problems.iter().find(|problem| problem.path.parent().is_some_and(|folder| folder.ends_with(wanted))) {
         Some(problem) => Error::from(problem.clone()).about(format!("the skill `{wanted}` does not load")),
         None => Error::unknown("skill", wanted, names, otherwise),

@@ -106,7 +106,8 @@ impl Sop {
             }
         }
         if !missing.is_empty() {
-            return Err(Error::new("the procedure lacks inputs").hint(format!("pass {}; or `--no-sop` for the text alone", missing.join(", "))));
+            return Err(Error::new("the procedure lacks inputs")
+                .hint(format!("pass {}; or `--no-sop` for the text alone", missing.join(", "))));
         }
         for text in self.texts() {
             *text =

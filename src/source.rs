@@ -51,7 +51,9 @@ impl Address {
         let Ok(url) = Url::parse(&self.0) else { return message.to_owned() };
         let user = Some(url.username()).filter(|_| url.scheme().starts_with("http"));
         let secrets = url.query_pairs().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.into_owned());
-        let secrets = secrets.chain([user, url.password()].into_iter().flatten().map(str::to_owned)).filter(|secret| secret.len() > 3);
+        let secrets = secrets
+            .chain([user, url.password()].into_iter().flatten().map(str::to_owned))
+            .filter(|secret| secret.len() > 3);
         secrets.fold(message.replace(&self.0, &self.to_string()), |message, secret| message.replace(&secret, "***"))
     }
 }
@@ -83,7 +85,9 @@ impl fmt::Debug for Address {
 }
 
 fn is_secret(parameter: &str) -> bool {
-    ["token", "key", "sig", "secret", "auth", "pass", "credential"].iter().any(|word| parameter.to_lowercase().contains(word))
+    ["token", "key", "sig", "secret", "auth", "pass", "credential"]
+        .iter()
+        .any(|word| parameter.to_lowercase().contains(word))
 }
 
 impl Source {
@@ -96,34 +100,54 @@ impl Source {
         if text.starts_with(['/', '.']) {
             return local(text.into());
         }
-        let (location, fragment) = text.split_once('#').map_or((text, None), |(location, fragment)| (location, Some(decode(fragment))));
-        let (reference, mut skill) = match fragment.as_deref().map(|fragment| fragment.split_once('@').unwrap_or((fragment, ""))) {
-            Some((reference, skill)) => (Some(reference.to_owned()).filter(|text| !text.is_empty()), Some(skill.to_owned()).filter(|text| !text.is_empty())),
-            None => (None, None),
-        };
+        let (location, fragment) =
+            text.split_once('#').map_or((text, None), |(location, fragment)| (location, Some(decode(fragment))));
+        let (reference, mut skill) =
+            match fragment.as_deref().map(|fragment| fragment.split_once('@').unwrap_or((fragment, ""))) {
+                Some((reference, skill)) => (
+                    Some(reference.to_owned()).filter(|text| !text.is_empty()),
+                    Some(skill.to_owned()).filter(|text| !text.is_empty()),
+                ),
+                None => (None, None),
+            };
         let location = match location.split_once(':') {
             Some(("github", rest)) => rest.to_owned(),
             Some(("gitlab", rest)) => format!("https://gitlab.com/{rest}"),
-            None if location.starts_with("github.com/") || location.starts_with("gitlab.com/") => format!("https://{location}"),
+            None if location.starts_with("github.com/") || location.starts_with("gitlab.com/") => {
+                format!("https://{location}")
+            }
             _ => location.to_owned(),
         };
         let mut place = match Url::parse(&location) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => web(url, github_host),
-            _ if location.split('/').next().is_some_and(|first| first.contains(':')) => Place::Git(Repository::plain(location.clone(), "git")),
+            _ if location.split('/').next().is_some_and(|first| first.contains(':')) => {
+                Place::Git(Repository::plain(location.clone(), "git"))
+            }
             _ => {
-                let (path, selected) = location.split_once('@').map_or((location.as_str(), None), |(path, skill)| (path, Some(skill.to_owned())));
-                let [owner, name, folder @ ..] = &path.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>()[..] else {
-                    return Err(Error::new(format!("`{text}` is not a source")).hint("use `owner/repo`, a URL, or a path that starts with `./`"));
+                let (path, selected) = location
+                    .split_once('@')
+                    .map_or((location.as_str(), None), |(path, skill)| (path, Some(skill.to_owned())));
+                let [owner, name, folder @ ..] =
+                    &path.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>()[..]
+                else {
+                    return Err(Error::new(format!("`{text}` is not a source"))
+                        .hint("use `owner/repo`, a URL, or a path that starts with `./`"));
                 };
                 skill = skill.or(selected);
                 let address = format!("https://{github_host}/{owner}/{}.git", name.trim_end_matches(".git"));
-                Place::Git(Repository { folder: folder.join("/"), ..Repository::plain(address, if github_host == "github.com" { "github" } else { "git" }) })
+                Place::Git(Repository {
+                    folder: folder.join("/"),
+                    ..Repository::plain(address, if github_host == "github.com" { "github" } else { "git" })
+                })
             }
         };
         if let Place::Git(repository) = &mut place {
             repository.reference = reference.or(repository.reference.take());
             // Parsing a URL resolves `..`, so look for it in what was typed.
-            repository.check(!location.starts_with("file:") && location.split('/').any(|part| part == "..") || location.starts_with('-'))?;
+            repository.check(
+                !location.starts_with("file:") && location.split('/').any(|part| part == "..")
+                    || location.starts_with('-'),
+            )?;
         }
         Ok(Self { place, skill })
     }
@@ -131,41 +155,67 @@ impl Source {
     /// The source that a lock entry records. Local paths are relative to `base`.
     pub fn of_entry(entry: &Entry, base: &Path) -> Result<Self> {
         let url = entry.source_url.as_ref().unwrap_or(&entry.source);
-        let address = || Url::parse(entry.other.get("sourceBaseUrl").and_then(|url| url.as_str()).unwrap_or(url)).map(Address::from).map_err(Error::new);
+        let address = || {
+            Url::parse(entry.other.get("sourceBaseUrl").and_then(|url| url.as_str()).unwrap_or(url))
+                .map(Address::from)
+                .map_err(Error::new)
+        };
         let place = match entry.source_type.as_str() {
             "local" => Place::Local(base.join(&entry.source)),
             "well-known" => Place::WellKnown(address()?),
             "download" => Place::Download(address()?),
             kind @ ("github" | "gitlab" | "git") => {
-                let url = if kind == "github" && !url.contains(':') { format!("https://github.com/{url}.git") } else { url.clone() };
+                let url = if kind == "github" && !url.contains(':') {
+                    format!("https://github.com/{url}.git")
+                } else {
+                    url.clone()
+                };
                 let host = ["github", "gitlab"].into_iter().find(|host| *host == kind).unwrap_or("git");
                 let repository = Repository { reference: entry.reference.clone(), ..Repository::plain(url, host) };
                 repository.check(false)?;
                 Place::Git(repository)
             }
-            kind => return Err(Error::new(format!("sources of the type `{kind}` are not supported")).hint("manage this skill with the tool that added it")),
+            kind => {
+                return Err(Error::new(format!("sources of the type `{kind}` are not supported"))
+                    .hint("manage this skill with the tool that added it"));
+            }
         };
         Ok(Self { place, skill: None })
     }
 
     /// The fields of a lock entry that say where a skill came from. `base` is the folder of a project's lock.
     pub fn entry(&self, base: Option<&Path>) -> Entry {
-        let entry = |kind: &str, source: String, source_url| Entry { source_type: kind.into(), source, source_url, ..Entry::default() };
+        let entry = |kind: &str, source: String, source_url| Entry {
+            source_type: kind.into(),
+            source,
+            source_url,
+            ..Entry::default()
+        };
         match &self.place {
             Place::Local(path) => {
-                let path = base.map_or_else(|| path.clone(), |base| fs::relative(base, path)).to_string_lossy().into_owned();
+                let path =
+                    base.map_or_else(|| path.clone(), |base| fs::relative(base, path)).to_string_lossy().into_owned();
                 let is_marked = path.starts_with('/') || path.starts_with("../") || path == "..";
-                entry("local", if is_marked { path } else { format!("./{path}").trim_end_matches('/').to_owned() }, None)
+                entry(
+                    "local",
+                    if is_marked { path } else { format!("./{path}").trim_end_matches('/').to_owned() },
+                    None,
+                )
             }
             Place::Git(Repository { address, host, reference, .. }) => {
                 let url = address.to_string();
-                let short = url.strip_prefix("https://github.com/").filter(|_| *host == "github").map(|path| path.trim_end_matches(".git").to_owned());
+                let short = url
+                    .strip_prefix("https://github.com/")
+                    .filter(|_| *host == "github")
+                    .map(|path| path.trim_end_matches(".git").to_owned());
                 let source_url = (short.is_none() || base.is_none()).then(|| url.clone());
                 Entry { reference: reference.clone(), ..entry(host, short.unwrap_or(url), source_url) }
             }
             Place::Download(address) => entry("download", address.to_string(), Some(address.to_string())),
             Place::WellKnown(address) => {
-                let host = Url::parse(&address.0).ok().and_then(|url| Some(url.host_str()?.trim_start_matches("www.").to_owned()));
+                let host = Url::parse(&address.0)
+                    .ok()
+                    .and_then(|url| Some(url.host_str()?.trim_start_matches("www.").to_owned()));
                 entry("well-known", host.unwrap_or_default(), Some(address.to_string()))
             }
         }
@@ -176,7 +226,9 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.place {
             Place::Local(path) => path.display().fmt(f),
-            Place::Git(Repository { address, .. }) | Place::Download(address) | Place::WellKnown(address) => address.fmt(f),
+            Place::Git(Repository { address, .. }) | Place::Download(address) | Place::WellKnown(address) => {
+                address.fmt(f)
+            }
         }
     }
 }
@@ -190,15 +242,27 @@ impl Repository {
     fn check(&self, is_suspect: bool) -> Result<()> {
         let url = &self.address.0;
         let is_known_transport = match url.split_once("://") {
-            Some((scheme, rest)) => matches!(scheme, "http" | "https" | "ssh" | "git" | "file") && !rest.starts_with('-'),
+            Some((scheme, rest)) => {
+                matches!(scheme, "http" | "https" | "ssh" | "git" | "file") && !rest.starts_with('-')
+            }
             None => !url.contains("::"),
         };
-        if is_suspect || !is_known_transport || url.starts_with('-') || url.contains(char::is_control) || !fs::stays_inside(&self.folder) {
-            return Err(Error::new(format!("`{}` is not a safe git source", self.address)).hint("use an https, ssh, git or file URL with no `..` in it"));
+        if is_suspect
+            || !is_known_transport
+            || url.starts_with('-')
+            || url.contains(char::is_control)
+            || !fs::stays_inside(&self.folder)
+        {
+            return Err(Error::new(format!("`{}` is not a safe git source", self.address))
+                .hint("use an https, ssh, git or file URL with no `..` in it"));
         }
         match &self.reference {
-            Some(reference) if reference.starts_with(['-', '+']) || reference.contains(|c: char| c.is_control() || " :*?[\\^~".contains(c)) => {
-                Err(Error::new(format!("`{reference}` is not a git ref")).hint("name a branch, a tag or a full commit id"))
+            Some(reference)
+                if reference.starts_with(['-', '+'])
+                    || reference.contains(|c: char| c.is_control() || " :*?[\\^~".contains(c)) =>
+            {
+                Err(Error::new(format!("`{reference}` is not a git ref"))
+                    .hint("name a branch, a tag or a full commit id"))
             }
             _ => Ok(()),
         }
@@ -222,17 +286,30 @@ fn web(url: Url, github_host: &str) -> Place {
     match (&parts[..], dash.map(|dash| &parts[dash + 1..])) {
         _ if matches!(host, "raw.githubusercontent.com" | "codeload.github.com") => Place::Download(url.into()),
         ([_, _, "archive" | "raw" | "releases", ..], _) if is_github => Place::Download(url.into()),
-        ([_, _, "tree" | "blob", reference, folder @ ..], _) if is_github => repository(2, ".git", kind, Some(reference), folder),
+        ([_, _, "tree" | "blob", reference, folder @ ..], _) if is_github => {
+            repository(2, ".git", kind, Some(reference), folder)
+        }
         ([_, _, ..], _) if is_github => repository(2, ".git", kind, None, &[]),
         (_, Some(["archive" | "raw", ..])) => Place::Download(url.into()),
-        (_, Some(["tree" | "blob", reference, folder @ ..])) => repository(dash.unwrap_or(0), ".git", "gitlab", Some(reference), folder),
+        (_, Some(["tree" | "blob", reference, folder @ ..])) => {
+            repository(dash.unwrap_or(0), ".git", "gitlab", Some(reference), folder)
+        }
         ([_, _, ..], _) if host == "gitlab.com" => repository(dash.unwrap_or(parts.len()), ".git", "gitlab", None, &[]),
         ([.., "_git", _], _) => {
-            let query = |key: &str| url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned());
+            let query =
+                |key: &str| url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned());
             let (version, folder) = (query("version"), query("path").unwrap_or_default());
-            repository(parts.len(), "", "git", version.as_deref().and_then(|version| version.get(2..)), &[folder.trim_matches('/')])
+            repository(
+                parts.len(),
+                "",
+                "git",
+                version.as_deref().and_then(|version| version.get(2..)),
+                &[folder.trim_matches('/')],
+            )
         }
-        _ if url.path().trim_end_matches('/').as_bytes().ends_with(b".git") => repository(parts.len(), ".git", "git", None, &[]),
+        _ if url.path().trim_end_matches('/').as_bytes().ends_with(b".git") => {
+            repository(parts.len(), ".git", "git", None, &[])
+        }
         _ => Place::WellKnown(url.into()),
     }
 }

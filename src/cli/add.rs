@@ -11,7 +11,9 @@ use crate::{fs, text};
 
 /// Install skills from a repository, a folder, an archive or a site
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  skills add mindspore-ai/akg --list\n  skills add mindspore-ai/akg --skill cuda-c-api\n  skills add ./my-skill -a claude-code")]
+#[command(
+    after_help = "Examples:\n  skills add mindspore-ai/akg --list\n  skills add mindspore-ai/akg --skill cuda-c-api\n  skills add ./my-skill -a claude-code"
+)]
 pub(super) struct Arguments {
     /// `owner/repo`, a git URL with an optional `#ref`, a path, or the URL of an archive or a site
     source: String,
@@ -66,7 +68,11 @@ pub(super) fn add(source: &str, choice: &Choice, installing: &Installing) -> Res
 pub(super) fn open(source: &str, names: &[String], depth: Depth) -> Result<(Catalog, Vec<String>)> {
     let host = std::env::var("GH_HOST").ok().filter(|host| !host.is_empty()).unwrap_or_else(|| "github.com".into());
     // `skills/reduce` could be `owner/repo`, but one who has that folder means it.
-    let source = if std::path::Path::new(source).exists() && !source.starts_with('/') { format!("./{source}") } else { source.to_owned() };
+    let source = if std::path::Path::new(source).exists() && !source.starts_with('/') {
+        format!("./{source}")
+    } else {
+        source.to_owned()
+    };
     let source = Source::parse(&source, &host, &fs::home().unwrap_or_default())?;
     let names: Vec<_> = names.iter().chain(&source.skill).cloned().collect();
     let is_interactive = installing::is_interactive();
@@ -85,22 +91,37 @@ fn install(source: &str, choice: &Choice, installing: &Installing) -> Result<Sta
         return list(&catalog, installing.json);
     }
     let offered: Vec<_> = catalog.offers.iter().filter(|offer| offer.reserved.is_none()).collect();
-    let takes_all = names.contains(&everyone[0]) || names.is_empty() && (choice.all || installing.yes || offered.len() == 1);
+    let takes_all =
+        names.contains(&everyone[0]) || names.is_empty() && (choice.all || installing.yes || offered.len() == 1);
     let chosen = match &names[..] {
         _ if takes_all => offered,
         [] if policy.is_interactive => pick(&offered)?,
         [] => {
-            let problem = Error::new(format!("`{}` has {}", catalog.fetched.source, text::count(offered.len(), "skill")));
+            let problem =
+                Error::new(format!("`{}` has {}", catalog.fetched.source, text::count(offered.len(), "skill")));
             return Err(problem.hint("name some with `--skill`, or take all with `-y`; `--list` shows them"));
         }
         names => names.iter().map(|name| catalog.find(name)).collect::<Result<_>>()?,
     };
-    let addition = Addition { catalog: &catalog, chosen, agents, copy: choice.copy, brings_requirements: !choice.no_deps };
+    let addition =
+        Addition { catalog: &catalog, chosen, agents, copy: choice.copy, brings_requirements: !choice.no_deps };
     let mut outcomes = install::add(&store, addition, policy)?;
     if takes_all {
-        let reserved = |offer: &Offer| Some(Outcome::because(&offer.skill.name, State::Skipped, format!("{}: {}", offer.path.display(), offer.reserved.as_ref()?)));
+        let reserved = |offer: &Offer| {
+            Some(Outcome::because(
+                &offer.skill.name,
+                State::Skipped,
+                format!("{}: {}", offer.path.display(), offer.reserved.as_ref()?),
+            ))
+        };
         outcomes.extend(catalog.offers.iter().filter_map(reserved));
-        let broken = |problem: &crate::diagnostic::Diagnostic| Outcome::because(&problem.path.with_file_name("").to_string_lossy(), State::Skipped, Error::from(problem.clone()).to_string());
+        let broken = |problem: &crate::diagnostic::Diagnostic| {
+            Outcome::because(
+                &problem.path.with_file_name("").to_string_lossy(),
+                State::Skipped,
+                Error::from(problem.clone()).to_string(),
+            )
+        };
         outcomes.extend(catalog.broken.iter().map(broken));
     }
     installing.report(&outcomes, |_| false)
@@ -108,20 +129,36 @@ fn install(source: &str, choice: &Choice, installing: &Installing) -> Result<Sta
 
 fn list(catalog: &Catalog, is_json: bool) -> Result<Status> {
     output::problems(&catalog.broken);
-    let offers = catalog.offers.iter().filter(|offer| offer.reserved.is_none() || offer.skill.get("internal") != Some(&true.into()));
+    let offers = catalog
+        .offers
+        .iter()
+        .filter(|offer| offer.reserved.is_none() || offer.skill.get("internal") != Some(&true.into()));
     if is_json {
         let record = |offer: &Offer| json!({"name": offer.skill.name, "description": offer.skill.description, "path": offer.folder(), "note": offer.reserved});
         output::json(&offers.map(record).collect::<Vec<_>>())?;
     } else {
-        let row = |offer: &Offer| [offer.skill.name.clone(), offer.reserved.as_ref().map_or_else(|| text::one_line(&offer.skill.description, 100), |why| format!("({why})"))];
+        let row = |offer: &Offer| {
+            [
+                offer.skill.name.clone(),
+                offer
+                    .reserved
+                    .as_ref()
+                    .map_or_else(|| text::one_line(&offer.skill.description, 100), |why| format!("({why})")),
+            ]
+        };
         output::table(&offers.map(row).collect::<Vec<_>>())?;
     }
     Ok(Status::Clean)
 }
 
 fn pick<'a>(offered: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
-    let labels = offered.iter().map(|offer| text::one_line(&format!("{}: {}", offer.skill.name, offer.skill.description), 76));
-    let picker = dialoguer::MultiSelect::new().with_prompt("Choose with the space bar, then press Enter").items(labels).max_length(20).report(false);
+    let labels =
+        offered.iter().map(|offer| text::one_line(&format!("{}: {}", offer.skill.name, offer.skill.description), 76));
+    let picker = dialoguer::MultiSelect::new()
+        .with_prompt("Choose with the space bar, then press Enter")
+        .items(labels)
+        .max_length(20)
+        .report(false);
     match picker.interact_opt().map_err(Error::new)? {
         Some(picked) if !picked.is_empty() => Ok(picked.into_iter().map(|index| offered[index]).collect()),
         _ => Err(Error::new("no skill was chosen").hint("the space bar marks one")),

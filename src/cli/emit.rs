@@ -9,7 +9,7 @@ use crate::config::Project;
 use crate::error::{Error, Result};
 use crate::fixture::{self, Backend, Dims, Fixture, KernelSpec, TensorSpec};
 use crate::registry::Registry;
-use crate::verify::Problem;
+use crate::verify::find_fixture;
 use crate::{fs, text};
 
 /// Write a fixture's reference kernel, specialised to a shape
@@ -35,10 +35,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let problem = Problem::find(&arguments.fixture, &Registry::new(&Project::find()?, &[])?)?;
-    let fixture = problem
-        .as_fixture()
-        .ok_or_else(|| Error::new("that is not a fixture").hint("name one such as `reduce/softmax`"))?;
+    let fixture = find_fixture(&arguments.fixture, &Registry::new(&Project::find()?, &[])?)?;
+    let fixture =
+        &fixture.ok_or_else(|| Error::new("that is not a fixture").hint("name one such as `reduce/softmax`"))?;
     let kernel =
         arguments.backend.map_or(fixture.spec.kernels.first(), |backend| fixture.kernel(backend)).ok_or_else(|| {
             let known = text::list(fixture.spec.kernels.iter().map(|kernel| kernel.backend));

@@ -29,7 +29,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let folder = arguments.name.clone().unwrap_or_else(|| ".".into());
     let name = std::path::absolute(&folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
     if !skill::is_standard_name(&name) {
-        return Err(Error::new(format!("`{name}` cannot name a skill")).hint("use lower-case letters, digits and single hyphens: `skills init my-skill`"));
+        return Err(Error::new(format!("`{name}` cannot name a skill"))
+            .hint("use lower-case letters, digits and single hyphens: `skills init my-skill`"));
     }
     let text = SKILL.replace("{name}", &name);
     let files = [(skill::FILE_NAME, text.as_str())].into_iter().chain(PROOF.into_iter().filter(|_| arguments.full));
@@ -42,6 +43,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::note(format!("wrote {}", path.display()));
     }
     let folder = folder.display();
-    output::note(format!("\ncheck it with `skills validate {folder}`; to use it in this project, put `paths = [\"{folder}\"]` in `skills.toml`"));
+    output::note(format!(
+        "\ncheck it with `skills validate {folder}`; to use it in this project, put `paths = [\"{folder}\"]` in `skills.toml`"
+    ));
     Ok(Status::Clean)
 }

@@ -26,7 +26,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         return add::add(source, &arguments.choice, installing);
     }
     let store = installing.store()?;
-    let outcomes = install::sync(&store, &[], if arguments.frozen { Goal::RestoreFrozen } else { Goal::Restore }, installing.policy())?;
+    let outcomes = install::sync(
+        &store,
+        &[],
+        if arguments.frozen { Goal::RestoreFrozen } else { Goal::Restore },
+        installing.policy(),
+    )?;
     if !store.has_lock() {
         return Err(Error::new("there is no lock file here").hint("`skills add SOURCE` starts one"));
     }

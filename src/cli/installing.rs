@@ -2,8 +2,8 @@
 
 use std::io::IsTerminal;
 
-use super::output::{self, GREEN, RED, YELLOW};
 use super::Status;
+use super::output::{self, GREEN, RED, YELLOW};
 use crate::error::Result;
 use crate::install::{Effect, Outcome, Policy, State, Store};
 use crate::text::{self, printable};
@@ -59,16 +59,42 @@ pub(super) fn print(outcomes: &[Outcome], is_json: bool, is_drift: fn(State) -> 
             State::Failed => RED,
             _ => YELLOW,
         };
-        let place = outcome.placed.as_ref().map(|placed| placed.path.strip_prefix(&current).unwrap_or(&placed.path).display().to_string());
-        let summary = outcome.reason.as_ref().or(outcome.error.as_ref()).or(place.as_ref()).map(|text| format!(": {text}")).unwrap_or_default();
-        let brings = outcome.placed.iter().filter(|placed| !placed.brings.is_empty()).map(|placed| format!("brings {}", text::list(&placed.brings)));
-        let details: Vec<_> = brings.chain(outcome.notes.iter().cloned()).map(|detail| format!("\n          {detail}")).collect();
-        format!("{style}{:9}{style:#} {}\n", outcome.status.to_string(), printable(&format!("{}{summary}{}", outcome.name, details.concat())))
+        let place = outcome
+            .placed
+            .as_ref()
+            .map(|placed| placed.path.strip_prefix(&current).unwrap_or(&placed.path).display().to_string());
+        let summary = outcome
+            .reason
+            .as_ref()
+            .or(outcome.error.as_ref())
+            .or(place.as_ref())
+            .map(|text| format!(": {text}"))
+            .unwrap_or_default();
+        let brings = outcome
+            .placed
+            .iter()
+            .filter(|placed| !placed.brings.is_empty())
+            .map(|placed| format!("brings {}", text::list(&placed.brings)));
+        let details: Vec<_> =
+            brings.chain(outcome.notes.iter().cloned()).map(|detail| format!("\n          {detail}")).collect();
+        format!(
+            "{style}{:9}{style:#} {}\n",
+            outcome.status.to_string(),
+            printable(&format!("{}{summary}{}", outcome.name, details.concat()))
+        )
     };
     let (failed, others): (Vec<_>, Vec<_>) = outcomes.iter().partition(|outcome| outcome.status == State::Failed);
     if is_json { output::json(&outcomes) } else { output::styled(&others.into_iter().map(line).collect::<String>()) }?;
     for outcome in &failed {
-        output::error(&crate::error::Error::new(format!("`{}`: {}", outcome.name, outcome.error.as_deref().unwrap_or_default())));
+        output::error(&crate::error::Error::new(format!(
+            "`{}`: {}",
+            outcome.name,
+            outcome.error.as_deref().unwrap_or_default()
+        )));
     }
-    Ok(if failed.is_empty() { Status::findings_if(outcomes.iter().any(|outcome| is_drift(outcome.status))) } else { Status::Failed })
+    Ok(if failed.is_empty() {
+        Status::findings_if(outcomes.iter().any(|outcome| is_drift(outcome.status)))
+    } else {
+        Status::Failed
+    })
 }

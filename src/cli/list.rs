@@ -39,7 +39,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     registry.has_builtin |= arguments.builtin;
     let loaded = registry.load();
     output::problems(&loaded.problems);
-    let nearest = project.current.ancestors().take_while(|folder| folder.starts_with(&project.root)).find(|folder| folder.join(crate::lockfile::FILE_NAME).exists());
+    let nearest = project
+        .current
+        .ancestors()
+        .take_while(|folder| folder.starts_with(&project.root))
+        .find(|folder| folder.join(crate::lockfile::FILE_NAME).exists());
     let store = if arguments.global { Store::user() } else { Store::project(nearest.unwrap_or(&project.current)) }?;
     let (lock, home) = (store.lock()?, fs::home().unwrap_or_default());
     let agents = match &arguments.agent[..] {
@@ -51,16 +55,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     for (index, entry) in loaded.entries.iter().enumerate() {
         let (skill, folder) = (&entry.skill, entry.skill.location.folder());
         let is_installed = entry.scope == store.scope;
-        let seeing = if is_installed { store.agents_seeing(&folder.file_name().unwrap_or_default().to_string_lossy(), &agents) } else { Vec::new() };
-        let is_listed = is_installed || entry.scope == Scope::Folder || entry.scope == Scope::Builtin && arguments.builtin;
+        let seeing = if is_installed {
+            store.agents_seeing(&folder.file_name().unwrap_or_default().to_string_lossy(), &agents)
+        } else {
+            Vec::new()
+        };
+        let is_listed =
+            is_installed || entry.scope == Scope::Folder || entry.scope == Scope::Builtin && arguments.builtin;
         if !is_listed || !arguments.agent.is_empty() && seeing.is_empty() {
             continue;
         }
         let locked = lock.skills.get(&skill.name).filter(|_| is_installed);
         let shadowed_by = loaded.shadowing(index).map(|winner| winner.skill.location.folder().display().to_string());
-        let shadows = loaded.entries.get(index + 1).filter(|next| next.skill.name == skill.name && shadowed_by.is_none());
+        let shadows =
+            loaded.entries.get(index + 1).filter(|next| next.skill.name == skill.name && shadowed_by.is_none());
         let shadows = shadows.map(|loser| loser.skill.location.folder().display().to_string());
-        let note = shadowed_by.as_ref().map(|path| format!("(shadowed by {path}) ")).or(shadows.as_ref().map(|path| format!("(shadows {path}) ")));
+        let note = shadowed_by
+            .as_ref()
+            .map(|path| format!("(shadowed by {path}) "))
+            .or(shadows.as_ref().map(|path| format!("(shadows {path}) ")));
         rows.push([skill.name.clone(), note.unwrap_or_default() + &text::one_line(&skill.description, 100)]);
         records.push(json!({
             "name": skill.name, "path": folder.to_string_lossy(), "scope": entry.scope, "agents": seeing,

@@ -2,24 +2,26 @@
 
 mod add;
 mod completions;
-mod render;
-mod search;
-mod show;
+mod doctor;
+mod emit;
 mod init;
 mod install;
 mod installing;
-mod list;
-mod remove;
-mod update;
-mod doctor;
-mod emit;
 mod judging;
 mod lint;
+mod list;
+mod mcp;
+mod optimize;
 mod output;
+mod remove;
+mod render;
 mod report;
 mod rules;
+mod search;
+mod show;
 mod sites;
 mod test;
+mod update;
 mod validate;
 mod verify;
 
@@ -64,6 +66,8 @@ enum Command {
     Test(test::Arguments),
     Verify(verify::Arguments),
     Emit(emit::Arguments),
+    Optimize(optimize::Arguments),
+    Mcp(mcp::Arguments),
     Doctor(doctor::Arguments),
     Completions(completions::Arguments),
     #[command(name = crate::verify::VULKAN_COMMAND, hide = true)]
@@ -119,6 +123,8 @@ fn run(command: Command) -> Result<Status> {
         Command::Test(arguments) => test::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Emit(arguments) => emit::run(&arguments),
+        Command::Optimize(arguments) => optimize::run(&arguments),
+        Command::Mcp(arguments) => mcp::run(arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::VulkanDriver => crate::verify::run_vulkan_driver().map(|()| Status::Clean),
     }

@@ -14,7 +14,9 @@ use crate::{fs, text};
 
 /// Write a prompt from the skills that you name, or from those that fit a task
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  skills render --task \"matmul with M=N=256, K=131072\" --dsl triton_ascend --budget 4000\n  skills render --source kernel.cu --error build.log\n  skills render --template index >> AGENTS.md")]
+#[command(
+    after_help = "Examples:\n  skills render --task \"matmul with M=N=256, K=131072\" --dsl triton_ascend --budget 4000\n  skills render --source kernel.cu --error build.log\n  skills render --template index >> AGENTS.md"
+)]
 pub(super) struct Arguments {
     /// Skills to include; or a source, as for `add`, to take a skill from without installing it
     #[arg(value_name = "NAME")]
@@ -64,7 +66,9 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let project = Project::find()?;
     let template = match Path::new(&arguments.template) {
-        path if path.is_file() || arguments.template.contains(['/', '.']) => Template::Custom(arguments.template.clone(), fs::read_text(path)?),
+        path if path.is_file() || arguments.template.contains(['/', '.']) => {
+            Template::Custom(arguments.template.clone(), fs::read_text(path)?)
+        }
         _ => Template::builtin(&arguments.template)?,
     };
     let mut request = Request {
@@ -80,6 +84,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         skips_procedure: arguments.no_sop,
         reads_files: true,
         template,
+        ..Request::default()
     };
     let mut index = Index::open(&Registry::new(&project, &arguments.from)?)?;
     output::problems(&index.problems);
@@ -96,7 +101,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         }
     };
     let rules = RuleSet::load(&Registry::for_rules(&project, &arguments.from)?);
-    let prompt = prompt::render(&index, &Linter::new(&rules, &project.config.lint, &project.root, Options::default())?, &request)?;
+    let prompt = prompt::render(
+        &index,
+        &Linter::new(&rules, &project.config.lint, &project.root, Options::default())?,
+        &request,
+    )?;
     if arguments.json {
         return output::json(&prompt).map(|()| Status::Clean);
     }
@@ -111,10 +120,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 
 fn fetch(source: &str, names: &[String]) -> Result<(Catalog, String, PathBuf)> {
     let (catalog, names) = add::open(source, names, Depth::Outermost)?;
-    let offer = match (names.first(), &catalog.offers.iter().filter(|offer| offer.reserved.is_none()).collect::<Vec<_>>()[..]) {
+    let offer = match (
+        names.first(),
+        &catalog.offers.iter().filter(|offer| offer.reserved.is_none()).collect::<Vec<_>>()[..],
+    ) {
         (Some(name), _) => catalog.find(name)?,
         (None, [only]) => only,
-        (None, _) => return Err(Error::new(format!("`{}` has several skills", catalog.fetched.source)).hint("name one with `--skill`")),
+        (None, _) => {
+            return Err(
+                Error::new(format!("`{}` has several skills", catalog.fetched.source)).hint("name one with `--skill`")
+            );
+        }
     };
     let (name, folder) = (offer.skill.name.clone(), offer.skill.location.folder());
     catalog.fetched.complete(std::slice::from_ref(&folder))?;

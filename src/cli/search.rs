@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::output::{self, BOLD};
 use super::Status;
+use super::output::{self, BOLD};
 use crate::config::Project;
 use crate::error::Result;
 use crate::registry::Registry;
@@ -12,7 +12,9 @@ use crate::text::{one_line, printable};
 
 /// Find skills by keywords, an API name, a compiler error or a whole task, in English or Chinese
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  skills search bank conflict\n  skills search \"大K 矩阵乘法\" --dsl triton_ascend\n  nvcc -c kernel.cu 2>&1 | skills search -")]
+#[command(
+    after_help = "Examples:\n  skills search bank conflict\n  skills search \"大K 矩阵乘法\" --dsl triton_ascend\n  nvcc -c kernel.cu 2>&1 | skills search -"
+)]
 pub(super) struct Arguments {
     /// `-` reads standard input
     #[arg(required = true)]
@@ -38,7 +40,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     if hits.is_empty() {
         output::note("no skill fits that query");
     }
-    if arguments.json { output::json(&hits) } else { output::styled(&hits.iter().map(describe).collect::<Vec<_>>().join("\n")) }.map(|()| Status::Clean)
+    if arguments.json {
+        output::json(&hits)
+    } else {
+        output::styled(&hits.iter().map(describe).collect::<Vec<_>>().join("\n"))
+    }
+    .map(|()| Status::Clean)
 }
 
 fn describe(hit: &Hit) -> String {
@@ -47,5 +54,10 @@ fn describe(hit: &Hit) -> String {
         None if hit.section.is_empty() => hit.snippet.clone(),
         None => format!("[{}] {}", hit.section, hit.snippet),
     };
-    format!("{BOLD}{}{BOLD:#}\n  {}\n  {}\n", printable(&hit.name), printable(&one_line(&hit.description, 160)), printable(detail.trim_end()))
+    format!(
+        "{BOLD}{}{BOLD:#}\n  {}\n  {}\n",
+        printable(&hit.name),
+        printable(&one_line(&hit.description, 160)),
+        printable(detail.trim_end())
+    )
 }

@@ -8,7 +8,7 @@ use super::judging::{Judging, in_parallel};
 use super::{Status, output};
 use crate::config::Project;
 use crate::error::{Error, Result};
-use crate::fixture::{self, Backend, Dims, Fixture};
+use crate::fixture::{Backend, Dims, Fixture};
 use crate::registry::Registry;
 use crate::skill::{Location, Skill};
 use crate::verify::{self, Judge, Kernel, Problem, Ran, Verdict};
@@ -46,7 +46,7 @@ struct Row {
 struct Chosen {
     skill: String,
     id: String,
-    problem: Result<Problem>,
+    fixture: Result<Fixture>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
@@ -82,16 +82,12 @@ fn test(judge: &Judge, chosen: &Chosen, arguments: &Arguments) -> Result<Vec<Row
         arguments.judging.show(name.trim_end(), &verdict)?;
         Ok(Row { skill: chosen.skill.clone(), fixture: chosen.id.clone(), backend, verdict })
     };
-    let (problem, fixture) = match &chosen.problem {
-        Ok(problem @ Problem::Fixture(fixture)) => (problem, fixture),
-        Ok(_) => {
-            return Err(
-                Error::new(format!("`{}` is not a skill", chosen.id)).hint("`skills verify` judges a kernel file")
-            );
-        }
-        Err(error) => return Ok(vec![row(None, Err(error.clone()))?]),
-    };
-    let examination = judge.examine(problem);
+    let (fixture, problem) =
+        match chosen.fixture.as_ref().map_err(Error::clone).and_then(|fixture| Ok((fixture, Problem::of(fixture)?))) {
+            Ok(loaded) => loaded,
+            Err(error) => return Ok(vec![row(None, Err(error))?]),
+        };
+    let examination = judge.examine(&problem);
     let specs = fixture
         .spec
         .kernels
@@ -113,10 +109,8 @@ fn choose(names: &[String]) -> Result<Vec<Chosen>> {
     };
     let all_of = |location: Location| {
         let load = |id: String| {
-            let problem = Fixture::load(&location, &id)
-                .map(|fixture| Problem::Fixture(fixture.into()))
-                .map_err(|problem| Error::from(*problem));
-            Chosen { skill: name_of(&location), id, problem }
+            let fixture = Fixture::load(&location, &id).map_err(|problem| Error::from(*problem));
+            Chosen { skill: name_of(&location), id, fixture }
         };
         Fixture::ids(&location).into_iter().map(load).collect::<Vec<_>>()
     };
@@ -125,18 +119,9 @@ fn choose(names: &[String]) -> Result<Vec<Chosen>> {
     }
     let mut chosen = Vec::new();
     for name in names {
-        let path = Path::new(name);
-        let is_fixture = path.join(fixture::FILE_NAME).exists()
-            || path.ends_with(fixture::FILE_NAME)
-            || !path.exists() && name.contains('/');
-        if is_fixture {
-            let problem = Problem::find(name, &registry)?;
-            let (skill, id) = problem.as_fixture().map_or_else(
-                || (String::new(), name.clone()),
-                |fixture| (name_of(fixture.location()), fixture.id.clone()),
-            );
-            chosen.push(Chosen { skill, id, problem: Ok(problem) });
-        } else if path.exists() {
+        if let Some(fixture) = verify::find_fixture(name, &registry)? {
+            chosen.push(Chosen { skill: name_of(fixture.location()), id: fixture.id.clone(), fixture: Ok(fixture) });
+        } else if Path::new(name).exists() {
             chosen.extend(validate::locate(&[PathBuf::from(name)])?.0.into_iter().flat_map(all_of));
         } else {
             chosen.extend(all_of(registry.load().find(name)?.location.clone()));

@@ -48,7 +48,12 @@ pub(super) fn update(arguments: &Update) -> Result<Status> {
 
 pub(super) fn check(arguments: &Check) -> Result<Status> {
     let policy = Policy { effect: Effect::DryRun, is_forced: false, is_interactive: installing::is_interactive() };
-    let outcomes = sync(&arguments.names, [arguments.project, arguments.global], if arguments.offline { Goal::CheckOffline } else { Goal::Check }, policy)?;
+    let outcomes = sync(
+        &arguments.names,
+        [arguments.project, arguments.global],
+        if arguments.offline { Goal::CheckOffline } else { Goal::Check },
+        policy,
+    )?;
     installing::print(&outcomes, arguments.json, |state| !matches!(state, State::Unchanged | State::Skipped))
 }
 
@@ -60,7 +65,12 @@ fn sync(names: &[String], flagged: [bool; 2], goal: Goal, policy: Policy) -> Res
         [false, false] => [true, true],
         flagged => flagged,
     };
-    let stores: Vec<_> = stores.iter().zip(chosen).filter(|(store, is_chosen)| *is_chosen && store.has_lock()).map(|(store, _)| store).collect();
+    let stores: Vec<_> = stores
+        .iter()
+        .zip(chosen)
+        .filter(|(store, is_chosen)| *is_chosen && store.has_lock())
+        .map(|(store, _)| store)
+        .collect();
     let locks = stores.iter().map(|store| store.lock()).collect::<Result<Vec<_>>>()?;
     let known = || locks.iter().flat_map(|lock| lock.skills.keys()).map(String::as_str);
     if let Some(unknown) = names.iter().find(|name| !known().any(|known| known.eq_ignore_ascii_case(name))) {

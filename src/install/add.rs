@@ -25,18 +25,27 @@ pub struct Addition<'a> {
 
 pub fn add(store: &Store, addition: Addition, policy: Policy) -> Result<Vec<Outcome>> {
     let Addition { catalog, mut chosen, .. } = addition;
-    let shelves = store.shelves.iter().take(1).filter(|shelf| shelf.exists).map(|shelf| (store.scope, shelf.path.clone()));
+    let shelves =
+        store.shelves.iter().take(1).filter(|shelf| shelf.exists).map(|shelf| (store.scope, shelf.path.clone()));
     let installed = Registry { roots: shelves.collect(), has_builtin: false }.load();
     let installed = || installed.entries.iter().map(|entry| &entry.skill);
     if addition.brings_requirements {
         let builtin = std::cell::LazyCell::new(|| Registry { roots: Vec::new(), has_builtin: true }.load());
-        chosen = catalog.with_requirements(chosen, |requirement| installed().any(|skill| requirement.is_met_by(skill)) || builtin.entries.iter().any(|entry| requirement.is_met_by(&entry.skill)))?;
+        chosen = catalog.with_requirements(chosen, |requirement| {
+            installed().any(|skill| requirement.is_met_by(skill))
+                || builtin.entries.iter().any(|entry| requirement.is_met_by(&entry.skill))
+        })?;
     }
     catalog.fetched.complete(&chosen.iter().map(|offer| offer.skill.location.folder()).collect::<Vec<_>>())?;
 
     let transaction = Transaction::begin(store, policy.effect)?;
     let origin = catalog.fetched.source.entry((store.scope == Scope::Project).then_some(&store.base));
-    let mut taken = transaction.lock.skills.iter().map(|(name, entry)| store::folder_of(name, entry)).collect::<Result<BTreeSet<_>>>()?;
+    let mut taken = transaction
+        .lock
+        .skills
+        .iter()
+        .map(|(name, entry)| store::folder_of(name, entry))
+        .collect::<Result<BTreeSet<_>>>()?;
     let mut entry = |offer: &Offer| {
         let name = &offer.skill.name;
         let Some(earlier) = transaction.lock.skills.get(name) else {
@@ -60,11 +69,23 @@ pub fn add(store: &Store, addition: Addition, policy: Policy) -> Result<Vec<Outc
     let mut described: BTreeMap<_, _> = installed().map(|skill| (essence(skill), &skill.name)).collect();
     let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
     for (Offer { skill, .. }, result) in chosen.iter().copied().zip(placed) {
-        let (mut outcome, change) = result.map_or_else(|error| (Outcome::failed(&skill.name, &error), None), |(outcome, change)| (outcome, Some(change)));
+        let (mut outcome, change) = result.map_or_else(
+            |error| (Outcome::failed(&skill.name, &error), None),
+            |(outcome, change)| (outcome, Some(change)),
+        );
         let twin = *described.entry(essence(skill)).or_insert(&skill.name);
-        outcome.notes.extend((*twin != skill.name).then(|| format!("likely a duplicate: `{twin}` has the same description")));
-        let is_chosen = |name: &&String| chosen.iter().any(|offer| offer.skill.name == **name) || transaction.lock.skills.contains_key(*name);
-        for group in skill.exclusive_groups().iter().map(|group| group.iter().filter(is_chosen).collect::<Vec<_>>()).filter(|group| group.len() > 1) {
+        outcome
+            .notes
+            .extend((*twin != skill.name).then(|| format!("likely a duplicate: `{twin}` has the same description")));
+        let is_chosen = |name: &&String| {
+            chosen.iter().any(|offer| offer.skill.name == **name) || transaction.lock.skills.contains_key(*name)
+        };
+        for group in skill
+            .exclusive_groups()
+            .iter()
+            .map(|group| group.iter().filter(is_chosen).collect::<Vec<_>>())
+            .filter(|group| group.len() > 1)
+        {
             outcome.notes.push(format!("it expects only one of {}", crate::text::list(group)));
         }
         outcome.notes.extend(skill.flaws.iter().map(|flaw| flaw.message.clone()));

@@ -36,7 +36,8 @@ impl<'a> Package<'a> {
         let needs_path = fetched.commit.is_some() || catalog.named(&offer.skill.name).len() > 1;
         entry.skill_path = needs_path.then(|| offer.path.to_string_lossy().into_owned());
         entry.commit.clone_from(&fetched.commit);
-        entry.well_known_digest = offer.skill.location.folder().ancestors().find_map(|folder| fetched.digests.get(folder)).cloned();
+        entry.well_known_digest =
+            offer.skill.location.folder().ancestors().find_map(|folder| fetched.digests.get(folder)).cloned();
         if scope == Scope::Global {
             if entry.digest.as_ref() != Some(&self.digest) {
                 let now = humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string();
@@ -51,30 +52,63 @@ impl<'a> Package<'a> {
     }
 
     /// Stages the skill for every shelf of `entry`, unless that would replace something of the user's.
-    pub(super) fn place(&self, transaction: &Transaction, name: &str, entry: Entry, policy: Policy) -> Result<(Outcome, Change)> {
+    pub(super) fn place(
+        &self,
+        transaction: &Transaction,
+        name: &str,
+        entry: Entry,
+        policy: Policy,
+    ) -> Result<(Outcome, Change)> {
         let (store, folder) = (transaction.store, store::folder_of(name, &entry)?);
         let (layout, earlier) = (store.layout(&entry, &folder), transaction.lock.skills.get(name));
         let (mut moves, mut notes) = (Vec::new(), Vec::new());
         for (&shelf, link) in &layout {
             let (occupant, path) = (store.occupant(shelf, &folder)?, store.shelves[shelf].path.join(&folder));
             if self.offer.skill.location.folder().starts_with(&path) && !matches!(occupant, Some(Occupant::Link(_))) {
-                return Err(Error::new(format!("`{}` is the source itself", store.show(shelf, &folder))).hint("choose other agents, or move the source"));
+                return Err(Error::new(format!("`{}` is the source itself", store.show(shelf, &folder)))
+                    .hint("choose other agents, or move the source"));
             }
             match (&occupant, link) {
                 (Some(Occupant::Link(target)), Some(wanted)) if target == wanted => continue,
-                (Some(Occupant::Folder { digest, .. }), None) if *digest == self.digest && (earlier.is_some() || store.is_public(shelf)) => continue,
-                (Some(occupant), _) if !policy.is_forced && !store.is_untouched(shelf, &folder, occupant, earlier) => return Err(refusal(&store.show(shelf, &folder), earlier)),
-                (Some(Occupant::Folder { .. }), None) => notes = self.contents.changes_from(&Contents::of_installed(&path)?),
+                (Some(Occupant::Folder { digest, .. }), None)
+                    if *digest == self.digest && (earlier.is_some() || store.is_public(shelf)) =>
+                {
+                    continue;
+                }
+                (Some(occupant), _) if !policy.is_forced && !store.is_untouched(shelf, &folder, occupant, earlier) => {
+                    return Err(refusal(&store.show(shelf, &folder), earlier));
+                }
+                (Some(Occupant::Folder { .. }), None) => {
+                    notes = self.contents.changes_from(&Contents::of_installed(&path)?)
+                }
                 _ => {}
             }
             moves.push((shelf, link, occupant));
         }
-        moves.iter().try_for_each(|(shelf, link, _)| transaction.stage(*shelf, &folder, link.as_deref(), &self.contents))?;
-        let moves = moves.into_iter().map(|(shelf, _, replaces)| Move { agent: store.shelves[shelf].agent.id.into(), replaces, is_removal: false }).collect();
+        moves
+            .iter()
+            .try_for_each(|(shelf, link, _)| transaction.stage(*shelf, &folder, link.as_deref(), &self.contents))?;
+        let moves = moves
+            .into_iter()
+            .map(|(shelf, _, replaces)| Move {
+                agent: store.shelves[shelf].agent.id.into(),
+                replaces,
+                is_removal: false,
+            })
+            .collect();
 
-        notes.extend(self.contents.stray_links.iter().map(|link| format!("left out the link `{link}`, which leads out of the source or nowhere")));
+        notes.extend(
+            self.contents
+                .stray_links
+                .iter()
+                .map(|link| format!("left out the link `{link}`, which leads out of the source or nowhere")),
+        );
         let mut brings = self.contents.brings();
-        brings.extend(Some(self.offer.skill.values("allowed-tools")).filter(|tools| !tools.is_empty()).map(|tools| format!("pre-approved tools: {}", tools.join(" "))));
+        brings.extend(
+            Some(self.offer.skill.values("allowed-tools"))
+                .filter(|tools| !tools.is_empty())
+                .map(|tools| format!("pre-approved tools: {}", tools.join(" "))),
+        );
         let placed = Placed {
             source: entry.source.clone(),
             reference: entry.reference.clone(),
@@ -98,5 +132,6 @@ pub(super) fn refusal(path: &str, entry: Option<&Entry>) -> Error {
         Some(Entry { digest: None, .. }) => "may have been edited",
         Some(_) => "has local edits",
     };
-    Error::new(format!("`{path}` {problem}, so it was left as it is")).hint("move it away, or pass `--force` to lose it")
+    Error::new(format!("`{path}` {problem}, so it was left as it is"))
+        .hint("move it away, or pass `--force` to lose it")
 }

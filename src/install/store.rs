@@ -52,7 +52,9 @@ impl Store {
 
     pub fn user() -> Result<Self> {
         let home = fs::home()?;
-        let state = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty()).map(|folder| Path::new(&folder).join("skills"));
+        let state = std::env::var_os("XDG_STATE_HOME")
+            .filter(|folder| !folder.is_empty())
+            .map(|folder| Path::new(&folder).join("skills"));
         let lock = state.unwrap_or_else(|| home.join(".agents")).join(".skill-lock.json");
         Self::new(Scope::Global, lock, &home, |agent| agent.user_folder(&home))
     }
@@ -60,7 +62,10 @@ impl Store {
     fn new(scope: Scope, lock_path: PathBuf, base: &Path, folder: impl Fn(&Agent) -> Option<PathBuf>) -> Result<Self> {
         let (mut shelves, mut by_agent) = (Vec::<Shelf>::new(), BTreeMap::new());
         for agent in std::iter::once(Agent::find(UNIVERSAL)?).chain(AGENTS.iter()) {
-            let Some(path) = (if agent.is_universal() { Some(base.join(CANONICAL_FOLDER)) } else { folder(agent) }) else { continue };
+            let Some(path) = (if agent.is_universal() { Some(base.join(CANONICAL_FOLDER)) } else { folder(agent) })
+            else {
+                continue;
+            };
             let path = resolve(&path);
             let known = shelves.iter().position(|shelf| shelf.path == path);
             by_agent.insert(agent.id, known.unwrap_or(shelves.len()));
@@ -95,15 +100,20 @@ impl Store {
         if !named.is_empty() {
             let check = |id: &String| match Agent::find(id)? {
                 agent if self.shelf_of(agent.id).is_some() => Ok(agent.id.to_owned()),
-                agent => Err(Error::new(format!("{} has no folder for a user's skills", agent.name)).hint("leave out `--global`")),
+                agent => Err(Error::new(format!("{} has no folder for a user's skills", agent.name))
+                    .hint("leave out `--global`")),
             };
             return named.iter().map(check).collect();
         }
         let (home, calling) = (fs::home()?, Agent::calling());
-        let is_present = |agent: &&Agent| calling.map_or_else(|| agent.is_detected(&self.base, &home), |calling| calling == *agent);
+        let is_present =
+            |agent: &&Agent| calling.map_or_else(|| agent.is_detected(&self.base, &home), |calling| calling == *agent);
         let is_used_here = |agent: &&Agent| {
             let first = agent.project_folder.split('/').next().unwrap_or_default();
-            self.scope == Scope::Global || agent.is_universal() || agent.id == "claude-code" || self.base.join(first).exists()
+            self.scope == Scope::Global
+                || agent.is_universal()
+                || agent.id == "claude-code"
+                || self.base.join(first).exists()
         };
         let present = AGENTS.iter().filter(has_shelf).filter(is_present).filter(is_used_here).map(|agent| agent.id);
         Ok(std::iter::once(UNIVERSAL).chain(present).map(str::to_owned).collect())
@@ -128,7 +138,8 @@ impl Store {
 
     /// Each shelf that an entry is on, with the target of its link if it holds a link.
     pub(super) fn layout(&self, entry: &Entry, folder: &str) -> BTreeMap<usize, Option<PathBuf>> {
-        let mut layout: BTreeMap<_, _> = entry.agents.iter().filter_map(|agent| Some((self.shelf_of(agent)?, None))).collect();
+        let mut layout: BTreeMap<_, _> =
+            entry.agents.iter().filter_map(|agent| Some((self.shelf_of(agent)?, None))).collect();
         if layout.is_empty() || !entry.copy && layout.len() > 1 {
             layout.iter_mut().for_each(|(shelf, link)| *link = Some(self.link_target(*shelf, folder)));
             layout.insert(0, None);
@@ -145,7 +156,8 @@ impl Store {
         let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
         Ok(Some(match metadata.file_type() {
             kind if kind.is_symlink() => Occupant::Link(fs_err::read_link(&path)?),
-            kind if kind.is_dir() => Contents::of_installed(&path).map(|contents| Occupant::Folder { digest: contents.digest(), npm_hash: contents.npm_hash() })?,
+            kind if kind.is_dir() => Contents::of_installed(&path)
+                .map(|contents| Occupant::Folder { digest: contents.digest(), npm_hash: contents.npm_hash() })?,
             _ => Occupant::Other,
         }))
     }
@@ -153,8 +165,14 @@ impl Store {
     /// Whether an occupant is just what was installed, so that nothing of the user's is lost with it.
     pub(super) fn is_untouched(&self, shelf: usize, folder: &str, occupant: &Occupant, entry: Option<&Entry>) -> bool {
         match (occupant, entry) {
-            (Occupant::Link(target), _) => *target == self.link_target(shelf, folder) || *target == self.shelves[0].path.join(folder),
-            (Occupant::Folder { .. }, Some(entry)) if !self.is_public(shelf) && !entry.agents.iter().any(|agent| self.shelf_of(agent) == Some(shelf)) => false,
+            (Occupant::Link(target), _) => {
+                *target == self.link_target(shelf, folder) || *target == self.shelves[0].path.join(folder)
+            }
+            (Occupant::Folder { .. }, Some(entry))
+                if !self.is_public(shelf) && !entry.agents.iter().any(|agent| self.shelf_of(agent) == Some(shelf)) =>
+            {
+                false
+            }
             (Occupant::Folder { digest, .. }, Some(Entry { digest: Some(installed), .. })) => digest == installed,
             (Occupant::Folder { npm_hash, .. }, Some(entry)) => entry.hash() == Some(npm_hash),
             _ => false,
@@ -164,12 +182,21 @@ impl Store {
     /// The path as a user would write it.
     pub(super) fn show(&self, shelf: usize, folder: &str) -> String {
         let path = self.shelves[shelf].path.join(folder);
-        path.strip_prefix(&self.base).ok().filter(|_| self.scope == Scope::Project).unwrap_or(&path).display().to_string()
+        path.strip_prefix(&self.base)
+            .ok()
+            .filter(|_| self.scope == Scope::Project)
+            .unwrap_or(&path)
+            .display()
+            .to_string()
     }
 
     /// The display names of the agents that can see a skill's folder.
     pub fn agents_seeing(&self, folder: &str, present: &[&'static Agent]) -> Vec<&'static str> {
-        let sees = |agent: &&&Agent| self.shelf_of(agent.id).is_some_and(|shelf| self.is_public(shelf) && self.shelves[shelf].exists && self.shelves[shelf].path.join(folder).exists());
+        let sees = |agent: &&&Agent| {
+            self.shelf_of(agent.id).is_some_and(|shelf| {
+                self.is_public(shelf) && self.shelves[shelf].exists && self.shelves[shelf].path.join(folder).exists()
+            })
+        };
         present.iter().filter(sees).map(|agent| agent.name).collect()
     }
 }
@@ -178,7 +205,10 @@ fn resolve(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent().zip(path.file_name())) {
         (Ok(real), _) => real,
         // A link to a folder that is yet to be made.
-        (_, Some((parent, _))) if let Ok(target) = path.read_link() && target.ends_with(CANONICAL_FOLDER) => {
+        (_, Some((parent, _)))
+            if let Ok(target) = path.read_link()
+                && target.ends_with(CANONICAL_FOLDER) =>
+        {
             let levels = target.components().filter(|part| *part == std::path::Component::ParentDir).count();
             resolve(parent).ancestors().nth(levels).unwrap_or(parent).join(CANONICAL_FOLDER)
         }
@@ -200,7 +230,11 @@ pub(super) fn own_folder(name: &str, is_taken: impl Fn(&str) -> bool) -> String 
 
 fn slug(name: &str, is_kept: fn(char) -> bool) -> Option<String> {
     let lower = name.to_lowercase();
-    let joined = lower.split(|c| !is_kept(c) && c != '.' && c != '_').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let joined = lower
+        .split(|c| !is_kept(c) && c != '.' && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-");
     let trimmed = joined.trim_matches(['.', '-']);
     Some(trimmed[..trimmed.floor_char_boundary(240)].to_owned()).filter(|slug| !slug.is_empty())
 }
@@ -210,7 +244,10 @@ pub(super) fn folder_of(name: &str, entry: &Entry) -> Result<String> {
     match &entry.folder {
         None => Ok(npm_folder(name)),
         Some(folder) if is_plain_folder(folder) => Ok(folder.clone()),
-        Some(folder) => Err(Error::new(format!("the lock gives `{name}` the folder `{folder}`, which is not a plain name")).hint("remove that `folder` from the lock")),
+        Some(folder) => {
+            Err(Error::new(format!("the lock gives `{name}` the folder `{folder}`, which is not a plain name"))
+                .hint("remove that `folder` from the lock"))
+        }
     }
 }
 

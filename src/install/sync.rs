@@ -41,7 +41,11 @@ pub fn sync(store: &Store, names: &[String], goal: Goal, policy: Policy) -> Resu
     let effect = if matches!(goal, Goal::Check | Goal::CheckOffline) { Effect::DryRun } else { policy.effect };
     let transaction = Transaction::begin(store, effect)?;
     let is_restore = matches!(goal, Goal::Restore | Goal::RestoreFrozen);
-    let wanted = transaction.lock.skills.par_iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted.eq_ignore_ascii_case(name)));
+    let wanted = transaction
+        .lock
+        .skills
+        .par_iter()
+        .filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted.eq_ignore_ascii_case(name)));
     let all: Vec<Locked> = wanted.map(|(name, entry)| inspect(store, name, entry)).collect::<Result<_>>()?;
 
     let (mut results, mut by_source) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
@@ -49,24 +53,34 @@ pub fn sync(store: &Store, names: &[String], goal: Goal, policy: Policy) -> Resu
         let entry = &locked.entry;
         if entry.source_type == "node_modules" {
             results.push((Outcome::because(locked.name, State::Skipped, "it comes with an npm package"), None));
-        } else if goal == Goal::CheckOffline || is_restore && (locked.state == State::Unchanged || locked.state == State::Edited && !policy.is_forced) {
+        } else if goal == Goal::CheckOffline
+            || is_restore && (locked.state == State::Unchanged || locked.state == State::Edited && !policy.is_forced)
+        {
             results.push((local_outcome(locked), None));
         } else {
             let commit = entry.commit.as_deref().filter(|_| is_restore);
-            by_source.entry((&entry.source_type, &entry.source, &entry.source_url, &entry.reference, commit)).or_default().push(locked);
+            by_source
+                .entry((&entry.source_type, &entry.source, &entry.source_url, &entry.reference, commit))
+                .or_default()
+                .push(locked);
         }
     }
     for ((.., commit), group) in by_source {
         let names: Vec<_> = group.iter().map(|locked| locked.name.to_owned()).collect();
         let need = Need { commit, names: &names, is_interactive: policy.is_interactive };
         let open = || {
-            let catalog = Catalog::new(Fetched::new(&Source::of_entry(&group[0].entry, &store.base)?, need)?, Depth::Full)?;
-            let folders: Vec<_> = group.iter().filter_map(|locked| Some(find(&catalog, locked)?.skill.location.folder())).collect();
+            let catalog =
+                Catalog::new(Fetched::new(&Source::of_entry(&group[0].entry, &store.base)?, need)?, Depth::Full)?;
+            let folders: Vec<_> =
+                group.iter().filter_map(|locked| Some(find(&catalog, locked)?.skill.location.folder())).collect();
             catalog.fetched.complete(&folders).map(|()| catalog)
         };
         let catalog = open();
         let reconcile = |locked: &&Locked| {
-            let result = catalog.as_ref().map_err(Error::clone).and_then(|catalog| reconcile(&transaction, catalog, locked, goal, policy));
+            let result = catalog
+                .as_ref()
+                .map_err(Error::clone)
+                .and_then(|catalog| reconcile(&transaction, catalog, locked, goal, policy));
             result.unwrap_or_else(|error| (Outcome::failed(locked.name, &error), None))
         };
         results.par_extend(group.par_iter().map(reconcile));
@@ -74,9 +88,16 @@ pub fn sync(store: &Store, names: &[String], goal: Goal, policy: Policy) -> Resu
     results.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
     let (mut outcomes, changes): (Vec<Outcome>, Vec<Option<Change>>) = results.into_iter().unzip();
     drop(all);
-    if goal == Goal::RestoreFrozen && outcomes.iter().any(|outcome| !matches!(outcome.status, State::Installed | State::Unchanged | State::Skipped)) {
+    if goal == Goal::RestoreFrozen
+        && outcomes
+            .iter()
+            .any(|outcome| !matches!(outcome.status, State::Installed | State::Unchanged | State::Skipped))
+    {
         let undone = outcomes.iter_mut().filter(|outcome| outcome.status == State::Installed);
-        undone.for_each(|outcome| *outcome = Outcome::because(&outcome.name, State::Missing, "not restored, because another skill has drifted"));
+        undone.for_each(|outcome| {
+            *outcome =
+                Outcome::because(&outcome.name, State::Missing, "not restored, because another skill has drifted")
+        });
         return Ok(outcomes);
     }
     transaction.commit(changes.into_iter().flatten().collect()).map(|()| outcomes)
@@ -97,8 +118,12 @@ fn inspect<'a>(store: &Store, name: &'a str, entry: &Entry) -> Result<Locked<'a>
 
 fn local_outcome(locked: &Locked) -> Outcome {
     match locked.state {
-        State::Edited if locked.entry.digest.is_none() => Outcome::because(locked.name, State::Edited, "possibly edited: the lock has no digest to tell by"),
-        State::Edited => Outcome::because(locked.name, State::Edited, "it has local edits; `skills install --force` undoes them"),
+        State::Edited if locked.entry.digest.is_none() => {
+            Outcome::because(locked.name, State::Edited, "possibly edited: the lock has no digest to tell by")
+        }
+        State::Edited => {
+            Outcome::because(locked.name, State::Edited, "it has local edits; `skills install --force` undoes them")
+        }
         State::Missing => Outcome::because(locked.name, State::Missing, "`skills install` restores it"),
         state => Outcome::new(locked.name, state),
     }
@@ -107,28 +132,56 @@ fn local_outcome(locked: &Locked) -> Outcome {
 /// A skill that has moved in its source is followed by name, if that is unambiguous.
 fn find<'a>(catalog: &'a Catalog, locked: &Locked) -> Option<&'a Offer> {
     let named = catalog.named(locked.name);
-    let at_path = named.iter().find(|offer| Some(offer.path.as_path()) == locked.entry.skill_path.as_deref().map(Path::new));
+    let at_path =
+        named.iter().find(|offer| Some(offer.path.as_path()) == locked.entry.skill_path.as_deref().map(Path::new));
     at_path.or_else(|| catalog.find(locked.name).ok())
 }
 
-fn reconcile(transaction: &Transaction, catalog: &Catalog, locked: &Locked, goal: Goal, policy: Policy) -> Result<(Outcome, Option<Change>)> {
+fn reconcile(
+    transaction: &Transaction,
+    catalog: &Catalog,
+    locked: &Locked,
+    goal: Goal,
+    policy: Policy,
+) -> Result<(Outcome, Option<Change>)> {
     let (store, Locked { name, entry, state }) = (transaction.store, locked);
     let Some(offer) = find(catalog, locked) else {
-        return Ok((Outcome::because(name, State::Gone, format!("`{}` no longer has it; `skills remove` removes it", catalog.fetched.source)), None));
+        return Ok((
+            Outcome::because(
+                name,
+                State::Gone,
+                format!("`{}` no longer has it; `skills remove` removes it", catalog.fetched.source),
+            ),
+            None,
+        ));
     };
     let package = Package::read(catalog, offer)?;
     let (new, status) = match (goal, package.matches(entry)) {
         (Goal::Check, true) => return Ok((local_outcome(locked), None)),
-        (Goal::Update, true) if *state == State::Unchanged || *state == State::Edited && !policy.is_forced => return Ok((local_outcome(locked), None)),
+        (Goal::Update, true) if *state == State::Unchanged || *state == State::Edited && !policy.is_forced => {
+            return Ok((local_outcome(locked), None));
+        }
         (Goal::RestoreFrozen, true) => (transaction.lock.skills[*name].clone(), State::Installed),
         (_, true) => (package.record(catalog, store.scope, entry.clone()), State::Installed),
         (Goal::Update, false) => (package.record(catalog, store.scope, entry.clone()), State::Updated),
         (_, false) => {
             let folder = store::folder_of(name, entry)?;
             let first = store.layout(entry, &folder).into_keys().next().unwrap_or(0);
-            let mut notes = Contents::of_installed(&store.shelves[first].path.join(folder)).map(|old| package.contents.changes_from(&old)).unwrap_or_default();
+            let mut notes = Contents::of_installed(&store.shelves[first].path.join(folder))
+                .map(|old| package.contents.changes_from(&old))
+                .unwrap_or_default();
             notes.extend(local_outcome(locked).reason.filter(|_| *state == State::Edited));
-            return Ok((Outcome { notes, ..Outcome::because(name, State::Outdated, "its source differs from the lock; `skills update` takes the new version") }, None));
+            return Ok((
+                Outcome {
+                    notes,
+                    ..Outcome::because(
+                        name,
+                        State::Outdated,
+                        "its source differs from the lock; `skills update` takes the new version",
+                    )
+                },
+                None,
+            ));
         }
     };
     let (outcome, change) = package.place(transaction, name, new, policy)?;

@@ -57,7 +57,10 @@ impl<'a> Transaction<'a> {
         let mut transaction = Self { store, lock: store.lock()?, effect, _exclusive: exclusive };
         let journal = transaction.journal();
         if effect == Effect::Write && journal.exists() {
-            let damaged = |error| Error::new(format!("`{}` is damaged: {error}", journal.display())).hint("delete it, then run `skills install`");
+            let damaged = |error| {
+                Error::new(format!("`{}` is damaged: {error}", journal.display()))
+                    .hint("delete it, then run `skills install`")
+            };
             let changes: Vec<Change> = serde_json::from_slice(&fs_err::read(&journal)?).map_err(damaged)?;
             transaction.apply(changes, true)?;
         }
@@ -78,7 +81,8 @@ impl<'a> Transaction<'a> {
     }
 
     pub(super) fn commit(mut self, mut changes: Vec<Change>) -> Result<()> {
-        changes.retain(|change| !change.moves.is_empty() || change.entry.as_ref() != self.lock.skills.get(&change.name));
+        changes
+            .retain(|change| !change.moves.is_empty() || change.entry.as_ref() != self.lock.skills.get(&change.name));
         if self.effect == Effect::DryRun || changes.is_empty() {
             return Ok(());
         }
@@ -91,12 +95,17 @@ impl<'a> Transaction<'a> {
         for change in changes.into_iter().filter(|change| store::is_plain_folder(&change.folder)) {
             for step in &change.moves {
                 let Some(shelf) = self.store.shelf_of(&step.agent) else { continue };
-                let (staged, place) = (self.staged(shelf, &change.folder), self.store.shelves[shelf].path.join(&change.folder));
-                if is_resumed && (self.store.occupant(shelf, &change.folder)? != step.replaces || !step.is_removal && staged.symlink_metadata().is_err()) {
+                let (staged, place) =
+                    (self.staged(shelf, &change.folder), self.store.shelves[shelf].path.join(&change.folder));
+                if is_resumed
+                    && (self.store.occupant(shelf, &change.folder)? != step.replaces
+                        || !step.is_removal && staged.symlink_metadata().is_err())
+                {
                     continue;
                 }
                 let moved = match (step.is_removal, &step.replaces) {
-                    (true, _) => std::fs::create_dir_all(staged.with_file_name("")).and_then(|()| std::fs::rename(&place, &staged)),
+                    (true, _) => std::fs::create_dir_all(staged.with_file_name(""))
+                        .and_then(|()| std::fs::rename(&place, &staged)),
                     (_, None) => std::fs::rename(&staged, &place),
                     (_, Some(_)) => exchange(&staged, &place),
                 };
@@ -125,8 +134,11 @@ impl<'a> Transaction<'a> {
     fn clear(&self) {
         if self.effect == Effect::Write && !self.journal().exists() {
             self.store.shelves.iter().for_each(|shelf| _ = std::fs::remove_dir_all(shelf.path.join(STAGING)));
-            let beside_lock = std::fs::read_dir(self.store.lock_path.with_file_name("")).into_iter().flatten().flatten();
-            beside_lock.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(fs::STAGED_PREFIX.as_bytes())).for_each(|entry| _ = std::fs::remove_file(entry.path()));
+            let beside_lock =
+                std::fs::read_dir(self.store.lock_path.with_file_name("")).into_iter().flatten().flatten();
+            beside_lock
+                .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(fs::STAGED_PREFIX.as_bytes()))
+                .for_each(|entry| _ = std::fs::remove_file(entry.path()));
         }
     }
 }
@@ -140,7 +152,9 @@ impl Drop for Transaction<'_> {
 /// Swaps two paths in one step, or in two on a file system that cannot.
 fn exchange(staged: &Path, place: &Path) -> io::Result<()> {
     match renameat_with(CWD, staged, CWD, place, RenameFlags::EXCHANGE) {
-        Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS | rustix::io::Errno::XDEV | rustix::io::Errno::NOTSUP) => {
+        Err(
+            rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS | rustix::io::Errno::XDEV | rustix::io::Errno::NOTSUP,
+        ) => {
             std::fs::rename(place, staged.with_added_extension("old"))?;
             std::fs::rename(staged, place)
         }

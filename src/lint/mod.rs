@@ -186,7 +186,10 @@ impl<'a> Linter<'a> {
 
     /// A target with the version that the project states for it, if it states one.
     pub fn stated_or(&self, target: Option<Target>) -> Option<StatedTarget> {
-        let stated = [&self.options.target, &self.config.target].into_iter().flatten().find(|stated| Some(stated.target) == target);
+        let stated = [&self.options.target, &self.config.target]
+            .into_iter()
+            .flatten()
+            .find(|stated| Some(stated.target) == target);
         stated.cloned().or(target.map(Into::into))
     }
 

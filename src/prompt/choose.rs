@@ -28,16 +28,34 @@ pub(super) struct Choice {
 /// What the kernel is written for, from the filter, else the source, else the words of the task.
 pub(super) fn target(request: &Request) -> Option<Target> {
     let filter = &request.filter;
-    let backend = filter.backend.as_deref().map(squash).or_else(|| Some(Hardware::find(filter.hardware.as_ref()?)?.backend.to_owned()));
+    let backend = filter
+        .backend
+        .as_deref()
+        .map(squash)
+        .or_else(|| Some(Hardware::find(filter.hardware.as_ref()?)?.backend.to_owned()));
     let is_ascend = matches!(backend.as_deref(), Some("ascend" | "npu"));
     if let Some(dsl) = filter.dsl.as_deref().map(squash) {
         let dsl = if dsl == "triton" && is_ascend { "tritonascend".into() } else { dsl };
-        return LANGUAGES.iter().find(|(target, name, _)| squash(name) == dsl || target.name() == dsl).map(|(target, ..)| *target);
+        return LANGUAGES
+            .iter()
+            .find(|(target, name, _)| squash(name) == dsl || target.name() == dsl)
+            .map(|(target, ..)| *target);
     }
-    let text = [&request.task, &request.error].into_iter().flatten().fold(String::new(), |text, part| text + " " + &part.to_lowercase());
-    let has = |word: &&str| if word.is_ascii() { text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|other| other == *word) } else { text.contains(word) };
+    let text = [&request.task, &request.error]
+        .into_iter()
+        .flatten()
+        .fold(String::new(), |text, part| text + " " + &part.to_lowercase());
+    let has = |word: &&str| {
+        if word.is_ascii() {
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|other| other == *word)
+        } else {
+            text.contains(word)
+        }
+    };
     let from_words = LANGUAGES.iter().find(|(.., words)| words.iter().any(has)).map(|(target, ..)| *target);
-    let from_source = request.source.as_ref().and_then(|(path, text)| analysis::infer_target(text, Language::of(path).unwrap_or_else(|| Language::guess(text, None))));
+    let from_source = request.source.as_ref().and_then(|(path, text)| {
+        analysis::infer_target(text, Language::of(path).unwrap_or_else(|| Language::guess(text, None)))
+    });
     match (from_source.or(from_words), backend.as_deref()) {
         _ if ["tilelang", "pypto", "ascendc"].iter().any(has) => None,
         (Some(Target::Triton), _) if from_words == Some(Target::Ascend) => from_words,
@@ -49,13 +67,27 @@ pub(super) fn target(request: &Request) -> Option<Target> {
 }
 
 pub(super) fn narrowed(filter: &Filter, target: Option<Target>) -> Filter {
-    let dsl = LANGUAGES.iter().find(|(known, ..)| Some(*known) == target).map(|(_, dsl, _)| (*dsl).to_owned());
-    Filter { dsl: dsl.or_else(|| filter.dsl.clone()), ..filter.clone() }
+    Filter { dsl: target.map(|target| dsl(target).to_owned()).or_else(|| filter.dsl.clone()), ..filter.clone() }
+}
+
+/// What skills call a target's language.
+pub fn dsl(target: Target) -> &'static str {
+    LANGUAGES.iter().find(|(known, ..)| *known == target).map_or("", |(_, dsl, _)| dsl)
 }
 
 /// The chosen skills, the more important first, and the further ones that are only worth a line.
-pub(super) fn choose(index: &Index, request: &Request, query: &Query, filter: &Filter, stage: Stage) -> Result<(Vec<Choice>, Vec<Record>)> {
-    let mut chosen = request.names.iter().map(|name| Ok(Choice { skill: index.find(name)?, is_primary: true })).collect::<Result<Vec<_>>>()?;
+pub(super) fn choose(
+    index: &Index,
+    request: &Request,
+    query: &Query,
+    filter: &Filter,
+    stage: Stage,
+) -> Result<(Vec<Choice>, Vec<Record>)> {
+    let mut chosen = request
+        .names
+        .iter()
+        .map(|name| Ok(Choice { skill: index.find(name)?, is_primary: true }))
+        .collect::<Result<Vec<_>>>()?;
     if !request.chooses() {
         return Ok((chosen, Vec::new()));
     }
@@ -64,8 +96,14 @@ pub(super) fn choose(index: &Index, request: &Request, query: &Query, filter: &F
     ranked.retain(|ranked| is_wanted(&ranked.record));
     let top = ranked.first().map_or(0.0, |first| first.score);
     let best = |roles: &[Role], count: usize, floor: f64| -> Vec<&Record> {
-        let fitting: Vec<&Ranked> = ranked.iter().filter(|ranked| roles.contains(&ranked.record.role) && ranked.score >= floor * top).collect();
-        fitting.iter().take(count).filter(|ranked| ranked.score >= RUNNER_UP * fitting[0].score).map(|ranked| &ranked.record).collect()
+        let fitting: Vec<&Ranked> =
+            ranked.iter().filter(|ranked| roles.contains(&ranked.record.role) && ranked.score >= floor * top).collect();
+        fitting
+            .iter()
+            .take(count)
+            .filter(|ranked| ranked.score >= RUNNER_UP * fitting[0].score)
+            .map(|ranked| &ranked.record)
+            .collect()
     };
     let mut add = |skill: Skill, is_primary| {
         if chosen.iter().all(|choice| choice.skill.name != skill.name) {
@@ -74,14 +112,20 @@ pub(super) fn choose(index: &Index, request: &Request, query: &Query, filter: &F
     };
 
     let mut fundamentals = match &filter.dsl {
-        Some(_) if filter.category.is_none() => index.all(&Filter { category: Some("fundamental".into()), ..filter.clone() })?,
+        Some(_) if filter.category.is_none() => {
+            index.all(&Filter { category: Some("fundamental".into()), ..filter.clone() })?
+        }
         _ => best(&[Role::Fundamental], 1, RUNNER_UP).into_iter().cloned().collect(),
     };
     fundamentals.retain(is_wanted);
     let position = |name: &str| ranked.iter().position(|ranked| ranked.record.name == name).unwrap_or(usize::MAX);
     let mut fundamentals = fundamentals.iter().map(Record::load).collect::<Result<Vec<_>>>()?;
     fundamentals.sort_by_key(|skill| (skill.values("dsl").len().wrapping_sub(1), position(&skill.name)));
-    let guides = best(&[Role::Guide], if stage == Stage::Debug { 1 } else { 2 }, if stage == Stage::Debug { RUNNER_UP } else { 0.25 });
+    let guides = best(
+        &[Role::Guide],
+        if stage == Stage::Debug { 1 } else { 2 },
+        if stage == Stage::Debug { RUNNER_UP } else { 0.25 },
+    );
     let guides = guides.into_iter().map(Record::load).collect::<Result<Vec<_>>>()?;
     let operators: Vec<_> = guides.iter().flat_map(operators).collect();
 
@@ -103,12 +147,17 @@ pub(super) fn choose(index: &Index, request: &Request, query: &Query, filter: &F
     for record in cases.into_iter().chain(ranked.first().map(|first| &first.record)) {
         add(record.load()?, ranked[0].record.name == record.name);
     }
-    let further = ranked.iter().filter(|ranked| ranked.score >= 0.4 * top && chosen.iter().all(|choice| choice.skill.name != ranked.record.name));
+    let further = ranked.iter().filter(|ranked| {
+        ranked.score >= 0.4 * top && chosen.iter().all(|choice| choice.skill.name != ranked.record.name)
+    });
     let further = further.take(5).map(|ranked| ranked.record.clone()).collect();
     Ok((chosen, further))
 }
 
 fn operators(skill: &Skill) -> Vec<String> {
     let written = ["operator_type", "operator_patterns"].iter().flat_map(|key| skill.values(key));
-    written.map(|operator| squash(&operator).replace("reduction", "reduce")).filter(|operator| operator != "all").collect()
+    written
+        .map(|operator| squash(&operator).replace("reduction", "reduce"))
+        .filter(|operator| operator != "all")
+        .collect()
 }

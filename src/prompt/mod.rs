@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::choose::Choice;
+pub use self::choose::dsl;
 use self::draft::{Draft, DraftSkill};
 pub use self::show::Overview;
 use crate::analysis::Language;
@@ -33,7 +34,8 @@ const ERROR_LINES: usize = 60;
 const FINDING_LIMIT: usize = 20;
 
 /// The two halves of a prompt, which any template can include.
-const PARTS: [(&str, &str); 2] = [("knowledge", include_str!("templates/knowledge.jinja")), ("request", include_str!("templates/request.jinja"))];
+const PARTS: [(&str, &str); 2] =
+    [("knowledge", include_str!("templates/knowledge.jinja")), ("request", include_str!("templates/request.jinja"))];
 
 const TEMPLATES: [(&str, &str); 4] = [
     ("markdown", include_str!("templates/markdown.jinja")),
@@ -47,6 +49,10 @@ pub struct Request {
     pub names: Vec<String>,
     pub exclude: Vec<String>,
     pub task: Option<String>,
+    /// More of the task, which is shown and plays no part in choosing skills.
+    pub details: Option<String>,
+    /// What the kernel is written for, if the caller knows.
+    pub target: Option<Target>,
     pub source: Option<(PathBuf, String)>,
     pub error: Option<String>,
     pub stage: Option<Stage>,
@@ -94,7 +100,14 @@ impl Template {
     pub fn builtin(name: &str) -> Result<Self> {
         let name = if name == "agents" { "index" } else { name };
         let found = TEMPLATES.iter().find(|(known, _)| *known == name).map(|(name, _)| Self::Builtin(name));
-        found.ok_or_else(|| Error::unknown("template", name, TEMPLATES.map(|(name, _)| name), "use `markdown`, `xml`, `chat`, `index`, or a file"))
+        found.ok_or_else(|| {
+            Error::unknown(
+                "template",
+                name,
+                TEMPLATES.map(|(name, _)| name),
+                "use `markdown`, `xml`, `chat`, `index`, or a file",
+            )
+        })
     }
 
     fn is_index(&self) -> bool {
@@ -110,10 +123,18 @@ impl Request {
 }
 
 pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Prompt> {
-    if request.names.is_empty() && request.task.is_none() && request.source.is_none() && request.error.is_none() && request.filter.dsl.is_none() && !request.template.is_index() {
-        return Err(Error::new("there is nothing to render").hint("name a skill, or pass `--task`, `--source` or `--error`"));
+    if request.names.is_empty()
+        && request.task.is_none()
+        && request.source.is_none()
+        && request.error.is_none()
+        && request.filter.dsl.is_none()
+        && !request.template.is_index()
+    {
+        return Err(
+            Error::new("there is nothing to render").hint("name a skill, or pass `--task`, `--source` or `--error`")
+        );
     }
-    let target = choose::target(request);
+    let target = request.target.or_else(|| choose::target(request));
     let (filter, stated) = (choose::narrowed(&request.filter, target), linter.stated_or(target));
     let linter = linter.with(Options { target: stated, advice: false });
     let mut findings = request.source.as_ref().map(|(path, text)| linter.check(path, text)).unwrap_or_default();
@@ -125,21 +146,39 @@ pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Promp
         None => Stage::Initial,
     });
     let error = request.error.as_deref().map(shorten);
-    let words = [request.task.clone(), error.clone(), request.source.as_ref().map(|(path, text)| subject(path, text))].into_iter().flatten();
-    let query = index.query(&words.chain(findings.iter().map(|finding| finding.message.clone())).collect::<Vec<_>>().join("\n"))?;
+    let words = [request.task.clone(), error.clone(), request.source.as_ref().map(|(path, text)| subject(path, text))]
+        .into_iter()
+        .flatten();
+    let query = index
+        .query(&words.chain(findings.iter().map(|finding| finding.message.clone())).collect::<Vec<_>>().join("\n"))?;
     let is_listing = request.template.is_index() && request.names.is_empty() && request.task.is_none();
-    let (chosen, further) = if is_listing { (Vec::new(), index.all(&filter)?) } else { choose::choose(index, request, &query, &filter, stage)? };
+    let (chosen, further) = if is_listing {
+        (Vec::new(), index.all(&filter)?)
+    } else {
+        choose::choose(index, request, &query, &filter, stage)?
+    };
     let weights = index.weights(&query)?;
 
-    let source = request.source.as_ref().map(|(path, text)| json!({"path": path.to_string_lossy(), "language": language(path), "text": text.trim_end()}));
+    let source = request.source.as_ref().map(
+        |(path, text)| json!({"path": path.to_string_lossy(), "language": language(path), "text": text.trim_end()}),
+    );
+    let task = request
+        .task
+        .as_ref()
+        .map(|task| request.details.iter().fold(task.clone(), |task, details| format!("{task}\n\n{details}")));
     let procedure = procedure(&chosen, request)?;
     let entry = |record: &Record| json!({"name": record.name, "description": record.description, "path": record.file});
     let draft = Draft {
-        fixed: json!({"stage": stage, "task": request.task, "source": source, "error": error, "procedure": procedure, "target": target, "vars": request.variables}),
+        fixed: json!({"stage": stage, "task": task, "source": source, "error": error, "procedure": procedure, "target": target, "vars": request.variables}),
         findings: findings.iter().map(|finding| json!(finding)).collect(),
         remedies: remedies(index, error.as_deref(), &filter, &findings)?,
-        rules: target.filter(|_| request.chooses() || request.source.is_some()).map(|target| rules(&linter, target, &chosen)).unwrap_or_default(),
-        kernel: target.filter(|_| stage != Stage::Debug && request.chooses()).and_then(|target| kernel(&chosen, target, &query, &weights)),
+        rules: target
+            .filter(|_| request.chooses() || request.source.is_some())
+            .map(|target| rules(&linter, target, &chosen))
+            .unwrap_or_default(),
+        kernel: target
+            .filter(|_| stage != Stage::Debug && request.chooses())
+            .and_then(|target| kernel(&chosen, target, &query, &weights)),
         index: further.iter().map(entry).collect(),
         skills: chosen.iter().map(|choice| draft_skill(choice, request, &weights)).collect(),
     };
@@ -149,15 +188,21 @@ pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Promp
     environment.add_filter("json", |value: minijinja::Value| serde_json::to_string_pretty(&value).unwrap_or_default());
     environment.add_filter("cdata", |text: &str| format!("<![CDATA[\n{}\n]]>", text.replace("]]>", "]]]]><![CDATA[>")));
     environment.add_filter("xml", |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;"));
-    environment.set_loader(|name| Ok(TEMPLATES.iter().chain(&PARTS).find(|(known, _)| *known == name).map(|(_, source)| (*source).to_owned())));
+    environment.set_loader(|name| {
+        Ok(TEMPLATES.iter().chain(&PARTS).find(|(known, _)| *known == name).map(|(_, source)| (*source).to_owned()))
+    });
     let template = match &request.template {
         Template::Builtin(name) => environment.get_template(name),
         Template::Custom(name, source) => environment.template_from_named_str(name, source),
     };
     let is_limited = request.chooses() && !is_listing;
-    let mut prompt = draft.fit(&template.map_err(template_error)?, request.budget.or(is_limited.then_some(DEFAULT_BUDGET)))?;
+    let mut prompt =
+        draft.fit(&template.map_err(template_error)?, request.budget.or(is_limited.then_some(DEFAULT_BUDGET)))?;
     if is_listing {
-        (prompt.included, prompt.omitted) = further.into_iter().map(|record| record.name).partition(|name| prompt.prompt.contains(&format!("**{name}**")));
+        (prompt.included, prompt.omitted) = further
+            .into_iter()
+            .map(|record| record.name)
+            .partition(|name| prompt.prompt.contains(&format!("**{name}**")));
     }
     Ok(prompt)
 }
@@ -167,7 +212,8 @@ fn template_error(error: minijinja::Error) -> Error {
 }
 
 fn draft_skill(Choice { skill, is_primary }: &Choice, request: &Request, weights: &Weights) -> DraftSkill {
-    let body = if request.template.is_index() { String::new() } else { fill_placeholders(skill.body(), &request.variables) };
+    let body =
+        if request.template.is_index() { String::new() } else { fill_placeholders(skill.body(), &request.variables) };
     let mut sections: Vec<(String, String, f64)> = Vec::new();
     let mut pending = String::new();
     for section in markdown::sections(&body) {
@@ -178,8 +224,17 @@ fn draft_skill(Choice { skill, is_primary }: &Choice, request: &Request, weights
         }
     }
     sections.extend((!pending.is_empty()).then(|| (String::new(), pending, 0.0)));
-    let (name, description, path) = (skill.name.clone(), skill.description.clone(), skill.location.file().to_string_lossy().into_owned());
-    DraftSkill { name, description, role: Role::of(skill), path, has_files: body.contains("](references/") || body.contains("](fixtures/"), is_primary: *is_primary, sections }
+    let (name, description, path) =
+        (skill.name.clone(), skill.description.clone(), skill.location.file().to_string_lossy().into_owned());
+    DraftSkill {
+        name,
+        description,
+        role: Role::of(skill),
+        path,
+        has_files: body.contains("](references/") || body.contains("](fixtures/"),
+        is_primary: *is_primary,
+        sections,
+    }
 }
 
 /// Replaces `<NAME>` and `{NAME}`, but not the `<T>` of `vector<T>`, and nothing inside what it puts in.
@@ -189,7 +244,9 @@ fn fill_placeholders(body: &str, variables: &BTreeMap<String, String>) -> String
         let (before, opened) = rest.split_at(start);
         let close = if opened.starts_with('<') { '>' } else { '}' };
         let is_code = close == '>' && before.ends_with(|c: char| c.is_ascii_alphanumeric());
-        let found = variables.iter().find_map(|(name, value)| Some((value.as_str(), opened[1..].strip_prefix(name.as_str())?.strip_prefix(close)?)));
+        let found = variables.iter().find_map(|(name, value)| {
+            Some((value.as_str(), opened[1..].strip_prefix(name.as_str())?.strip_prefix(close)?))
+        });
         let (text, after) = found.filter(|_| !is_code).unwrap_or_else(|| opened.split_at(1));
         filled.extend([before, text]);
         rest = after;
@@ -199,8 +256,12 @@ fn fill_placeholders(body: &str, variables: &BTreeMap<String, String>) -> String
 
 /// The procedure of the first named skill that has one.
 fn procedure(chosen: &[Choice], request: &Request) -> Result<Option<Value>> {
-    let Some(Choice { skill, .. }) = chosen.iter().take(if request.skips_procedure || request.template.is_index() { 0 } else { request.names.len() }).find(|choice| choice.skill.location.contains(sop::FILE_NAME)) else {
-return Ok(None);
+    let Some(Choice { skill, .. }) = chosen
+        .iter()
+        .take(if request.skips_procedure || request.template.is_index() { 0 } else { request.names.len() })
+        .find(|choice| choice.skill.location.contains(sop::FILE_NAME))
+    else {
+        return Ok(None);
     };
     let Some(sop) = Sop::load(&skill.location).map_err(|problem| *problem)? else { return Ok(None) };
     let (mut given, mut sources) = (request.variables.clone(), Vec::new());
@@ -218,7 +279,11 @@ return Ok(None);
 fn remedies(index: &Index, error: Option<&str>, filter: &Filter, findings: &[Diagnostic]) -> Result<Vec<Value>> {
     let Some(error) = error else { return Ok(Vec::new()) };
     let rules = index.quoted_rules(&index.query(error)?, filter)?.into_iter().filter_map(|record| record.rule);
-    Ok(rules.filter(|rule| findings.iter().all(|finding| finding.rule != rule.id)).take(2).map(|rule| json!(rule)).collect())
+    Ok(rules
+        .filter(|rule| findings.iter().all(|finding| finding.rule != rule.id))
+        .take(2)
+        .map(|rule| json!(rule))
+        .collect())
 }
 
 /// The rules of the skills in the prompt come first, and errors before warnings.
@@ -226,7 +291,10 @@ fn rules(linter: &Linter, target: Target, chosen: &[Choice]) -> Vec<Vec<Value>> 
     let mut groups = BTreeMap::<_, Vec<Value>>::new();
     for (rule, severity) in linter.enforced(target) {
         let rank = chosen.iter().position(|choice| choice.skill.name == rule.skill).unwrap_or(usize::MAX);
-        groups.entry((rank, &rule.skill)).or_default().push(json!({"id": rule.id, "severity": severity, "summary": rule.summary(), "skill": rule.skill}));
+        groups
+            .entry((rank, &rule.skill))
+            .or_default()
+            .push(json!({"id": rule.id, "severity": severity, "summary": rule.summary(), "skill": rule.skill}));
     }
     groups.into_values().collect()
 }
@@ -236,19 +304,31 @@ fn kernel(chosen: &[Choice], target: Target, query: &Query, weights: &Weights) -
     let fitting = |skill: &Skill, id: &str| {
         let named = crate::search::terms(id).iter().filter(|term| query.mentions(term)).count();
         let fixture = Fixture::load(&skill.location, id).ok().filter(|_| named > 0)?;
-        let is_for_target = |backend: Backend| backend.target() == Some(target) && (backend == Backend::Neon) == (query.mentions("neon") || query.mentions("arm"));
+        let is_for_target = |backend: Backend| {
+            backend.target() == Some(target)
+                && (backend == Backend::Neon) == (query.mentions("neon") || query.mentions("arm"))
+        };
         let spec = fixture.spec.kernels.iter().find(|kernel| is_for_target(kernel.backend))?;
         let value = json!({"fixture": format!("{}/{id}", skill.name), "description": fixture.spec.description.trim(), "language": spec.backend.language(), "text": fixture.read(&spec.file).ok()?});
         Some((weights.fit(id) + 0.25 * weights.fit(&fixture.spec.description), value))
     };
     let is_named = |id: &String| crate::search::terms(id).iter().any(|term| query.mentions(term));
-    let candidates = chosen.iter().rev().flat_map(|choice| Fixture::ids(&choice.skill.location).into_iter().rev().filter(is_named).filter_map(|id| fitting(&choice.skill, &id)));
+    let candidates = chosen.iter().rev().flat_map(|choice| {
+        Fixture::ids(&choice.skill.location)
+            .into_iter()
+            .rev()
+            .filter(is_named)
+            .filter_map(|id| fitting(&choice.skill, &id))
+    });
     candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, value)| value)
 }
 
 /// What a source is about: its file's name, and the names that it defines and calls.
 fn subject(path: &Path, source: &str) -> String {
-    let callees = source.split('(').filter_map(|before| before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()).filter(|name| name.len() > 3);
+    let callees = source
+        .split('(')
+        .filter_map(|before| before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next())
+        .filter(|name| name.len() > 3);
     let names: std::collections::BTreeSet<_> = callees.chain(path.file_stem().and_then(|stem| stem.to_str())).collect();
     text::list(names.into_iter().take(60))
 }

@@ -39,12 +39,22 @@ impl Overview {
     pub fn of(skill: Skill) -> Self {
         let location = &skill.location;
         let rule = |(id, file): (String, std::path::PathBuf)| match Rule::load(&skill.name, location, &id, &file) {
-            Ok(rule) => RuleLine { id, severity: rule.severity(Platforms::ALL).map_or("off", |severity| severity.name()), summary: rule.summary() },
+            Ok(rule) => RuleLine {
+                id,
+                severity: rule.severity(Platforms::ALL).map_or("off", |severity| severity.name()),
+                summary: rule.summary(),
+            },
             Err(problem) => RuleLine { id, severity: "broken", summary: problem.message },
         };
         let fixture = |id: String| match Fixture::load(location, &id) {
-            Ok(Fixture { spec, .. }) => FixtureLine { id, backends: spec.kernels.iter().map(|kernel| kernel.backend).collect(), description: spec.description },
-            Err(problem) => FixtureLine { id, backends: Vec::new(), description: format!("broken: {}", problem.message) },
+            Ok(Fixture { spec, .. }) => FixtureLine {
+                id,
+                backends: spec.kernels.iter().map(|kernel| kernel.backend).collect(),
+                description: spec.description,
+            },
+            Err(problem) => {
+                FixtureLine { id, backends: Vec::new(), description: format!("broken: {}", problem.message) }
+            }
         };
         Self {
             path: location.folder().to_string_lossy().into_owned(),
@@ -66,11 +76,22 @@ impl std::fmt::Display for Overview {
         writeln!(f, "{}{version} ({})\n{}\n\n{}", self.name, self.path, self.description, self.body)?;
         if !self.rules.is_empty() {
             writeln!(f, "\n## Lint rules\n")?;
-            self.rules.iter().try_for_each(|rule| writeln!(f, "- `{}` ({}): {}", rule.id, rule.severity, rule.summary))?;
+            self.rules
+                .iter()
+                .try_for_each(|rule| writeln!(f, "- `{}` ({}): {}", rule.id, rule.severity, rule.summary))?;
         }
         if !self.fixtures.is_empty() {
             writeln!(f, "\n## Fixtures\n")?;
-            self.fixtures.iter().try_for_each(|fixture| writeln!(f, "- `{}/{}` ({}): {}", self.name, fixture.id, text::list(&fixture.backends), fixture.description.trim()))?;
+            self.fixtures.iter().try_for_each(|fixture| {
+                writeln!(
+                    f,
+                    "- `{}/{}` ({}): {}",
+                    self.name,
+                    fixture.id,
+                    text::list(&fixture.backends),
+                    fixture.description.trim()
+                )
+            })?;
         }
         if self.has_procedure {
             writeln!(f, "\n`skills render {}` gives its procedure.", self.name)?;

@@ -68,23 +68,43 @@ impl Filter {
     /// For each condition, the facets of which a skill needs one.
     pub(super) fn conditions(&self) -> Vec<Vec<String>> {
         let implied = self.hardware.as_deref().and_then(Hardware::find).map(|hardware| hardware.backend.to_owned());
-        let labels = [("dsl", &self.dsl), ("backend", &self.backend), ("backend", &implied), ("hardware", &self.hardware), ("framework", &self.framework), ("operator", &self.operator)];
+        let labels = [
+            ("dsl", &self.dsl),
+            ("backend", &self.backend),
+            ("backend", &implied),
+            ("hardware", &self.hardware),
+            ("framework", &self.framework),
+            ("operator", &self.operator),
+        ];
         let condition = |(key, value): (&str, &Option<String>)| {
             let value = spell(key, value.as_ref()?);
             let family: &[&str] = if key == "dsl" && value == "triton" { &["tritoncuda", "tritonascend"] } else { &[] };
             Some([&value, ANY].iter().chain(family).map(|value| format!("{key}:{value}")).collect())
         };
-        labels.into_iter().filter_map(condition).chain(self.category.iter().map(|category| vec![format!("category:{}", squash(category))])).collect()
+        labels
+            .into_iter()
+            .filter_map(condition)
+            .chain(self.category.iter().map(|category| vec![format!("category:{}", squash(category))]))
+            .collect()
     }
 }
 
 pub(super) fn of(skill: &Skill) -> Vec<String> {
     let mut facets = vec![name(&skill.name), format!("category:{}", Role::of(skill).label())];
     facets.extend(skill.values("category").iter().map(|category| format!("category:{}", squash(category))));
-    let keys: [(&str, &[&str]); 5] =
-        [("dsl", &["dsl"]), ("backend", &["backend"]), ("hardware", &["hardware"]), ("framework", &["framework"]), ("operator", &["operator_type", "operator_patterns"])];
+    let keys: [(&str, &[&str]); 5] = [
+        ("dsl", &["dsl"]),
+        ("backend", &["backend"]),
+        ("hardware", &["hardware"]),
+        ("framework", &["framework"]),
+        ("operator", &["operator_type", "operator_patterns"]),
+    ];
     for (key, written) in keys {
-        let values: Vec<_> = written.iter().flat_map(|written| skill.values(written)).map(|value| format!("{key}:{}", spell(key, &value))).collect();
+        let values: Vec<_> = written
+            .iter()
+            .flat_map(|written| skill.values(written))
+            .map(|value| format!("{key}:{}", spell(key, &value)))
+            .collect();
         facets.extend(if values.is_empty() { vec![format!("{key}:{ANY}")] } else { values });
     }
     facets

@@ -32,7 +32,10 @@ impl Index {
     pub fn query(&self, text: &str) -> Result<Query> {
         let text = &text[..text.floor_char_boundary(TEXT_LIMIT)];
         let mut all = terms(text);
-        let words: Vec<_> = text.split(|c: char| c.is_whitespace() || is_ideograph(c) || ",?!;".contains(c)).filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> = text
+            .split(|c: char| c.is_whitespace() || is_ideograph(c) || ",?!;".contains(c))
+            .filter(|word| !word.is_empty())
+            .collect();
         let (mut plain, mut unknown) = (0, 0);
         if words.len() <= SHORT {
             for word in words.iter().filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic())) {
@@ -46,10 +49,17 @@ impl Index {
             }
             for [first, second] in words.array_windows() {
                 let joined = terms(&format!("{first}{second}").to_lowercase()).pop();
-                all.extend(joined.filter(|joined| !all.contains(joined) && self.frequency(joined).is_ok_and(|count| count > 0)));
+                all.extend(
+                    joined
+                        .filter(|joined| !all.contains(joined) && self.frequency(joined).is_ok_and(|count| count > 0)),
+                );
             }
         }
-        let mut query = Query { text: text.to_owned(), weights: BTreeMap::new(), unknown_share: f64::from(unknown) / f64::from(plain.max(1)) };
+        let mut query = Query {
+            text: text.to_owned(),
+            weights: BTreeMap::new(),
+            unknown_share: f64::from(unknown) / f64::from(plain.max(1)),
+        };
         all.iter().for_each(|term| *query.weights.entry(term.clone()).or_default() += 1.0);
         query.weights.values_mut().for_each(|count| *count = 1.0 + count.ln());
         for term in translations(text, &all) {
@@ -68,20 +78,38 @@ impl Index {
             for first in word.bytes().take(2) {
                 let mut stream = postings.terms().range().ge([first]).lt([first + 1]).into_stream()?;
                 while let Some((term, _)) = stream.next() {
-                    let Some(term) = str::from_utf8(term).ok().filter(|term| term.len() >= 4 && term.len() <= word.len() + allowed && term.len() + 5 >= stem.len()) else { continue };
+                    let Some(term) = str::from_utf8(term).ok().filter(|term| {
+                        term.len() >= 4 && term.len() <= word.len() + allowed && term.len() + 5 >= stem.len()
+                    }) else {
+                        continue;
+                    };
                     // A misspelt ending is not stemmed, so a term may also match the start of the word.
-                    let start = Some(&word[..term.len().min(word.len())]).filter(|start| start.len() >= 6 && strsim::osa_distance(start, term) <= 1).map(|_| allowed);
-                    let distance = [stem, word].into_iter().filter(|form| form.len().abs_diff(term.len()) <= allowed).map(|form| strsim::osa_distance(form, term)).chain(start).min();
-                    candidates.extend(distance.filter(|distance| *distance <= allowed).map(|distance| (distance, term.to_owned())));
+                    let start = Some(&word[..term.len().min(word.len())])
+                        .filter(|start| start.len() >= 6 && strsim::osa_distance(start, term) <= 1)
+                        .map(|_| allowed);
+                    let distance = [stem, word]
+                        .into_iter()
+                        .filter(|form| form.len().abs_diff(term.len()) <= allowed)
+                        .map(|form| strsim::osa_distance(form, term))
+                        .chain(start)
+                        .min();
+                    candidates.extend(
+                        distance.filter(|distance| *distance <= allowed).map(|distance| (distance, term.to_owned())),
+                    );
                 }
             }
         }
-        let counted = candidates.into_iter().map(|(distance, term)| Ok((distance, std::cmp::Reverse(self.frequency(&term)?), term)));
-        if let Some((.., term)) = counted.collect::<Result<Vec<_>>>()?.into_iter().filter(|(_, count, _)| count.0 > 0).min() {
+        let counted = candidates
+            .into_iter()
+            .map(|(distance, term)| Ok((distance, std::cmp::Reverse(self.frequency(&term)?), term)));
+        if let Some((.., term)) =
+            counted.collect::<Result<Vec<_>>>()?.into_iter().filter(|(_, count, _)| count.0 > 0).min()
+        {
             return Ok(vec![term]);
         }
         let halves = (3..word.len() - 2).map(|at| terms(&format!("{} {}", &word[..at], &word[at..])));
-        let rarer = |halves: &Vec<String>| halves.iter().map(|half| self.frequency(half).unwrap_or(0)).min().unwrap_or(0);
+        let rarer =
+            |halves: &Vec<String>| halves.iter().map(|half| self.frequency(half).unwrap_or(0)).min().unwrap_or(0);
         Ok(halves.filter(|halves| halves.len() == 2 && rarer(halves) > 0).max_by_key(rarer).unwrap_or_default())
     }
 }
@@ -93,7 +121,14 @@ fn translations(text: &str, typed: &[String]) -> Vec<String> {
     for (chinese, english) in GLOSSARY.lines().filter_map(|line| line.split_once('\t')) {
         let is_typed = |phrase: &str| {
             // Stemming the whole glossary would take longer than the search.
-            let phrase = if phrase.get(..3).is_none_or(|start| initials.contains(start) || !start.bytes().all(|byte| byte.is_ascii_lowercase())) { terms(phrase) } else { Vec::new() };
+            let phrase = if phrase
+                .get(..3)
+                .is_none_or(|start| initials.contains(start) || !start.bytes().all(|byte| byte.is_ascii_lowercase()))
+            {
+                terms(phrase)
+            } else {
+                Vec::new()
+            };
             !phrase.is_empty() && phrase.iter().all(|term| typed.contains(term))
         };
         if !text.is_ascii() && chinese.split('|').any(|word| text.contains(word)) {

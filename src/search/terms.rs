@@ -37,7 +37,13 @@ pub(super) fn each_term(text: &str, emit: &mut impl FnMut(&str)) {
         let mut rest = text;
         while let Some(start) = rest.find(char::is_alphanumeric) {
             let is_chinese = rest[start..].starts_with(is_ideograph);
-            let continues = |c: char| if is_chinese { is_ideograph(c) } else { matches!(c, '_' | '.' | '-') || c.is_alphanumeric() && !is_ideograph(c) };
+            let continues = |c: char| {
+                if is_chinese {
+                    is_ideograph(c)
+                } else {
+                    matches!(c, '_' | '.' | '-') || c.is_alphanumeric() && !is_ideograph(c)
+                }
+            };
             let end = rest[start..].find(|c| !continues(c)).map_or(rest.len(), |length| start + length);
             match &rest[start..end] {
                 run if is_chinese => pairs(run, emit),
@@ -65,7 +71,8 @@ fn pairs(run: &str, emit: &mut impl FnMut(&str)) {
 impl Stems {
     /// `tl.atomicAdd` gives `tl`, `atomic`, `add`, `atomicadd` and `tlatomicadd`.
     fn identifier(&mut self, word: &str, emit: &mut impl FnMut(&str)) {
-        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !word.starts_with(|c: char| c.is_ascii_digit()) {
+        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !word.starts_with(|c: char| c.is_ascii_digit())
+        {
             return self.word(word, emit);
         }
         let segments: Vec<_> = word.split('.').filter(|segment| !segment.is_empty()).collect();
@@ -101,7 +108,10 @@ impl Stems {
             return;
         }
         if let Some(stem) = self.known.get(word) {
-            return if stem.is_empty() {} else { emit(stem) };
+            return if stem.is_empty() {
+            } else {
+                emit(stem)
+            };
         }
         self.lower = word.to_lowercase();
         let stem = self.known.get(self.lower.as_str()).cloned().unwrap_or_else(|| {

@@ -20,7 +20,12 @@ pub(super) fn unpack(bytes: &[u8], folder: &Path) -> Result<PathBuf> {
         for index in 0..archive.len() {
             let entry = archive.by_index(index).map_err(Error::new)?;
             let path = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
-            target.add(path.as_ref(), entry.is_file() && !path.ends_with('/'), entry.unix_mode().unwrap_or(0), entry)?;
+            target.add(
+                path.as_ref(),
+                entry.is_file() && !path.ends_with('/'),
+                entry.unix_mode().unwrap_or(0),
+                entry,
+            )?;
         }
     } else if bytes.starts_with(&[0x1F, 0x8B]) {
         target.untar(flate2::read::GzDecoder::new(bytes))?;
@@ -29,10 +34,19 @@ pub(super) fn unpack(bytes: &[u8], folder: &Path) -> Result<PathBuf> {
     } else if fs::Text::decode(bytes).content.trim_start().starts_with("---") {
         write_file(folder, skill::FILE_NAME.as_ref(), bytes, false)?;
     } else {
-        return Err(Error::new("it is neither a SKILL.md nor a zip or tar archive").hint("end the URL of a git repository with `.git`"));
+        return Err(Error::new("it is neither a SKILL.md nor a zip or tar archive")
+            .hint("end the URL of a git repository with `.git`"));
     }
     let top: Vec<_> = fs_err::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
-    Ok(if let [only] = &top[..] && only.is_dir() { only.clone() } else { folder.to_owned() })
+    Ok(
+        if let [only] = &top[..]
+            && only.is_dir()
+        {
+            only.clone()
+        } else {
+            folder.to_owned()
+        },
+    )
 }
 
 struct Target<'a> {
@@ -45,7 +59,12 @@ impl Target<'_> {
     fn untar(&mut self, stream: impl Read) -> Result<()> {
         for entry in tar::Archive::new(stream.take(2 * UNPACKED_LIMIT)).entries()? {
             let entry = entry?;
-            self.add(&entry.path()?.into_owned(), entry.header().entry_type().is_file(), entry.header().mode()?, entry)?;
+            self.add(
+                &entry.path()?.into_owned(),
+                entry.header().entry_type().is_file(),
+                entry.header().mode()?,
+                entry,
+            )?;
         }
         Ok(())
     }
@@ -60,6 +79,10 @@ impl Target<'_> {
             return Err(Error::new(problem).hint("unpack it yourself, and add the folder"));
         }
         self.room -= size;
-        if is_file && !path.starts_with("__MACOSX") { write_file(self.folder, path, &bytes, mode & 0o100 != 0) } else { Ok(()) }
+        if is_file && !path.starts_with("__MACOSX") {
+            write_file(self.folder, path, &bytes, mode & 0o100 != 0)
+        } else {
+            Ok(())
+        }
     }
 }

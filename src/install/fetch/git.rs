@@ -16,8 +16,17 @@ use crate::{fs, lockfile, skill, text};
 const LATEST: &str = "refs/latest";
 
 /// Git exports these to hooks; inheriting them would aim our commands at the user's repository.
-const INHERITED: [&str; 9] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_SHALLOW_FILE"];
+const INHERITED: [&str; 9] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+];
 
 pub(super) struct Checkout {
     pub commit: String,
@@ -40,10 +49,23 @@ impl Checkout {
         let cache = fs::cache("git-v1").unwrap_or_else(|_| root.join(".git"));
         let store = cache.join(&text::sha256([repository.address.to_string()])[..32]);
         ["objects", "refs"].iter().try_for_each(|folder| fs_err::create_dir_all(store.join(folder)))?;
-        let mut checkout = Self { commit: String::new(), repository, store, root: root.to_owned(), files: Vec::new(), is_interactive: need.is_interactive };
+        let mut checkout = Self {
+            commit: String::new(),
+            repository,
+            store,
+            root: root.to_owned(),
+            files: Vec::new(),
+            is_interactive: need.is_interactive,
+        };
         checkout.read_tree(need.commit)?;
         let folder = Path::new(&checkout.repository.folder);
-        let is_entry = |file: &&File| file.path.starts_with(folder) && file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME) || name == lockfile::FILE_NAME);
+        let is_entry = |file: &&File| {
+            file.path.starts_with(folder)
+                && file
+                    .path
+                    .file_name()
+                    .is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME) || name == lockfile::FILE_NAME)
+        };
         checkout.write(&checkout.files.iter().filter(is_entry).filter(|file| !file.is_link()).collect::<Vec<_>>())?;
         Ok(checkout)
     }
@@ -61,7 +83,9 @@ impl Checkout {
         }
         // Links come last, and never lie behind another, so that no file is written through one.
         let paths: BTreeSet<_> = links.iter().map(|(path, _)| path.clone()).collect();
-        for (path, target) in links.iter().filter(|(path, _)| fs::stays_inside(path) && !path.ancestors().skip(1).any(|folder| paths.contains(folder))) {
+        for (path, target) in links.iter().filter(|(path, _)| {
+            fs::stays_inside(path) && !path.ancestors().skip(1).any(|folder| paths.contains(folder))
+        }) {
             let path = self.root.join(path);
             fs_err::create_dir_all(path.with_file_name(""))?;
             fs_err::os::unix::fs::symlink(target, path)?;
@@ -70,21 +94,36 @@ impl Checkout {
     }
 
     fn read_tree(&mut self, pinned: Option<&str>) -> Result<()> {
-        let is_commit = |text: &&str| matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit =
+            |text: &&str| matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         if let Some(pinned) = pinned.filter(|pinned| !is_commit(pinned)) {
-            return Err(Error::new(format!("the lock's commit `{pinned}` is not a commit id")).hint("run `skills update`"));
+            return Err(
+                Error::new(format!("the lock's commit `{pinned}` is not a commit id")).hint("run `skills update`")
+            );
         }
         let _lock = self.lock()?;
         let wanted = pinned.or(self.repository.reference.as_deref()).unwrap_or("HEAD");
         let list = |commit: &str| self.git(&["ls-tree", "-r", "-z", commit], "");
-        let (commit, listing) = if let Some(listing) = Some(wanted).filter(is_commit).and_then(|commit| list(commit).ok()) {
+        let (commit, listing) = if let Some(listing) =
+            Some(wanted).filter(is_commit).and_then(|commit| list(commit).ok())
+        {
             (wanted.to_lowercase(), listing)
         } else {
-            let failed = |error: Error| error.about(format!("cannot fetch `{wanted}` from `{}`", self.repository.address)).hint("check the address, the ref and your access");
+            let failed = |error: Error| {
+                error
+                    .about(format!("cannot fetch `{wanted}` from `{}`", self.repository.address))
+                    .hint("check the address, the ref and your access")
+            };
             let refspec = format!("+{wanted}:{LATEST}");
             // Git's plain HTTP transport cannot fetch a single commit.
-            self.fetch(&["--depth=1", "origin", &refspec], "").or_else(|error| if error.message.contains("dumb http") { self.fetch(&["origin", &refspec], "") } else { Err(error) }).map_err(failed)?;
-            let commit = String::from_utf8_lossy(&self.git(&["rev-parse", &format!("{LATEST}^{{commit}}")], "")?).trim().to_owned();
+            self.fetch(&["--depth=1", "origin", &refspec], "")
+                .or_else(|error| {
+                    if error.message.contains("dumb http") { self.fetch(&["origin", &refspec], "") } else { Err(error) }
+                })
+                .map_err(failed)?;
+            let commit = String::from_utf8_lossy(&self.git(&["rev-parse", &format!("{LATEST}^{{commit}}")], "")?)
+                .trim()
+                .to_owned();
             let listing = list(&commit)?;
             (commit, listing)
         };
@@ -102,15 +141,20 @@ impl Checkout {
         let lines = |blobs: &mut dyn Iterator<Item = &str>| blobs.flat_map(|blob| [blob, "\n"]).collect::<String>();
         let request = lines(&mut files.iter().map(|file| file.blob.as_str()));
         let mut output = self.git(&["cat-file", "--batch"], &request)?;
-        let missing = lines(&mut blobs(&output).zip(files).filter(|(blob, _)| blob.is_none()).map(|(_, file)| file.blob.as_str()));
+        let missing = lines(
+            &mut blobs(&output).zip(files).filter(|(blob, _)| blob.is_none()).map(|(_, file)| file.blob.as_str()),
+        );
         if !missing.is_empty() {
             let _lock = self.lock()?;
-            self.fetch(&["origin", "--stdin"], &missing).map_err(|error| error.about(format!("cannot fetch files from `{}`", self.repository.address)))?;
+            self.fetch(&["origin", "--stdin"], &missing)
+                .map_err(|error| error.about(format!("cannot fetch files from `{}`", self.repository.address)))?;
             output = self.git(&["cat-file", "--batch"], &request)?;
         }
         let mut links = Vec::new();
         for (blob, file) in blobs(&output).zip(files) {
-            let bytes = blob.ok_or_else(|| Error::new(format!("`{}` did not send `{}`", self.repository.address, file.path.display())))?;
+            let bytes = blob.ok_or_else(|| {
+                Error::new(format!("`{}` did not send `{}`", self.repository.address, file.path.display()))
+            })?;
             if file.is_link() {
                 links.push((file.path.clone(), OsStr::from_bytes(bytes).into()));
             } else {
@@ -133,7 +177,15 @@ impl Checkout {
     }
 
     fn fetch(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
-        let fixed = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no", "--filter=blob:none"];
+        let fixed = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            "--recurse-submodules=no",
+            "--filter=blob:none",
+        ];
         self.git(&[&fixed, arguments].concat(), input)
     }
 
@@ -144,10 +196,22 @@ impl Checkout {
         // The remote exists only while fetching: credentials stay off the disk, and no other command fetches by itself.
         if arguments[0] == "fetch" {
             let url = self.repository.address.with_credentials();
-            let mut settings = vec![("remote.origin.url", url), ("remote.origin.promisor", "true"), ("remote.origin.partialclonefilter", "blob:none")];
-            settings.extend([("fetch.negotiationAlgorithm", "noop"), ("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60"), ("core.fsync", "none")]);
+            let mut settings = vec![
+                ("remote.origin.url", url),
+                ("remote.origin.promisor", "true"),
+                ("remote.origin.partialclonefilter", "blob:none"),
+            ];
+            settings.extend([
+                ("fetch.negotiationAlgorithm", "noop"),
+                ("http.lowSpeedLimit", "1"),
+                ("http.lowSpeedTime", "60"),
+                ("core.fsync", "none"),
+            ]);
             if url.starts_with("file:") {
-                settings.push(("remote.origin.uploadpack", "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"));
+                settings.push((
+                    "remote.origin.uploadpack",
+                    "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack",
+                ));
             }
             let first = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
             command.env("GIT_CONFIG_COUNT", (first + settings.len()).to_string());
@@ -169,7 +233,10 @@ impl Checkout {
             group.spawn(command.env("GIT_TERMINAL_PROMPT", "0"))?.wait_with_output()?
         };
         if !output.status.success() {
-            return Err(Error::new(text::one_line(&self.repository.address.redact(&String::from_utf8_lossy(&output.stderr)), 400)));
+            return Err(Error::new(text::one_line(
+                &self.repository.address.redact(&String::from_utf8_lossy(&output.stderr)),
+                400,
+            )));
         }
         Ok(output.stdout)
     }

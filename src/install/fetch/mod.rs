@@ -41,12 +41,21 @@ impl Fetched {
     pub fn new(source: &Source, need: Need) -> Result<Self> {
         let mut source = source.clone();
         if let Place::Local(path) = &mut source.place {
-            *path = path.canonicalize().map_err(|error| Error::new(format!("cannot read `{}`: {error}", path.display())).hint("check the path"))?;
+            *path = path.canonicalize().map_err(|error| {
+                Error::new(format!("cannot read `{}`: {error}", path.display())).hint("check the path")
+            })?;
             if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME)) {
                 path.pop();
             }
             if path.is_dir() {
-                return Ok(Self { root: path.clone(), source, commit: None, digests: BTreeMap::new(), checkout: None, _folder: None });
+                return Ok(Self {
+                    root: path.clone(),
+                    source,
+                    commit: None,
+                    digests: BTreeMap::new(),
+                    checkout: None,
+                    _folder: None,
+                });
             }
         }
         let folder = process::scratch()?;
@@ -54,14 +63,27 @@ impl Fetched {
         let (mut checkout, mut digests) = (None, BTreeMap::new());
         match source.place.clone() {
             Place::Git(repository) => checkout = Some(git::Checkout::new(repository, &root, need)?),
-            Place::Local(path) => root = archive::unpack(&fs::read(&path, archive::SIZE_LIMIT)?, &root).map_err(|error| error.about(format!("`{source}`")))?,
-            Place::WellKnown(address) if let Some(found) = web::read_index(&address, &root, need.names)? => digests = found,
+            Place::Local(path) => {
+                root = archive::unpack(&fs::read(&path, archive::SIZE_LIMIT)?, &root)
+                    .map_err(|error| error.about(format!("`{source}`")))?
+            }
+            Place::WellKnown(address) if let Some(found) = web::read_index(&address, &root, need.names)? => {
+                digests = found
+            }
             Place::WellKnown(address) | Place::Download(address) => {
-                root = archive::unpack(&web::download(&address)?, &root).map_err(|error| error.about(format!("`{source}`")))?;
+                root = archive::unpack(&web::download(&address)?, &root)
+                    .map_err(|error| error.about(format!("`{source}`")))?;
                 source.place = Place::Download(address);
             }
         }
-        Ok(Self { source, root, commit: checkout.as_ref().map(|checkout| checkout.commit.clone()), digests, checkout, _folder: Some(folder) })
+        Ok(Self {
+            source,
+            root,
+            commit: checkout.as_ref().map(|checkout| checkout.commit.clone()),
+            digests,
+            checkout,
+            _folder: Some(folder),
+        })
     }
 
     /// The folder to search for skills.
@@ -74,7 +96,8 @@ impl Fetched {
 
     /// Brings the rest of these skills' files.
     pub fn complete(&self, folders: &[PathBuf]) -> Result<()> {
-        let relative = || folders.iter().filter_map(|folder| folder.strip_prefix(&self.root).ok()).map(Path::to_owned).collect();
+        let relative =
+            || folders.iter().filter_map(|folder| folder.strip_prefix(&self.root).ok()).map(Path::to_owned).collect();
         self.checkout.as_ref().map_or(Ok(()), |checkout| checkout.complete(relative()))
     }
 }
@@ -82,7 +105,8 @@ impl Fetched {
 /// Writes a file from a source, unless its path would lead out of `root`.
 fn write_file(root: &Path, relative: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
     if !fs::stays_inside(relative) {
-        return Err(Error::new(format!("the path `{}` leads out of the source", relative.display())).hint("do not install from this source"));
+        return Err(Error::new(format!("the path `{}` leads out of the source", relative.display()))
+            .hint("do not install from this source"));
     }
     super::contents::write_file(&root.join(relative), bytes, is_executable)
 }

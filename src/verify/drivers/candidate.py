@@ -81,7 +81,9 @@ def load_parameters(model: torch.nn.Module, given: dict[str, torch.Tensor]) -> N
 class Case:
     def __init__(self, module: ModuleType, job: Any, case: Any) -> None:
         self.job, self.case, self.module = job, case, module
-        self.buffers = [torch.empty(each["length"], dtype=torch.uint8, device=job["device"]) for each in case["regions"]]
+        self.buffers = [
+            torch.empty(each["length"], dtype=torch.uint8, device=job["device"]) for each in case["regions"]
+        ]
         self.call: Callable[[], Any] | None = None
 
     def tensors(self, *roles: str) -> dict[str, torch.Tensor]:
@@ -89,7 +91,9 @@ class Case:
         for region, buffer in zip(self.case["regions"], self.buffers, strict=True):
             if region["role"] in roles:
                 view = buffer[guard : guard + region["bytes"]].view(DTYPES.get(region["dtype"], torch.uint8))
-                views[region["name"]] = view.view(region["shape"]) if view.numel() == math.prod(region["shape"]) else view
+                views[region["name"]] = (
+                    view.view(region["shape"]) if view.numel() == math.prod(region["shape"]) else view
+                )
         return views
 
     def bind(self) -> Callable[[], Any]:
@@ -213,6 +217,8 @@ def run(job: Any) -> None:
     except standins.Enough:
         pass
     except Exception as error:
-        is_compiler = extensions.is_build_error(error) or type(error).__name__.endswith(("CompilationError", "Construct"))
+        is_compiler = extensions.is_build_error(error) or type(error).__name__.endswith(
+            ("CompilationError", "Construct")
+        )
         outcome["rejected" if module is None or is_compiler else "raised"] = explain(error, job["name"])
     Path("outcome.json").write_text(json.dumps(outcome))

@@ -65,15 +65,30 @@ def compile_only(arguments: dict[str, Any], job: Any, cpp_extension: Any) -> Non
         return
     is_bare = arguments.get("no_implicit_headers", False)
     functions = arguments.get("functions") or []
-    uses = [f"static auto use_{at} = &{name};" for at, name in enumerate([functions] if isinstance(functions, str) else functions)]
+    uses = [
+        f"static auto use_{at} = &{name};"
+        for at, name in enumerate([functions] if isinstance(functions, str) else functions)
+    ]
     host = [*([] if is_bare else ["#include <torch/extension.h>"]), *arguments["cpp_sources"], *uses]
     implicit = [] if is_bare else ["#include <torch/types.h>", "#include <cuda.h>", "#include <cuda_runtime.h>"]
-    folders = [*cpp_extension.include_paths(), sysconfig.get_paths()["include"], *(arguments.get("extra_include_paths") or [])]
-    common = [job["nvcc"], "-std=c++20", "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE", f"-DTORCH_EXTENSION_NAME={arguments['name']}"]
+    folders = [
+        *cpp_extension.include_paths(),
+        sysconfig.get_paths()["include"],
+        *(arguments.get("extra_include_paths") or []),
+    ]
+    common = [
+        job["nvcc"],
+        "-std=c++20",
+        "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE",
+        f"-DTORCH_EXTENSION_NAME={arguments['name']}",
+    ]
     common += [f"-I{folder}" for folder in folders]
     device_flags = [*cpp_extension.COMMON_NVCC_FLAGS, "-arch=sm_90", *(arguments.get("extra_cuda_cflags") or [])]
     host_flags = [f"-Xcompiler={flag}" for flag in ["-fsyntax-only", *(arguments.get("extra_cflags") or [])]]
-    for name, lines, flags in (("cuda.cu", [*implicit, *arguments["cuda_sources"]], device_flags), ("main.cpp", host, host_flags)):
+    for name, lines, flags in (
+        ("cuda.cu", [*implicit, *arguments["cuda_sources"]], device_flags),
+        ("main.cpp", host, host_flags),
+    ):
         Path(name).write_text("\n".join(lines), encoding="utf-8")
         built = subprocess.run([*common, *flags, "-c", name], capture_output=True, text=True, check=False)
         if built.returncode:

@@ -87,7 +87,9 @@ def lower(launch: Any, namespace: dict[str, Any]) -> None:
         module = source.make_ir(options, backend.get_codegen_implementation(), backend.get_module_map(), context)
     else:
         backend.add_stages(stages, options, source.language)
-        module = source.make_ir(TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context)
+        module = source.make_ir(
+            TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context
+        )
     for name, stage in stages.items():
         try:
             module = stage(module, metadata)

@@ -40,7 +40,9 @@ class Problem:
             if len(names) != len(value.elts) or "," not in name:
                 names = [f"{name}_{index}" for index in range(len(value.elts))]
             value.elts = [self.replace(name, item, sizes) for name, item in zip(names, value.elts, strict=True)]
-        elif name.isidentifier() and all(isinstance(n, (ast.Constant, ast.BinOp, ast.operator)) for n in ast.walk(value)):
+        elif name.isidentifier() and all(
+            isinstance(n, (ast.Constant, ast.BinOp, ast.operator)) for n in ast.walk(value)
+        ):
             number = eval(compile(ast.Expression(value), self.name, "eval"))
             if type(number) is int and number > 0:
                 self.integers[name] = number
@@ -183,7 +185,9 @@ def prepare_case(problem: Problem, sizes: Sizes, kinds: list[str], job: Any, dat
         trials += [(kind, draws)] if draws else []
 
     names = [*inspect.signature(model.forward).parameters, *(f"input{at}" for at in range(len(given[0])))]
-    slots = [(name, "input", each) for name, each in zip(names, given[0], strict=False) if isinstance(each, torch.Tensor)]
+    slots = [
+        (name, "input", each) for name, each in zip(names, given[0], strict=False) if isinstance(each, torch.Tensor)
+    ]
     slots += [(name, "parameter", each) for name, each in state(model).items()]
     slots += [(f"output{at if len(outputs) > 1 else ''}", "output", each) for at, each in enumerate(outputs)]
     # `...` marks the place of each tensor among the arguments of `forward`.

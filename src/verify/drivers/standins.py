@@ -48,13 +48,17 @@ def installed(job: Any, outcome: dict[str, Any]) -> Iterator[None]:
     if beyond := BEYOND_INTERPRETER.search(job["text"]):
         outcome["unrunnable"] = f"Triton's interpreter lacks `{beyond[1]}`"
     for name in ("", ".extension", ".libdevice"):
-        sys.modules["triton.language.extra.cann" + name] = sys.modules["triton.language.extra.ascend" + name] = MagicMock()
+        sys.modules["triton.language.extra.cann" + name] = sys.modules["triton.language.extra.ascend" + name] = (
+            MagicMock()
+        )
     sys.modules["torch_npu"] = MagicMock()
     watch(interpreter.InterpretedFunction, outcome, is_interpreted=True)
     # Every configuration takes equally long, so the first is chosen, and none is run for nothing.
     autotuner.Autotuner._bench = lambda *_, **__: [1.0, 1.0, 1.0]
     for name in ("create_dot", "binary_op"):
-        setattr(interpreter.InterpreterBuilder, name, refusing_bf16(getattr(interpreter.InterpreterBuilder, name), outcome))
+        setattr(
+            interpreter.InterpreterBuilder, name, refusing_bf16(getattr(interpreter.InterpreterBuilder, name), outcome)
+        )
     for device in ("cuda", "npu"):
         setattr(torch.Tensor, f"is_{device}", True)
         for owner in (torch.Tensor, torch.nn.Module):

@@ -33,53 +33,21 @@ pub(super) enum Purpose {
 }
 
 impl Problem {
-    /// Reads a KernelBench file, a fixture's folder, or `SKILL/FIXTURE`.
+    /// Reads a KernelBench file, or a fixture as [`find_fixture`] does.
     pub fn find(name: &str, registry: &Registry) -> Result<Self> {
-        let path = Path::new(name);
-        let folder = if path.ends_with(crate::fixture::FILE_NAME) { path.parent().unwrap_or(path) } else { path };
-        if folder.join(crate::fixture::FILE_NAME).is_file() {
-            let folder = fs_err::canonicalize(folder)?;
-            let owner = folder.parent().filter(|parent| parent.ends_with("fixtures")).and_then(Path::parent);
-            let owner = owner.ok_or_else(|| {
-                Error::new(format!("`{name}` is not in a folder named `fixtures`")).hint("move it there")
-            })?;
-            return Self::fixture(
-                &Location::Disk(owner.join(skill::FILE_NAME)),
-                &folder.file_name().unwrap_or_default().to_string_lossy(),
-            );
+        if let Some(fixture) = find_fixture(name, registry)? {
+            return Self::of(&fixture);
         }
-        match name.rsplit_once('/') {
-            Some((skill, id)) if !path.exists() && fs::extension(path) != "py" => {
-                if Path::new(skill).join(skill::FILE_NAME).is_file() {
-                    return Self::fixture(&Location::Disk(Path::new(skill).join(skill::FILE_NAME)), id);
-                }
-                // A skill that shadows another does not hide its fixtures.
-                let loaded = registry.load();
-                let owners = loaded.entries.iter().map(|entry| &entry.skill).filter(|other| other.name == skill);
-                let owner =
-                    owners.into_iter().find(|owner| Fixture::ids(&owner.location).iter().any(|other| other == id));
-                Self::fixture(&owner.map_or_else(|| loaded.find(skill), Ok)?.location, id)
-            }
-            _ => {
-                let text = fs::read_text(path).map_err(|error| {
-                    error.hint("a problem is a KernelBench file, or a fixture such as `reduce/softmax`")
-                })?;
-                Ok(Self::Model { path: path.to_owned(), text })
-            }
-        }
+        let text = fs::read_text(name.as_ref())
+            .map_err(|error| error.hint("a problem is a KernelBench file, or a fixture such as `reduce/softmax`"))?;
+        Ok(Self::Model { path: name.into(), text })
     }
 
-    fn fixture(location: &Location, id: &str) -> Result<Self> {
-        let ids = Fixture::ids(location);
-        if !ids.iter().any(|known| known == id) {
-            return Err(Error::unknown(
-                "fixture",
-                id,
-                ids.iter().map(String::as_str),
-                &format!("the skill has: {}", text::list(&ids)),
-            ));
-        }
-        Ok(Self::Fixture(Box::new(Fixture::load(location, id).map_err(|problem| *problem)?)))
+    pub fn of(fixture: &Fixture) -> Result<Self> {
+        Ok(match &fixture.spec.model {
+            Some(file) => Self::Model { path: fixture.path(file), text: fixture.read(file)? },
+            None => Self::Fixture(fixture.clone().into()),
+        })
     }
 
     pub fn as_fixture(&self) -> Option<&Fixture> {
@@ -104,4 +72,45 @@ impl Problem {
             .and_then(|suite| if is_checked { suite.check() } else { Ok(suite) })
             .map_err(|error| error.about(format!("`{}`", self.path().display())))
     }
+}
+
+/// The fixture that its folder, `SKILL/FIXTURE` or `FOLDER/FIXTURE` names; nothing if the name is of another form.
+pub fn find_fixture(name: &str, registry: &Registry) -> Result<Option<Fixture>> {
+    let path = Path::new(name);
+    let folder = if path.ends_with(crate::fixture::FILE_NAME) { path.with_file_name(".") } else { path.to_owned() };
+    let (location, id) = match name.rsplit_once('/') {
+        _ if folder.join(crate::fixture::FILE_NAME).is_file() => {
+            let folder = fs_err::canonicalize(folder)?;
+            let owner = folder.parent().filter(|parent| parent.ends_with("fixtures")).and_then(Path::parent);
+            let owner = owner.ok_or_else(|| {
+                Error::new(format!("`{name}` is not in a folder named `fixtures`")).hint("move it there")
+            })?;
+            (
+                Location::Disk(owner.join(skill::FILE_NAME)),
+                folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            )
+        }
+        _ if path.exists() || fs::extension(path) == "py" => return Ok(None),
+        Some((skill, id)) if Path::new(skill).join(skill::FILE_NAME).is_file() => {
+            (Location::Disk(Path::new(skill).join(skill::FILE_NAME)), id.into())
+        }
+        Some((skill, id)) => {
+            // A skill that shadows another does not hide its fixtures.
+            let loaded = registry.load();
+            let mut owners = loaded.entries.iter().map(|entry| &entry.skill).filter(|other| other.name == skill);
+            let owner = owners.find(|owner| Fixture::ids(&owner.location).iter().any(|other| other == id));
+            (owner.map_or_else(|| loaded.find(skill), Ok)?.location.clone(), id.into())
+        }
+        None => return Ok(None),
+    };
+    let ids = Fixture::ids(&location);
+    if !ids.contains(&id) {
+        return Err(Error::unknown(
+            "fixture",
+            &id,
+            ids.iter().map(String::as_str),
+            &format!("the skill has: {}", text::list(&ids)),
+        ));
+    }
+    Ok(Some(Fixture::load(&location, &id).map_err(|problem| *problem)?))
 }
