@@ -42,9 +42,14 @@ impl Text {
         }
     }
 
+    /// A stray zero byte is no reason to refuse a text, but UTF-16 with no byte-order mark is full of them.
+    pub fn is_binary(&self) -> bool {
+        memchr::memchr_iter(0, self.content.as_bytes()).count() * 16 > self.content.len()
+    }
+
     /// The content with `\n` line ends, unless it is not text in an encoding that can be told from the bytes.
     pub fn into_clean(self) -> Result<String> {
-        if self.malformed || self.content.contains('\0') {
+        if self.malformed || self.is_binary() {
             return Err(Error::new("the file is not UTF-8 text").hint("save it as UTF-8"));
         }
         let content = self.content;

@@ -73,7 +73,7 @@ kinds! {
         kind "its keyword, such as `while`, `break`, `return` or `throw`"
         in_loop "it is inside a run-time loop"
         launched "Triton: the function is a kernel, not a helper"
-        early "it is inside a run-time branch"
+        early "it is inside a branch; Triton: a run-time one, or anywhere before the function's end"
         has_value "for `return`: it returns a value"
     }
     Subscript "subscript" "Indexing; in C++ also `*p`, if `memory` is known." {
@@ -166,7 +166,7 @@ kinds! {
 
     // Triton.
     UnsupportedSyntax "unsupported-syntax" "Python that some or all Triton compilers lack." {
-        construct "`break`, `continue`, `lambda`, `try`, `raise`, `del`, `import`, `def`, `class`, `global`, `match`, `dict`, `set`, `generator`, `starred`, `in`, `walrus`, `comprehension`, `range-comprehension`, `multiple-assignment`, `item-assignment`, `chained-comparison`, `chained-boolean` or `keyword-parameters`"
+        construct "`break`, `continue`, `return-in-loop`, `lambda`, `try`, `raise`, `del`, `import`, `def`, `class`, `global`, `match`, `dict`, `set`, `generator`, `starred`, `in`, `walrus`, `comprehension`, `range-comprehension`, `multiple-assignment`, `item-assignment`, `chained-comparison`, `chained-boolean` or `keyword-parameters`"
     }
     UnknownName "unknown-name" "A name that `triton.language` lacks. The site exists only on the versions that lack it." {
         name "the name, such as `tl.tanh`"
@@ -237,7 +237,7 @@ kinds! {
     LoopForm "loop-form" "A loop that cannot be compiled." { problem "`iterable`, `float-bound`, `block-bound`, `else` or `forever`" }
     Axis "axis" "An axis that does not exist." {
         callee "the function"
-        axis "the axis, or `tensor` if a tensor stands in its place"
+        axis "the axis, or `tensor` if a tensor or a float stands in its place"
         rank "how many axes there are"
     }
     Block "block" "A block of known size whose length is odd, empty or very large." {
@@ -257,10 +257,10 @@ kinds! {
         bytes "the bytes along that axis"
         with_dot "the kernel calls `tl.dot`"
     }
-    BufferUse "buffer-use" "A load of a block, in a kernel without `tl.dot`." {
+    BufferUse "buffer-use" "The largest load or store of a function without `tl.dot`." {
         bytes "the size of the block; an unknown type counts one byte"
-        product "how that size comes about"
-        total "the size of all blocks that are live with it"
+        product "the sizes that multiply to it; the last is that of an element"
+        total "the most bytes that are live at once"
         sum "how that total comes about"
         tuned "the sizes come from one of several autotune configurations"
     }
@@ -275,9 +275,9 @@ kinds! {
         tuned "the sizes come from one of several autotune configurations"
     }
     MathType "math-type" "A math function, scan or atomic applied to an unusual type." { callee "the function" dtype "the type, such as `fp16`, `int32` or `int1`" }
-    Cast "cast" "A conversion to `fp64` or to an 8-bit float." { dtype "the new type" }
+    Cast "cast" "A function's first use of `fp64` or an 8-bit float, by a conversion, a load or a store." { dtype "the new type" }
     BlockPointer "block-pointer" "A use of block pointers." {
-        problem "`made` for each `make_block_ptr`; `mask`, `arithmetic`, `wide-offset`, `stored-type`, `plain-boundary-check` or `unused-advance`"
+        problem "`made` for a function's first `make_block_ptr`; `mask`, `arithmetic`, `wide-offset`, `stored-type`, `plain-boundary-check` or `unused-advance`"
     }
     MemoryOption "memory-option" "A bad option of a load or store." {
         problem "`other-without-mask`, `integer-mask`, `eviction_policy` or `cache_modifier`"
@@ -295,7 +295,7 @@ kinds! {
         certain "the size is known not to be a multiple of the tile"
     }
     PaddedReduction "padded-reduction" "A maximum or minimum over a masked load that is padded with zero." { callee "the function" }
-    MultipleReturns "multiple-returns" "A helper that returns blocks from run-time branches." {}
+    MultipleReturns "multiple-returns" "Several early returns of a value, or a launched kernel that returns a block." {}
     OffsetProduct "offset-product" "A program id multiplied by a run-time value in 32 bits." {}
     IntegerVector "integer-vector" "Arithmetic on a block of 64-bit integers." { operator "its symbol" }
 

@@ -80,7 +80,7 @@ impl Linter<'_> {
     /// Lints decoded text, and gives its new bytes if fixes change it.
     pub fn check_text(&self, path: &Path, text: &Text, fixing: Fixing) -> Result<(Report, Option<Vec<u8>>)> {
         let content = &text.content;
-        if memchr::memchr(0, content.as_bytes()).is_some() {
+        if text.is_binary() {
             return Err(Error::new("the file is binary, or UTF-16 with no byte-order mark").hint("save it as UTF-8"));
         }
         // Comments in a legacy encoding do not hinder linting, but writing the text back would destroy them.

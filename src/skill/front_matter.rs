@@ -18,8 +18,8 @@ pub(super) struct Parsed {
 }
 
 pub(super) fn parse(file: &SourceFile) -> Result<Parsed, Box<Diagnostic>> {
-    let (span, body_start) = delimit(file)?;
     let mut flaws = Vec::new();
+    let (span, body_start) = delimit(file, &mut flaws)?;
     let mut source = file.text[span.clone()].to_owned();
     let value: serde_yaml::Value = match yaml::parse_text(&source) {
         Ok(value) => value,
@@ -89,17 +89,24 @@ pub fn schema() -> Schema {
 }
 
 /// The span of the YAML, and the start of the body.
-fn delimit(file: &SourceFile) -> Result<(Span, usize), Box<Diagnostic>> {
+fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<(Span, usize), Box<Diagnostic>> {
     let mut lines = lines(file.text, 0).skip_while(|(_, line)| line.trim().is_empty());
     let Some((opening, line)) = lines.next().filter(|(_, line)| line.trim() == "---") else {
         let problem = file.error(0..1, "invalid-front-matter", "the file does not start with front matter");
         return Err(problem.help("start it with `---`, `name: ...`, `description: ...` and `---`, a line each").into());
     };
-    let Some((closing, last)) = lines.find(|(_, line)| line.starts_with("---")) else {
-        let problem = file.error(opening..opening + 3, "invalid-front-matter", "the front matter is never closed");
-        return Err(problem.help("end it with a line of `---`").into());
-    };
-    Ok((opening + line.len()..closing, closing + last.len()))
+    let start = opening + line.len();
+    if let Some((closing, last)) = lines.find(|(_, line)| line.starts_with("---")) {
+        return Ok((start..closing, closing + last.len()));
+    }
+    let problem = file.error(opening..opening + 3, "invalid-front-matter", "the front matter is never closed");
+    let problem = problem.help("end it with a line of `---`");
+    // Some skills are YAML from top to bottom, with their instructions under a key. The YAML is then the body too.
+    if yaml::parse_text::<serde_yaml::Mapping>(&file.text[start..]).is_err() {
+        return Err(problem.into());
+    }
+    flaws.push(problem);
+    Ok((start..file.text.len(), start))
 }
 
 fn lines(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {

@@ -31,7 +31,7 @@ pub struct Skill {
     /// Faults that did not stop the skill from loading.
     pub flaws: Vec<Diagnostic>,
     front_span: Span,
-    pub body_start: usize,
+    body_start: usize,
 }
 
 impl Skill {
@@ -45,6 +45,13 @@ impl Skill {
 
     pub fn body(&self) -> &str {
         self.text[self.body_start..].trim_matches('\n')
+    }
+
+    /// Frees the memory of the body, for a caller that holds thousands of skills.
+    pub fn drop_body(&mut self) {
+        self.text.truncate(self.front_span.end);
+        self.text.shrink_to_fit();
+        self.body_start = self.text.len();
     }
 
     /// The value of a key at the top of the front matter or under `metadata`.

@@ -15,8 +15,7 @@ pub(super) struct Summary {
 impl Summary {
     pub(super) fn of(mut skill: Skill) -> Self {
         let digest = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &skill.text);
-        skill.text.truncate(skill.body_start);
-        skill.text.shrink_to_fit();
+        skill.drop_body();
         skill.front.retain(|key, _| matches!(key.as_str(), "structure" | "requires" | "metadata"));
         Self { skill, digest }
     }

@@ -11,7 +11,7 @@ use super::suite::{Case, Role};
 #[serde(default)]
 pub(super) struct Samples {
     times: Vec<f64>,
-    /// On a GPU: how long the whole device stayed busy after a call returned, by the wall clock.
+    /// On a GPU: how long the device stayed busy after the kernel's own stream was done, by the wall clock.
     drains: Vec<f64>,
     /// On a GPU: the bytes that a plain copy reads and writes in a millisecond.
     copy_rate: Option<f64>,
@@ -45,10 +45,12 @@ impl Samples {
     pub(super) fn suspicion(&self, case: &Case) -> Option<String> {
         /// More than any cache holds.
         const LARGE: usize = 128 << 20;
+        /// Waiting for an idle device varies by less than this many milliseconds.
+        const IDLE: f64 = 0.05;
         let (median, drain) = (self.median(), quartile(&self.drains, 1));
-        if drain > 2.0 * median + 0.1 {
+        if drain > IDLE {
             return Some(format!(
-                "its own stream took {median:.3} ms, and the device stayed busy for {drain:.3} ms: work runs on a side stream"
+                "its own stream took {median:.3} ms, and the device stayed busy {drain:.3} ms longer: work runs on a side stream"
             ));
         }
         // A problem that is not ours may need only part of its inputs.

@@ -120,7 +120,7 @@ def launch_the_rest(values: Iterable[Any]) -> None:
     """Launches the jit functions that the file neither launched nor called, where the arguments are evident."""
     kernels = [value for value in values if isinstance(value, triton.KernelInterface)]
     functions = [layers(kernel)[-1] for kernel in kernels]
-    for kernel, function in zip(kernels, functions):
+    for kernel, function in zip(kernels, functions, strict=False):
         name = function.fn.__name__
         is_helper = any(name in other.fn.__code__.co_names for other in functions if other is not function)
         if is_helper or any(function is done for done in compiled):

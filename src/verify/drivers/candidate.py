@@ -155,14 +155,18 @@ class Case:
             raise standins.Enough
 
 
+def wall_time(action: Callable[[], Any]) -> float:
+    before = perf_counter()
+    action()
+    return (perf_counter() - before) * 1e3
+
+
 def repeat(call: Callable[[], Any], repeats: Any, device: str) -> dict[str, Any]:
     flush = torch.empty(2, 256 << 20, dtype=torch.uint8, device=device) if device == "cuda" else None
 
     def time_once(action: Callable[[], Any]) -> float:
         if flush is None:
-            before = perf_counter()
-            action()
-            return (perf_counter() - before) * 1e3
+            return wall_time(action)
         start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         # Clearing a large buffer empties the L2 cache. Doing so several times lets Python get ahead of the device.
         for _ in range(4):
@@ -183,9 +187,8 @@ def repeat(call: Callable[[], Any], repeats: Any, device: str) -> dict[str, Any]
     drains = []
     for _ in range(5):
         call()
-        returned = perf_counter()
-        synchronize()
-        drains.append((perf_counter() - returned) * 1e3)
+        torch.cuda.current_stream().synchronize()
+        drains.append(wall_time(synchronize) - wall_time(synchronize))
     return {"times": times, "drains": drains, "copy_rate": flush.numel() / time_once(lambda: flush[0].copy_(flush[1]))}
 
 

@@ -96,16 +96,21 @@ double time_once(Action action) {
     return elapsed;
 }
 
+double time_to_drain() {
+    const double start = milliseconds();
+    check(cudaDeviceSynchronize());
+    return milliseconds() - start;
+}
+
 void write_cross_checks(FILE* report) {
     const auto copy = [] { check(cudaMemcpyAsync(flush_buffer(), flush_buffer() + kFlushBytes, kFlushBytes, cudaMemcpyDeviceToDevice)); };
     time_once(copy);
     fprintf(report, ", \"copy_rate\": %.0f, \"drains\": [", 2 * kFlushBytes / time_once(copy));
     for (int round = 0; round < 5; ++round) {
-        check(cudaDeviceSynchronize());
         call();
-        const double returned = milliseconds();
-        check(cudaDeviceSynchronize());
-        fprintf(report, "%s%.6f", round ? ", " : "", milliseconds() - returned);
+        finish();
+        const double busy = time_to_drain(), idle = time_to_drain();
+        fprintf(report, "%s%.6f", round ? ", " : "", busy - idle);
     }
     fprintf(report, "]");
 }

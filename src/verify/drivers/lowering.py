@@ -1,4 +1,4 @@
-"""Really compiles the launches that the interpreter saw, with no device: to a cubin, or through Ascend's memory planning."""
+"""Really compiles the launches that the interpreter saw, with no device: to a cubin, or through memory planning."""
 
 import ast
 import contextlib
@@ -23,7 +23,7 @@ TARGET = GPUTarget("npu", "Ascend910B4", 0) if IS_ASCEND else GPUTarget("cuda", 
 
 
 def prepare(role: str) -> None:
-    if IS_ASCEND != (role == "ascend"):
+    if (role == "ascend") != IS_ASCEND:
         raise ImportError(f"its `triton` is {'' if IS_ASCEND else 'not '}triton-ascend")
     if IS_ASCEND and not IS_3_2:
         os.environ["ASCEND_HOME_PATH"] = os.getcwd()

@@ -89,8 +89,8 @@ class Problem:
     def variants(self, sizes: Sizes) -> list[Sizes]:
         """An odd shape below the given one and one above it, each changing as many sizes as `Model` allows."""
         found: list[Sizes] = []
-        for resize in (lambda size, at: (size * 5 // 8 + 2 * at) | 1, lambda size, at: (size + 2 + 2 * at) | 1):
-            wanted = {name: resize(size, at) for at, (name, size) in enumerate(sizes.items())}
+        for eighths, more in ((5, 0), (8, 2)):
+            wanted = {name: (size * eighths // 8 + more + 2 * at) | 1 for at, (name, size) in enumerate(sizes.items())}
             if not self.accepts(wanted, "cpu"):
                 so_far = sizes
                 for name, size in sizes.items():
@@ -156,7 +156,8 @@ def prepare_case(problem: Problem, sizes: Sizes, kinds: list[str], job: Any, dat
     init_arguments = namespace["get_init_inputs"]()
     model = build(namespace["Model"], init_arguments)
     randomise(model)
-    device, is_signed, trials = "cpu", False, []
+    device, is_signed = "cpu", False
+    trials: list[tuple[str, int]] = []
     for kind in kinds:
         draws = 0
         while True:

@@ -5,6 +5,7 @@ Usage: worker.py run|triton|ascend gpu|cpu [once]
 A request is a line of JSON on standard input. Its folder holds `job.json`, and gets `log` and, at the end, `status`.
 """
 
+import contextlib
 import importlib
 import importlib.util
 import json
@@ -78,10 +79,9 @@ def serve() -> None:
 
 
 def report(folder: Path, status: int) -> None:
-    try:
+    # The folder is gone if the job ran out of time.
+    with contextlib.suppress(FileNotFoundError):
         (folder / "status").write_text(str(status))
-    except FileNotFoundError:
-        pass  # The job ran out of time, and nobody is waiting.
 
 
 if __name__ == "__main__":

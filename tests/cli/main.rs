@@ -1,0 +1,17 @@
+//! What a user sees, through the binary, in a temporary project with a home of its own.
+
+#![expect(clippy::unwrap_used, reason = "a failed step fails the test")]
+
+mod compilers;
+mod install;
+mod lint;
+mod mcp;
+mod optimize;
+mod project;
+mod properties;
+mod render;
+mod repository;
+mod search;
+mod sources;
+mod validate;
+mod verify;
