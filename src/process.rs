@@ -108,7 +108,7 @@ pub fn watch(logs: &[&Path], limit: Duration, mut poll: impl FnMut() -> Result<O
             Some(status) => return Ok(Ending::Exited(status)),
             None if start.elapsed() > limit => return Ok(Ending::TimedOut(limit)),
             None => {
-                std::thread::sleep((start.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(10)))
+                std::thread::sleep((start.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(10)));
             }
         }
     }

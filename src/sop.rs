@@ -100,7 +100,7 @@ impl Sop {
                 )),
                 (None, Some(default)) => drop(values.insert(name.clone(), default.clone())),
                 (None, None) if input.kind == InputType::Source => {
-                    missing.push(format!("`--source FILE` ({})", input.description))
+                    missing.push(format!("`--source FILE` ({})", input.description));
                 }
                 (None, None) => missing.push(format!("`--var {name}=...` ({})", input.description)),
             }
@@ -110,8 +110,7 @@ impl Sop {
                 .hint(format!("pass {}; or `--no-sop` for the text alone", missing.join(", "))));
         }
         for text in self.texts() {
-            *text =
-                EXPRESSIONS.render_str(text, minijinja::value::Serde(&values)).map_err(Error::new)?.trim().to_owned();
+            *text = EXPRESSIONS.render_str(text.trim(), minijinja::value::Serde(&values)).map_err(Error::new)?;
         }
         Ok(self)
     }

@@ -66,7 +66,7 @@ impl From<Url> for Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(mut url) = Url::parse(&self.0).ok().filter(|url| url.has_host()) else { return f.write_str(&self.0) };
+        let Some(mut url) = Url::parse(&self.0).ok().filter(url::Url::has_host) else { return f.write_str(&self.0) };
         _ = url.set_password(None);
         if url.scheme() != "ssh" {
             _ = url.set_username("");

@@ -79,7 +79,7 @@ impl<'a> Package<'a> {
                     return Err(refusal(&store.show(shelf, &folder), earlier));
                 }
                 (Some(Occupant::Folder { .. }), None) => {
-                    notes = self.contents.changes_from(&Contents::of_installed(&path)?)
+                    notes = self.contents.changes_from(&Contents::of_installed(&path)?);
                 }
                 _ => {}
             }

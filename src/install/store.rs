@@ -141,7 +141,9 @@ impl Store {
         let mut layout: BTreeMap<_, _> =
             entry.agents.iter().filter_map(|agent| Some((self.shelf_of(agent)?, None))).collect();
         if layout.is_empty() || !entry.copy && layout.len() > 1 {
-            layout.iter_mut().for_each(|(shelf, link)| *link = Some(self.link_target(*shelf, folder)));
+            for (shelf, link) in &mut layout {
+                *link = Some(self.link_target(*shelf, folder));
+            }
             layout.insert(0, None);
         }
         layout

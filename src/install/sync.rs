@@ -96,7 +96,7 @@ pub fn sync(store: &Store, names: &[String], goal: Goal, policy: Policy) -> Resu
         let undone = outcomes.iter_mut().filter(|outcome| outcome.status == State::Installed);
         undone.for_each(|outcome| {
             *outcome =
-                Outcome::because(&outcome.name, State::Missing, "not restored, because another skill has drifted")
+                Outcome::because(&outcome.name, State::Missing, "not restored, because another skill has drifted");
         });
         return Ok(outcomes);
     }

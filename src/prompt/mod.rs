@@ -207,7 +207,7 @@ pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Promp
     Ok(prompt)
 }
 
-fn template_error(error: minijinja::Error) -> Error {
+fn template_error(error: impl std::fmt::Display) -> Error {
     Error::new(format!("the template fails: {error}")).hint("it can use stage, task, source, error, findings, remedies, procedure, skills, rules, kernel, index, omitted and vars")
 }
 

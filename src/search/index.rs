@@ -48,6 +48,8 @@ pub struct RuleRecord {
     pub prevents: Vec<String>,
 }
 
+type Stamps = Vec<(PathBuf, u64)>;
+
 /// A skill that does not load.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Problem(PathBuf, usize, usize, String);
@@ -161,7 +163,7 @@ fn update(
     registry: &Registry,
     contents: &mut BTreeMap<String, u64>,
     mut problems: Vec<Problem>,
-) -> Result<(Vec<(PathBuf, u64)>, Vec<Problem>)> {
+) -> Result<(Stamps, Vec<Problem>)> {
     let clock = Clock::start();
     let located = registry.locate();
     let with_rules: std::collections::BTreeSet<_> = located
@@ -170,7 +172,7 @@ fn update(
         .filter(|folder| folder.ends_with("rules"))
         .filter_map(|folder| folder.parent())
         .collect();
-    let stamp = |(_, location): &(Scope, Location)| -> Vec<(PathBuf, u64)> {
+    let stamp = |(_, location): &(Scope, Location)| -> Stamps {
         let folder = location.folder();
         // Rules behind a link are in no folder that was walked.
         let has_rules = with_rules.contains(folder.as_path()) || folder.is_symlink();
@@ -181,7 +183,7 @@ fn update(
         files.filter(|_| !location.is_builtin()).map(|file| (file.clone(), clock.stamp(&file))).collect()
     };
     let stamps: Vec<_> = located.skills.par_iter().map(stamp).collect();
-    let combined = |stamps: &Vec<(PathBuf, u64)>| {
+    let combined = |stamps: &Stamps| {
         stamps
             .iter()
             .try_fold(1_u64, |sum, (_, stamp)| (*stamp != UNSURE).then(|| sum.rotate_left(7) ^ stamp))

@@ -60,7 +60,9 @@ impl Index {
             weights: BTreeMap::new(),
             unknown_share: f64::from(unknown) / f64::from(plain.max(1)),
         };
-        all.iter().for_each(|term| *query.weights.entry(term.clone()).or_default() += 1.0);
+        for term in &all {
+            *query.weights.entry(term.clone()).or_default() += 1.0;
+        }
         query.weights.values_mut().for_each(|count| *count = 1.0 + count.ln());
         for term in translations(text, &all) {
             query.weights.entry(term).or_insert(TRANSLATED);

@@ -78,7 +78,9 @@ impl Stems {
         let segments: Vec<_> = word.split('.').filter(|segment| !segment.is_empty()).collect();
         for segment in &segments {
             let pieces: Vec<_> = segment.split(['_', '-']).filter(|piece| !piece.is_empty()).collect();
-            pieces.iter().for_each(|piece| self.piece(piece, emit));
+            for piece in &pieces {
+                self.piece(piece, emit);
+            }
             if pieces.len() > 1 {
                 self.word(&pieces.concat(), emit);
             }
@@ -110,7 +112,7 @@ impl Stems {
         if let Some(stem) = self.known.get(word) {
             return if stem.is_empty() {
             } else {
-                emit(stem)
+                emit(stem);
             };
         }
         self.lower = word.to_lowercase();

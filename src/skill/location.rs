@@ -130,14 +130,18 @@ impl Location {
 
 /// Like [`Dir::get_entry`], which searches the whole tree, but a step at a time.
 fn descend(folder: &'static Dir<'static>, relative: &Path) -> Option<&'static DirEntry<'static>> {
-    let mut found: Option<&DirEntry> = None;
+    let mut way: Vec<&DirEntry> = Vec::new();
     for step in relative.iter().filter(|step| *step != ".") {
-        let entries = found.map_or(folder.entries(), DirEntry::children);
+        if step == ".." {
+            way.pop()?;
+            continue;
+        }
+        let entries = way.last().map_or(folder.entries(), |entry| entry.children());
         let is_step = |entry: &&DirEntry| {
             let rest = entry.path().as_os_str().as_encoded_bytes().strip_suffix(step.as_encoded_bytes());
             rest.is_some_and(|rest| rest.ends_with(b"/"))
         };
-        found = Some(entries.iter().find(is_step)?);
+        way.push(entries.iter().find(is_step)?);
     }
-    found
+    way.pop()
 }

@@ -78,7 +78,7 @@ impl Checker<'_> {
         // Other people's skills show wrong code without marking it, so this cannot make a skill invalid.
         let is_ours = skill.location.contains("rules") || skill.location.contains("fixtures");
         for finding in &mut findings {
-            finding.path = file.path.to_owned();
+            finding.path = file.path.into();
             finding.severity =
                 if is_ours { finding.severity } else { finding.severity.min(crate::diagnostic::Severity::Warning) };
         }

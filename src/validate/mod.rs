@@ -105,7 +105,7 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
                     location.files("references").into_iter().filter(|file| crate::fs::extension(file) == "md")
                 {
                     with_text(location, &relative, &mut findings, |file, findings| {
-                        check_markdown(skill, file, relative.parent().unwrap_or(&relative), examples, findings)
+                        check_markdown(skill, file, relative.parent().unwrap_or(&relative), examples, findings);
                     });
                 }
             }
@@ -138,12 +138,14 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
                 }
             }
             sop::FILE_NAME => with_text(location, entry.as_ref(), &mut findings, |file, findings| {
-                drop(check_yaml(Format::Sop, file, Sop::load(location), findings))
+                drop(check_yaml(Format::Sop, file, Sop::load(location), findings));
             }),
             _ => {}
         }
     }
-    findings.iter_mut().for_each(|finding| _ = finding.skill.get_or_insert_with(|| skill.name.clone()));
+    for finding in &mut findings {
+        _ = finding.skill.get_or_insert_with(|| skill.name.clone());
+    }
     findings
 }
 

@@ -143,10 +143,10 @@ impl Examination<'_> {
             for (name, baseline) in self.baselines(kernel)? {
                 match self.time_baseline(&baseline, case) {
                     Ok(median_ms) => {
-                        timing.baselines.push(Baseline { name, median_ms, speedup: median_ms / timing.median_ms })
+                        timing.baselines.push(Baseline { name, median_ms, speedup: median_ms / timing.median_ms });
                     }
                     Err(stop) => {
-                        verdict.notes.push(format!("the baseline `{name}` was not timed: {}", stop.into_error()))
+                        verdict.notes.push(format!("the baseline `{name}` was not timed: {}", stop.into_error()));
                     }
                 }
             }

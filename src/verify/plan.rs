@@ -15,11 +15,12 @@ use crate::fixture::{Dims, Dtype};
 
 pub(super) const GUARD: usize = 4096;
 
-/// Two bytes that, repeated, are NaN in every float type. Each use has its own, so that a NaN which is read from one
-/// band and written to another still shows.
+/// Two bytes that, repeated, are NaN in `f16`, `bf16` and `f32`. Each use has its own, so that a NaN which is read from
+/// one band and written to another still shows.
 pub(super) type Pattern = [u8; 2];
 pub(super) const INPUT_BAND: Pattern = [0xF1, 0x7F];
-pub(super) const OUTPUT_BAND: Pattern = [0xF3, 0x7F];
+/// A signalling NaN, which any arithmetic changes; a quiet one would come through `y[n] /= total` as it was.
+pub(super) const OUTPUT_BAND: Pattern = [0x83, 0x7F];
 pub(super) const POISON: Pattern = [0xF5, 0x7F];
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -44,7 +44,9 @@ fn install_restores_the_locked_commit_offline_and_update_moves_on() {
     project.run("check").exits(1).says("outdated  deep").says("~ SKILL.md");
 
     fs::rename(project.path("../up"), project.path("../away")).unwrap();
-    [".agents", ".claude"].iter().for_each(|folder| fs::remove_dir_all(project.path(folder)).unwrap());
+    for folder in &[".agents", ".claude"] {
+        fs::remove_dir_all(project.path(folder)).unwrap();
+    }
     project.run("install --frozen").exits(0);
     assert!(project.read(".claude/skills/deep/SKILL.md").contains("one") && project.read("skills-lock.json") == locked);
 
@@ -59,7 +61,11 @@ fn install_restores_the_locked_commit_offline_and_update_moves_on() {
 #[test]
 fn edits_and_hand_written_skills_need_force() {
     let project = Project::new();
-    project.skill("../up/a", "a", "").skill("../up/b", "b", "").skill(".agents/skills/b", "b", "mine").skill("skills/a", "a", "the project's own");
+    project.skill("../up/a", "a", "").skill("../up/b", "b", "").skill(".agents/skills/b", "b", "mine").skill(
+        "skills/a",
+        "a",
+        "the project's own",
+    );
     project.run("add ../up -y").exits(2).says("was not installed by `skills`");
     project.write(".agents/skills/a/notes.md", "mine").skill("../up/a", "a", "newer");
     for command in ["add ../up -s a", "update", "remove a", "remove --all", "remove b", "add ../up -s a -a openclaw"] {
@@ -88,17 +94,29 @@ fn no_two_skills_share_a_folder() {
 #[test]
 fn requirements_come_along() {
     let project = Project::new();
-    let skill = |name: &str, more: &str| project.write(&format!("../up/{name}/SKILL.md"), format!("---\nname: {name}\ndescription: {name}\n{more}\n---\n"));
+    let skill = |name: &str, more: &str| {
+        project
+            .write(&format!("../up/{name}/SKILL.md"), format!("---\nname: {name}\ndescription: {name}\n{more}\n---\n"))
+    };
     skill("top", "requires: \"base@>=1.2, <2\"\nstructure: {child_skills: [x, y], exclusive_groups: [[x, y]]}");
-    ["x", "y", "base"].iter().for_each(|name| _ = skill(name, "version: 1.1"));
+    for name in &["x", "y", "base"] {
+        _ = skill(name, "version: 1.1");
+    }
     project.run("add ../up -s top").exits(2).says("requires `base@>=1.2, <2`");
-    assert_eq!(skill("base", "version: 1.10").run("add ../up -s top --json").exits(0).column("name"), ["base", "top", "x"]);
+    assert_eq!(
+        skill("base", "version: 1.10").run("add ../up -s top --json").exits(0).column("name"),
+        ["base", "top", "x"]
+    );
 }
 
 #[test]
 fn links_cannot_leave_the_source_and_execute_bits_are_kept() {
     let project = Project::new();
-    project.skill("../up/s", "s", "").write("../up/s/run.sh", "true").write("../up/shared.md", "shared").write("../secret", "hunter2");
+    project
+        .skill("../up/s", "s", "")
+        .write("../up/s/run.sh", "true")
+        .write("../up/shared.md", "shared")
+        .write("../secret", "hunter2");
     fs::set_permissions(project.path("../up/s/run.sh"), fs::Permissions::from_mode(0o755)).unwrap();
     symlink("../shared.md", project.path("../up/s/inside.md")).unwrap();
     symlink(project.path("../secret"), project.path("../up/s/outside.md")).unwrap();
@@ -113,9 +131,14 @@ fn links_cannot_leave_the_source_and_execute_bits_are_kept() {
 #[test]
 fn the_hash_is_npms_and_a_broken_lock_is_left_alone() {
     let project = Project::new();
-    project.write("../v/SKILL.md", "---\nname: vec\ndescription: Test vector.\n---\nbody\n").write("../v/LICENSE", "c\n");
+    project
+        .write("../v/SKILL.md", "---\nname: vec\ndescription: Test vector.\n---\nbody\n")
+        .write("../v/LICENSE", "c\n");
     project.write("../v/references/a_b.md", "a\n").write("../v/references/a-b.md", "b\n").run("add ../v").exits(0);
-    assert_eq!(lock(&project)["skills"]["vec"]["computedHash"], "1c84dd1f96015d7066462a24da5563524d9c8fc0f67d7c0eb460a9818535e38b");
+    assert_eq!(
+        lock(&project)["skills"]["vec"]["computedHash"],
+        "1c84dd1f96015d7066462a24da5563524d9c8fc0f67d7c0eb460a9818535e38b"
+    );
     let forged = project.read("skills-lock.json").replace("\"source\"", "\"folder\": \"../../x\", \"source\"");
     project.write("skills-lock.json", forged).run("install").exits(2).says("not a plain name");
     project.write("skills-lock.json", "<<<<<<< ours").run("add ../v").exits(2).says("merge conflict");
@@ -130,7 +153,13 @@ fn rounds(default: u32) -> u32 {
 #[test]
 fn a_kill_leaves_each_skill_old_or_new_and_the_next_run_finishes() {
     let (project, mut random) = (Project::new(), fastrand::Rng::with_seed(7));
-    let publish = |version: u32| (0..40).for_each(|n| _ = project.skill(&format!("../up/s{n}"), &format!("s{n}"), &version.to_string()).write(&format!("../up/s{n}/version"), version.to_string()));
+    let publish = |version: u32| {
+        (0..40).for_each(|n| {
+            _ = project
+                .skill(&format!("../up/s{n}"), &format!("s{n}"), &version.to_string())
+                .write(&format!("../up/s{n}/version"), version.to_string());
+        });
+    };
     let version = |n: u32| {
         let version = project.read(&format!(".claude/skills/s{n}/version"));
         assert!(project.read(&format!(".claude/skills/s{n}/SKILL.md")).ends_with(&format!("\n{version}\n")));
@@ -159,7 +188,9 @@ fn adds_at_the_same_time_lose_nothing() {
         let project = Project::new();
         (0..8).for_each(|n| _ = project.skill(&format!("../up/s{n}"), &format!("s{n}"), ""));
         let url = project.commit("../up");
-        let children: Vec<_> = (0..8).map(|n| project.command(&["add", &url, "-s", &format!("s{n}")]).stdout(Stdio::null()).spawn().unwrap()).collect();
+        let children: Vec<_> = (0..8)
+            .map(|n| project.command(&["add", &url, "-s", &format!("s{n}")]).stdout(Stdio::null()).spawn().unwrap())
+            .collect();
         assert!(children.into_iter().all(|mut child| child.wait().unwrap().success()));
         assert_eq!(project.run("check --json").exits(0).column("status"), ["unchanged"; 8]);
     }
@@ -171,13 +202,19 @@ fn npm_skills_and_we_manage_each_others_installs() {
     let project = Project::new();
     let npm = |line: &str| {
         let mut command = project.program("unshare");
-        command.arg("-rn").arg(toolchains.join("node/bin/node")).arg(toolchains.join("node/npm/node_modules/.bin/skills")).args(line.split(' '));
+        command
+            .arg("-rn")
+            .arg(toolchains.join("node/bin/node"))
+            .arg(toolchains.join("node/npm/node_modules/.bin/skills"))
+            .args(line.split(' '));
         let path = format!("{}:{}", toolchains.join("node/bin").display(), std::env::var("PATH").unwrap());
         Output::of(command.env("PATH", path).env("DISABLE_TELEMETRY", "1").env("DO_NOT_TRACK", "1")).exits(0)
     };
     let publish = |body: &str| {
         for name in ["ours", "theirs"] {
-            project.skill(&format!("../up.git/skills/{name}"), name, body).write(&format!("../up.git/skills/{name}/refs/A_b.md"), body);
+            project
+                .skill(&format!("../up.git/skills/{name}"), name, body)
+                .write(&format!("../up.git/skills/{name}/refs/A_b.md"), body);
         }
         project.commit("../up.git")
     };
@@ -189,7 +226,10 @@ fn npm_skills_and_we_manage_each_others_installs() {
 
     publish("two");
     npm("update -p -y");
-    assert!(lock(&project)["skills"]["ours"]["digest"].is_null() && project.read(".claude/skills/ours/refs/A_b.md") == "two");
+    assert!(
+        lock(&project)["skills"]["ours"]["digest"].is_null()
+            && project.read(".claude/skills/ours/refs/A_b.md") == "two"
+    );
     project.run("check").exits(0);
     publish("three");
     assert_eq!(project.run("update --json").exits(0).column("status"), ["updated"; 2]);

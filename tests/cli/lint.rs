@@ -8,7 +8,9 @@ use crate::project::{Output, Project, labels, repository, utf16};
 const ATOMIC: &str = "__global__ void k(long* p) {\n  atomicAdd(p, 1);\n}\n";
 
 fn triton(body: &str) -> String {
-    format!("import triton\nimport triton.language as tl\n\n@triton.jit\ndef k(p):\n    x = tl.load(p + tl.program_id(0) + tl.arange(0, 8))\n    {body}\n")
+    format!(
+        "import triton\nimport triton.language as tl\n\n@triton.jit\ndef k(p):\n    x = tl.load(p + tl.program_id(0) + tl.arange(0, 8))\n    {body}\n"
+    )
 }
 
 #[test]
@@ -16,9 +18,15 @@ fn every_labelled_case_gets_its_result() {
     let project = Project::new();
     for row in labels("tests/cases/lint/labels.tsv") {
         let path = repository("tests/cases/lint").join(&row[0]);
-        let output = project.run_with(&["lint", path.to_str().unwrap(), "--target", &row[1], "--json"]).exits((row[2] == "error").into());
+        let output = project
+            .run_with(&["lint", path.to_str().unwrap(), "--target", &row[1], "--json"])
+            .exits((row[2] == "error").into());
         let found: Vec<_> = output.column("severity").into_iter().zip(output.column("line")).collect();
-        assert!(if row[2] == "clean" { found.is_empty() } else { found.contains(&(row[2].clone(), row[3].clone())) }, "{}: {found:?}", row[0]);
+        assert!(
+            if row[2] == "clean" { found.is_empty() } else { found.contains(&(row[2].clone(), row[3].clone())) },
+            "{}: {found:?}",
+            row[0]
+        );
     }
 }
 
@@ -37,7 +45,11 @@ fn an_error_must_hold_on_every_version_in_question() {
 #[test]
 fn host_code_and_new_axes_are_left_alone() {
     let project = Project::new();
-    project.write("k.py", triton("y = x[:, None]") + "\nfor i in range(3):\n    break\n").run("lint --target ascend").exits(0).says("0 errors, 0 warnings");
+    project
+        .write("k.py", triton("y = x[:, None]") + "\nfor i in range(3):\n    break\n")
+        .run("lint --target ascend")
+        .exits(0)
+        .says("0 errors, 0 warnings");
 }
 
 #[test]
@@ -65,9 +77,17 @@ fn the_project_chooses_rules_severities_targets_and_budgets() {
         ("settings = { shared_memory_budget = 16384 }", &["a.cu", "tile.cu"]),
     ];
     for (settings, paths) in cases {
-        assert_eq!(project.write("skills.toml", format!("[lint]\n{settings}")).run("lint --json").column("path"), paths, "{settings}");
+        assert_eq!(
+            project.write("skills.toml", format!("[lint]\n{settings}")).run("lint --json").column("path"),
+            paths,
+            "{settings}"
+        );
     }
-    project.write("skills.toml", "[lint]\nignore = [\"atomic-typ\"]").run("lint").exits(2).says("did you mean `atomic-type`?");
+    project
+        .write("skills.toml", "[lint]\nignore = [\"atomic-typ\"]")
+        .run("lint")
+        .exits(2)
+        .says("did you mean `atomic-type`?");
     project.write("skills.toml", "[toolchains]\ncxx = \"evil\"").run("lint").exits(2).says("skills.toml:1:2");
 }
 
@@ -83,7 +103,10 @@ fn a_comment_suppresses_one_rule_and_an_unused_one_is_reported() {
 #[test]
 fn a_walk_honours_gitignore_and_markdown_is_linted_only_by_name() {
     let project = Project::new();
-    project.write(".gitignore", "build/").write("build/k.cu", ATOMIC).write("answer.md", format!("Try:\n\n```cuda\n{ATOMIC}```\n\n```cuda\nx = FLT_MAX;\n```"));
+    project
+        .write(".gitignore", "build/")
+        .write("build/k.cu", ATOMIC)
+        .write("answer.md", format!("Try:\n\n```cuda\n{ATOMIC}```\n\n```cuda\nx = FLT_MAX;\n```"));
     project.run("lint").exits(0).says("in 0 files");
     assert_eq!(project.run("lint answer.md --json").exits(1).column("line"), ["5"]);
     project.run("lint missing.cu").exits(2).says("missing.cu");
@@ -96,9 +119,16 @@ fn every_format_gives_the_place() {
     project.run("lint --format github").says("::error file=a%2Cb.cu,line=2,col=3,title=atomic-type::");
     let sarif = project.run("lint --format sarif").json();
     let (run, result) = (&sarif["runs"][0], &sarif["runs"][0]["results"][0]);
-    assert_eq!([&sarif["version"], &run["tool"]["driver"]["name"], &result["ruleId"]], ["2.1.0", "skills", "atomic-type"]);
-    assert!(result["message"]["text"].is_string() && result["locations"][0]["physicalLocation"]["region"]["startLine"] == 2);
-    Output::of(project.command(&["lint", "-"]).stdin(fs::File::open(project.path("a,b.cu")).unwrap())).exits(1).says("<stdin>:2:3");
+    assert_eq!(
+        [&sarif["version"], &run["tool"]["driver"]["name"], &result["ruleId"]],
+        ["2.1.0", "skills", "atomic-type"]
+    );
+    assert!(
+        result["message"]["text"].is_string() && result["locations"][0]["physicalLocation"]["region"]["startLine"] == 2
+    );
+    Output::of(project.command(&["lint", "-"]).stdin(fs::File::open(project.path("a,b.cu")).unwrap()))
+        .exits(1)
+        .says("<stdin>:2:3");
     project.run("sites a,b.cu --on atomic").says("type=\"long\"");
 }
 
@@ -112,7 +142,10 @@ fn a_fix_keeps_the_encoding_the_line_ends_and_the_mode() {
     assert_eq!(fs::read(project.path("k.cu")).unwrap(), utf16(before));
     project.run("lint --fix").exits(0).says("fixed 1 file");
     project.run("lint --fix").exits(0).never_says("fixed");
-    assert_eq!(fs::read(project.path("k.cu")).unwrap(), utf16(&format!("#include <cfloat>\r\n{}", before.replace("std::", ""))));
+    assert_eq!(
+        fs::read(project.path("k.cu")).unwrap(),
+        utf16(&format!("#include <cfloat>\r\n{}", before.replace("std::", "")))
+    );
     assert_eq!(project.path("k.cu").metadata().unwrap().permissions().mode() & 0o777, 0o751);
 }
 
@@ -120,7 +153,15 @@ fn a_fix_keeps_the_encoding_the_line_ends_and_the_mode() {
 fn a_file_that_cannot_be_parsed_gets_one_finding_and_the_rest_are_linted() {
     let project = Project::new();
     let deep = 200_000;
-    project.write("a.py", triton("x = (")).write("b.py", triton(&format!("x = {}1{}", "(".repeat(deep), ")".repeat(deep))));
-    project.write("c.py", triton(&format!("x = 1{}", "+1".repeat(deep)))).write("d.cu", format!("int x = 1{};", "+1".repeat(deep))).write("e.cu", ATOMIC);
-    assert_eq!(project.run("lint --json").exits(1).column("rule"), ["python-syntax", "too-complex", "too-complex", "too-complex", "atomic-type"]);
+    project
+        .write("a.py", triton("x = ("))
+        .write("b.py", triton(&format!("x = {}1{}", "(".repeat(deep), ")".repeat(deep))));
+    project
+        .write("c.py", triton(&format!("x = 1{}", "+1".repeat(deep))))
+        .write("d.cu", format!("int x = 1{};", "+1".repeat(deep)))
+        .write("e.cu", ATOMIC);
+    assert_eq!(
+        project.run("lint --json").exits(1).column("rule"),
+        ["python-syntax", "too-complex", "too-complex", "too-complex", "atomic-type"]
+    );
 }

@@ -20,7 +20,10 @@ pub(crate) fn toolchains() -> Option<PathBuf> {
     if folder.is_none() {
         assert!(env::var_os("CI").is_none(), "CI allows no skip");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`").unwrap();
+        // Unlike `eprintln!`, this is not hidden when the test returns.
+        std::io::stderr()
+            .write_all(format!("SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`\n").as_bytes())
+            .unwrap();
     }
     folder
 }
@@ -39,7 +42,9 @@ pub(crate) struct Output {
 impl Project {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        ["project", "home"].iter().for_each(|name| fs::create_dir(folder.path().join(name)).unwrap());
+        for name in &["project", "home"] {
+            fs::create_dir(folder.path().join(name)).unwrap();
+        }
         Self { folder }
     }
 
@@ -54,7 +59,10 @@ impl Project {
     }
 
     pub(crate) fn skill(&self, folder: &str, name: &str, body: &str) -> &Self {
-        self.write(&format!("{folder}/SKILL.md"), format!("---\nname: {name}\ndescription: All about {name}.\n---\n{body}\n"))
+        self.write(
+            &format!("{folder}/SKILL.md"),
+            format!("---\nname: {name}\ndescription: All about {name}.\n---\n{body}\n"),
+        )
     }
 
     pub(crate) fn read(&self, relative: &str) -> String {
@@ -89,7 +97,8 @@ impl Project {
 
     /// Commits everything in a folder, and gives its URL.
     pub(crate) fn commit(&self, folder: &str) -> String {
-        let script = "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
+        let script =
+            "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
         Output::of(self.program("sh").args(["-c", script]).current_dir(self.path(folder))).exits(0);
         format!("file://{}", self.path(folder).canonicalize().unwrap().display())
     }
@@ -110,13 +119,23 @@ impl Output {
 
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no `{text}` in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no `{text}` in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub(crate) fn never_says(self, text: &str) -> Self {
-        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "`{text}` in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "`{text}` in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -135,7 +154,12 @@ impl Output {
 
 /// The rows of a file of labels, without its header.
 pub(crate) fn labels(path: &str) -> Vec<Vec<String>> {
-    fs::read_to_string(repository(path)).unwrap().lines().skip(1).map(|row| row.split('\t').map(str::to_owned).collect()).collect()
+    fs::read_to_string(repository(path))
+        .unwrap()
+        .lines()
+        .skip(1)
+        .map(|row| row.split('\t').map(str::to_owned).collect())
+        .collect()
 }
 
 pub(crate) fn utf16(text: &str) -> Vec<u8> {
@@ -145,7 +169,10 @@ pub(crate) fn utf16(text: &str) -> Vec<u8> {
 /// Waits up to a minute for something that another process is bringing about.
 #[track_caller]
 pub(crate) fn eventually(mut condition: impl FnMut() -> bool) {
-    assert!((0..3000).any(|_| condition() || { std::thread::sleep(std::time::Duration::from_millis(20)); false }));
+    assert!((0..3000).any(|_| condition() || {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        false
+    }));
 }
 
 pub(crate) fn is_alive(pid: &str) -> bool {

@@ -15,7 +15,11 @@ fn the_builtin_skills_are_valid() {
     let project = Project::new();
     project.run("validate --builtin --strict").exits(0);
     let rules = project.run("rules --json").column("id");
-    assert_eq!(rules.len(), files("skills", "yaml").iter().filter(|file| file.parent().unwrap().ends_with("rules")).count(), "ids are unique");
+    assert_eq!(
+        rules.len(),
+        files("skills", "yaml").iter().filter(|file| file.parent().unwrap().ends_with("rules")).count(),
+        "ids are unique"
+    );
 }
 
 #[test]
@@ -23,7 +27,9 @@ fn the_builtin_skills_pass_the_reference_validator() {
     let Some(toolchains) = toolchains() else { return };
     let project = Project::new();
     project.run("init mine");
-    for skill in fs::read_dir(repository("skills")).unwrap().map(|entry| entry.unwrap().path()).chain([project.path("mine")]) {
+    for skill in
+        fs::read_dir(repository("skills")).unwrap().map(|entry| entry.unwrap().path()).chain([project.path("mine")])
+    {
         Output::of(project.program(toolchains.join("tools/bin/agentskills")).arg("validate").arg(skill)).exits(0);
     }
 }
@@ -31,10 +37,15 @@ fn the_builtin_skills_pass_the_reference_validator() {
 #[test]
 fn generated_files_are_fresh() {
     let project = Project::new();
-    let schemas = ["skill", "rule", "fixture", "sop", "config", "lock"].map(|kind| (format!("schemas/{kind}.json"), format!("validate --schema {kind}")));
-    let pages = [("docs/rule-reference.md", "rules --markdown"), ("docs/sites.md", "sites")].map(|(file, line)| (file.to_owned(), line.to_owned()));
+    let schemas = ["skill", "rule", "fixture", "sop", "config", "lock"]
+        .map(|kind| (format!("schemas/{kind}.json"), format!("validate --schema {kind}")));
+    let pages = [("docs/rule-reference.md", "rules --markdown"), ("docs/sites.md", "sites")]
+        .map(|(file, line)| (file.to_owned(), line.to_owned()));
     for (file, line) in schemas.into_iter().chain(pages) {
-        assert!(fs::read_to_string(repository(&file)).unwrap_or_default() == project.run(&line).exits(0).stdout, "run `skills {line} > {file}`");
+        assert!(
+            fs::read_to_string(repository(&file)).unwrap_or_default() == project.run(&line).exits(0).stdout,
+            "run `skills {line} > {file}`"
+        );
     }
 }
 
@@ -42,7 +53,8 @@ fn generated_files_are_fresh() {
 fn every_command_has_an_example_and_is_in_the_manual() {
     let (project, manual) = (Project::new(), fs::read_to_string(repository("docs/commands.md")).unwrap());
     let help = project.run("--help").stdout;
-    let commands = help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+    let commands =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
     for command in commands.filter(|command| *command != "help") {
         project.run(&format!("{command} --help")).exits(0).says("Example");
         assert!(manual.contains(&format!("`{command}")), "{command}");
@@ -61,7 +73,8 @@ fn the_commands_in_the_docs_do_what_they_show() {
         for block in text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap()) {
             for transcript in block.split("\n$ ").skip(1) {
                 let mut lines = transcript.lines();
-                let mut output = Output::of(project.program("sh").args(["-c", lines.next().unwrap()]).env("PATH", &path));
+                let mut output =
+                    Output::of(project.program("sh").args(["-c", lines.next().unwrap()]).env("PATH", &path));
                 assert!(output.code < 2, "{}: {output:?}", page.display());
                 for line in lines.filter(|line| *line != "...") {
                     output = output.says(line.trim_end());
@@ -74,15 +87,30 @@ fn the_commands_in_the_docs_do_what_they_show() {
 #[test]
 fn a_module_imports_only_from_lower_rows_or_later_in_its_own() {
     let page = fs::read_to_string(repository("docs/architecture.md")).unwrap();
-    let rows = page.lines().skip_while(|line| !line.starts_with("| Row")).skip(2).take_while(|line| line.starts_with('|'));
+    let rows =
+        page.lines().skip_while(|line| !line.starts_with("| Row")).skip(2).take_while(|line| line.starts_with('|'));
     let order: Vec<_> = rows.flat_map(|row| row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2)).collect();
-    let place = |module: &str| order.iter().position(|known| *known == module).unwrap_or_else(|| panic!("`{module}` is not in the table"));
+    let place = |module: &str| {
+        order.iter().position(|known| *known == module).unwrap_or_else(|| panic!("`{module}` is not in the table"))
+    };
     for file in files("src", "rs").into_iter().filter(|file| !file.ends_with("lib.rs") && !file.ends_with("main.rs")) {
-        let own = file.strip_prefix(repository("src")).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
-        let code: String = fs::read_to_string(&file).unwrap().lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let own = file
+            .strip_prefix(repository("src"))
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        let code: String =
+            fs::read_to_string(&file).unwrap().lines().filter(|line| !line.trim_start().starts_with("//")).collect();
         for rest in code.split("crate::").skip(1) {
-            let paths = rest.strip_prefix('{').map_or(vec![rest], |group| group.split('}').next().unwrap().split(',').collect());
-            for module in paths.into_iter().filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric()).next()) {
+            let paths = rest
+                .strip_prefix('{')
+                .map_or(vec![rest], |group| group.split('}').next().unwrap().split(',').collect());
+            for module in paths.into_iter().filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric()).next())
+            {
                 assert!(place(module) >= place(own), "{} imports `{module}`", file.display());
             }
         }

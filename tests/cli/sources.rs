@@ -18,9 +18,14 @@ fn serve(files: BTreeMap<&'static str, Vec<u8>>) -> String {
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let request: Vec<_> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let request: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let body = files.get(request[0].split([' ', '?']).nth(1).unwrap());
-            let head = format!("HTTP/1.1 {} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", if body.is_some() { 200 } else { 404 }, body.map_or(0, Vec::len));
+            let head = format!(
+                "HTTP/1.1 {} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+                if body.is_some() { 200 } else { 404 },
+                body.map_or(0, Vec::len)
+            );
             _ = stream.write_all(&[head.as_bytes(), body.map_or(&[], Vec::as_slice)].concat());
         }
     });
@@ -62,10 +67,30 @@ fn git_spellings_mean_what_they_mean_to_npm() {
         ("https://user:hunter2@example.com/r.git", "https://example.com/r.git   "),
     ];
     for (text, expected) in cases {
-        let Source { place: Place::Git(git), skill } = Source::parse(text, "github.com", "/home".as_ref()).unwrap() else { panic!("{text}") };
-        assert_eq!(format!("{} {} {} {}", git.address, git.reference.unwrap_or_default(), git.folder, skill.unwrap_or_default()), expected);
+        let Source { place: Place::Git(git), skill } = Source::parse(text, "github.com", "/home".as_ref()).unwrap()
+        else {
+            panic!("{text}")
+        };
+        assert_eq!(
+            format!(
+                "{} {} {} {}",
+                git.address,
+                git.reference.unwrap_or_default(),
+                git.folder,
+                skill.unwrap_or_default()
+            ),
+            expected
+        );
     }
-    for text in ["ext::sh -c id", "o/r#--upload-pack=id", "o/r/../x", "ssh://-oProxyCommand=id/x", "-u:x", "o/r#a:refs/heads/b", "word"] {
+    for text in [
+        "ext::sh -c id",
+        "o/r#--upload-pack=id",
+        "o/r/../x",
+        "ssh://-oProxyCommand=id/x",
+        "-u:x",
+        "o/r#a:refs/heads/b",
+        "word",
+    ] {
         assert!(Source::parse(text, "github.com", "/home".as_ref()).is_err(), "{text}");
     }
 }
@@ -76,7 +101,9 @@ fn a_ref_a_commit_and_the_home_folder_are_sources() {
     let url = project.skill("../home/up", "demo", "one").commit("../home/up");
     let first = project.read("../home/up/.git/refs/heads/main");
     project.skill("../home/up", "demo", "two").commit("../home/up");
-    for (source, body) in [(format!("{url}#{}", first.trim()), "one"), (format!("{url}#main"), "two"), ("~/up".into(), "two")] {
+    for (source, body) in
+        [(format!("{url}#{}", first.trim()), "one"), (format!("{url}#main"), "two"), ("~/up".into(), "two")]
+    {
         project.run(&format!("add {source} -g")).exits(0);
         assert!(project.read("../home/.agents/skills/demo/SKILL.md").contains(body));
     }
@@ -89,7 +116,9 @@ fn a_ref_a_commit_and_the_home_folder_are_sources() {
 fn downloads_and_indexes_install() {
     let index = |digest: &str| {
         let entry = json!({"name": "demo", "type": "archive", "description": "A demo.", "url": "/demo.tgz", "digest": format!("sha256:{digest}")});
-        json!({"$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json", "skills": [entry]}).to_string().into_bytes()
+        json!({"$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json", "skills": [entry]})
+            .to_string()
+            .into_bytes()
     };
     let host = serve(BTreeMap::from([
         ("/SKILL.md", SKILL.to_vec()),
@@ -98,16 +127,31 @@ fn downloads_and_indexes_install() {
         ("/escape.zip", zip("../SKILL.md")),
         ("/new/.well-known/agent-skills/index.json", index(&sha256([tar_gz()]))),
         ("/forged/.well-known/agent-skills/index.json", index(&sha256(["other"]))),
-        ("/old/.well-known/skills/index.json", json!({"skills": [{"name": "demo", "files": ["SKILL.md"]}]}).to_string().into_bytes()),
+        (
+            "/old/.well-known/skills/index.json",
+            json!({"skills": [{"name": "demo", "files": ["SKILL.md"]}]}).to_string().into_bytes(),
+        ),
         ("/old/.well-known/skills/demo/SKILL.md", SKILL.to_vec()),
     ]));
     for path in ["SKILL.md", "demo.zip?token=hunter2", "demo.tgz", "new", "old"] {
         let project = Project::new();
         project.run(&format!("add http://user:hunter2@{host}/{path} --json")).exits(0).never_says("hunter2");
-        assert!(project.read(".agents/skills/demo/SKILL.md").as_bytes() == SKILL && !project.read("skills-lock.json").contains("hunter2"));
+        assert!(
+            project.read(".agents/skills/demo/SKILL.md").as_bytes() == SKILL
+                && !project.read("skills-lock.json").contains("hunter2")
+        );
         project.run("check").exits(0);
     }
-    for (path, message) in [("escape.zip", "leads out"), ("forged", "does not match its digest"), ("nothing", "404"), ("r.git", "cannot fetch")] {
-        Project::new().run(&format!("add http://user:hunter2@{host}/{path}")).exits(2).says(message).never_says("hunter2");
+    for (path, message) in [
+        ("escape.zip", "leads out"),
+        ("forged", "does not match its digest"),
+        ("nothing", "404"),
+        ("r.git", "cannot fetch"),
+    ] {
+        Project::new()
+            .run(&format!("add http://user:hunter2@{host}/{path}"))
+            .exits(2)
+            .says(message)
+            .never_says("hunter2");
     }
 }

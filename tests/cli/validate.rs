@@ -14,7 +14,8 @@ fn what_init_writes_validates_lints_and_tests() {
 #[test]
 fn a_skill_loads_however_it_was_saved() {
     let text = "---\nname: 矩阵\ndescription: Use when: x\nversion: 1.10\n---\n# Body\n";
-    let forms = [text.into(), text.replace('\n', "\r\n").into_bytes(), format!("\u{FEFF}\n{text}").into_bytes(), utf16(text)];
+    let forms =
+        [text.into(), text.replace('\n', "\r\n").into_bytes(), format!("\u{FEFF}\n{text}").into_bytes(), utf16(text)];
     for (bytes, file) in forms.into_iter().zip(["SKILL.md", "SKILL.md", "skill.md", "Skill.MD"]) {
         let project = Project::new();
         let shown = project.write(&format!("s/{file}"), bytes).run("show 矩阵 --from . --json").exits(0).json();
@@ -25,7 +26,9 @@ fn a_skill_loads_however_it_was_saved() {
 #[test]
 fn a_stray_zero_byte_and_a_skill_that_is_all_yaml_load() {
     let project = Project::new();
-    project.skill("a", "zero", "A long enough body\0 with a zero.").write("b/SKILL.md", "---\nname: yaml\ndescription: d\nsteps: [one]\n");
+    project
+        .skill("a", "zero", "A long enough body\0 with a zero.")
+        .write("b/SKILL.md", "---\nname: yaml\ndescription: d\nsteps: [one]\n");
     assert_eq!(project.run("list --from . --json").column("name"), ["yaml", "zero"]);
     project.run("validate b").exits(1).says("never closed");
 }
@@ -33,8 +36,12 @@ fn a_stray_zero_byte_and_a_skill_that_is_all_yaml_load() {
 #[test]
 fn a_broken_skill_is_reported_and_the_others_load() {
     let project = Project::new();
-    project.skill("good", "good", "").write("bad/SKILL.md", "---\nname: bad\nname: again\n---\n").write("gbk/SKILL.md", b"---\nname: \xBE\xD8\n---\n");
-    let listed = project.run("list --from . --json").exits(0).says("bad/SKILL.md:2:1: duplicate entry").says("save it as UTF-8");
+    project
+        .skill("good", "good", "")
+        .write("bad/SKILL.md", "---\nname: bad\nname: again\n---\n")
+        .write("gbk/SKILL.md", b"---\nname: \xBE\xD8\n---\n");
+    let listed =
+        project.run("list --from . --json").exits(0).says("bad/SKILL.md:2:1: duplicate entry").says("save it as UTF-8");
     assert_eq!(listed.column("name"), ["good"]);
     project.run("show bad --from .").exits(2).says("does not load");
     project.run("show goood --from .").exits(2).says("did you mean `good`?");
@@ -43,7 +50,10 @@ fn a_broken_skill_is_reported_and_the_others_load() {
 #[test]
 fn diagnostics_point_at_the_fault() {
     let project = Project::new();
-    let output = project.write("s/SKILL.md", "---\nname: s\ndescription: adding #pragma unroll\n---\n").run("validate s").exits(1);
+    let output = project
+        .write("s/SKILL.md", "---\nname: s\ndescription: adding #pragma unroll\n---\n")
+        .run("validate s")
+        .exits(1);
     let expected = "\
 error[truncated-description]: the description is cut short here, because YAML reads ` #` as the start of a comment
  --> s/SKILL.md:3:21
@@ -78,7 +88,10 @@ fn each_kind_of_fault_is_found() {
         assert_eq!(project.run("validate s --json").exits(1).column("rule"), [rule]);
     }
     let project = Project::new();
-    assert_eq!(project.skill("a", "twin", "one").skill("b", "twin", "two").run("validate --json").exits(1).column("rule"), ["repeated-name"]);
+    assert_eq!(
+        project.skill("a", "twin", "one").skill("b", "twin", "two").run("validate --json").exits(1).column("rule"),
+        ["repeated-name"]
+    );
 }
 
 #[test]
@@ -92,8 +105,15 @@ fn a_rule_must_prove_itself() {
     for (condition, message) in cases {
         let project = Project::new();
         project.run("init s --full");
-        let rule = project.read("s/rules/device-sleep.yaml").replace("where: site.device and site.name == \"__nanosleep\"", condition);
-        project.write("s/rules/device-sleep.yaml", rule).run("validate s").exits(1).says(message).says("device-sleep.yaml:");
+        let rule = project
+            .read("s/rules/device-sleep.yaml")
+            .replace("where: site.device and site.name == \"__nanosleep\"", condition);
+        project
+            .write("s/rules/device-sleep.yaml", rule)
+            .run("validate s")
+            .exits(1)
+            .says(message)
+            .says("device-sleep.yaml:");
     }
 }
 
@@ -103,7 +123,11 @@ fn a_project_skill_shadows_a_builtin_one_and_its_rules_stay_on() {
     project.skill("own/x", "cuda-c-api", "Ours.").write("skills.toml", "paths = [\"own\"]");
     project.run("list").says("shadows <builtin>/cuda-c-api");
     project.run("show cuda-c-api").says("Ours.");
-    project.write("k.cu", "__global__ void k(long* p) { atomicAdd(p, 1); }").run("lint k.cu").exits(1).says("atomic-type");
+    project
+        .write("k.cu", "__global__ void k(long* p) { atomicAdd(p, 1); }")
+        .run("lint k.cu")
+        .exits(1)
+        .says("atomic-type");
 }
 
 #[test]

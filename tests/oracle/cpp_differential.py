@@ -170,7 +170,8 @@ def main() -> int:
     for failure in failures:
         print(failure)
     print(
-        f"{len(failures)} failures in {len(examples)} examples of {len(rules)} rules; {len(proved) - len(rules)} skipped"
+        f"{len(failures)} failures in {len(examples)} examples of {len(rules)} rules; "
+        f"{len(proved) - len(rules)} skipped"
     )
     return 1 if failures or not rules else 0
 

@@ -59,12 +59,8 @@ impl Target<'_> {
     fn untar(&mut self, stream: impl Read) -> Result<()> {
         for entry in tar::Archive::new(stream.take(2 * UNPACKED_LIMIT)).entries()? {
             let entry = entry?;
-            self.add(
-                &entry.path()?.into_owned(),
-                entry.header().entry_type().is_file(),
-                entry.header().mode()?,
-                entry,
-            )?;
+            let path = entry.path()?.into_owned();
+            self.add(&path, entry.header().entry_type().is_file(), entry.header().mode()?, entry)?;
         }
         Ok(())
     }

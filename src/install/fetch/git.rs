@@ -191,7 +191,9 @@ impl Checkout {
 
     fn git(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
         let mut command = Command::new("git");
-        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
+        for name in &INHERITED {
+            _ = command.env_remove(name);
+        }
         command.arg("--git-dir").arg(&self.store).args(arguments).env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
         // The remote exists only while fetching: credentials stay off the disk, and no other command fetches by itself.
         if arguments[0] == "fetch" {

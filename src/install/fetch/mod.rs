@@ -65,10 +65,10 @@ impl Fetched {
             Place::Git(repository) => checkout = Some(git::Checkout::new(repository, &root, need)?),
             Place::Local(path) => {
                 root = archive::unpack(&fs::read(&path, archive::SIZE_LIMIT)?, &root)
-                    .map_err(|error| error.about(format!("`{source}`")))?
+                    .map_err(|error| error.about(format!("`{source}`")))?;
             }
             Place::WellKnown(address) if let Some(found) = web::read_index(&address, &root, need.names)? => {
-                digests = found
+                digests = found;
             }
             Place::WellKnown(address) | Place::Download(address) => {
                 root = archive::unpack(&web::download(&address)?, &root)

@@ -66,7 +66,7 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[St
         // The compiler starts up while the interpreter runs.
         is_interpreted.then(|| scope.spawn(|| drop(judge.worker(role))));
         if wrapper.is_empty() {
-            worker.run(judge, job, &plan.folder)
+            worker.run(judge, &job, &plan.folder)
         } else {
             worker.run_wrapped(judge, &job, &plan.folder, wrapper)
         }
@@ -80,7 +80,7 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[St
     }
     if is_interpreted && !outcome.launches.is_empty() {
         let job = json!({"module": "lowering", "name": kernel.path.to_string_lossy(), "text": kernel.text, "launches": outcome.launches});
-        let crash = judge.worker(role).map_err(Stop::Skipped)?.run(judge, job, &plan.folder)?;
+        let crash = judge.worker(role).map_err(Stop::Skipped)?.run(judge, &job, &plan.folder)?;
         if let Some(message) = read_outcome(plan).rejected.or(crash.map(|crash| format!("the compiler {crash}"))) {
             return Err(Stop::Rejected(message));
         }

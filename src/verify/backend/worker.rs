@@ -87,7 +87,7 @@ impl Worker {
     }
 
     /// Runs a job in `folder`, and says how it ended if not well.
-    pub(in crate::verify) fn run(&self, judge: &Judge, job: Value, folder: &Path) -> Result<Option<String>> {
+    pub(in crate::verify) fn run(&self, judge: &Judge, job: &Value, folder: &Path) -> Result<Option<String>> {
         let (group, log, status) = (Group::new()?, folder.join("log"), folder.join("status"));
         _ = std::fs::remove_file(&status);
         fs_err::write(folder.join("job.json"), job.to_string())?;
@@ -119,7 +119,7 @@ impl Worker {
         let words =
             [wrapper, &[self.python.to_string_lossy().into_owned()], &self.arguments, &["once".into()]].concat();
         drive(judge, &words, folder, |command| {
-            configure(judge, &self.python, command.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"))
+            configure(judge, &self.python, command.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"));
         })
     }
 }

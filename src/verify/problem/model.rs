@@ -42,7 +42,7 @@ pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -
         "module": "problem", "name": path.to_string_lossy(), "text": text, "budget": budget, "dims": changes,
         "first": first.inputs(), "others": others.map(Depth::inputs), "few": FEW_ELEMENTS, "draws": CALIBRATION_DRAWS,
     });
-    if let Some(crash) = judge.python()?.run(judge, job, folder.path())? {
+    if let Some(crash) = judge.python()?.run(judge, &job, folder.path())? {
         return Err(Error::new(format!("the problem {crash}"))
             .hint("it must define `Model`, `get_inputs` and `get_init_inputs`"));
     }
