@@ -141,10 +141,8 @@ pub(super) fn step(
 }
 
 fn overrun(buffer: &str, bytes: usize, offset: isize) -> String {
-    match usize::try_from(offset) {
-        Ok(offset) => format!("it wrote past the end of {buffer}, at byte {offset} of {bytes}"),
-        Err(_) => format!("it wrote {} bytes before the start of {buffer}", -offset),
-    }
+    let side = if offset < 0 { "before the start" } else { "past the end" };
+    format!("it wrote {side} of {buffer}, at byte {offset} of {bytes}")
 }
 
 fn compare(case: &Case, trial: &Trial, slot: &Slot, index: usize, actual: &Tensor) -> Option<(&'static str, String)> {

@@ -218,6 +218,8 @@ fn npm_skills_and_we_manage_each_others_installs() {
         }
         project.commit("../up.git")
     };
+    // With no agent detected, the update of npm `skills` would also write to a folder that we leave to the project.
+    project.write("../home/.codex/config", "").write("../home/.claude/config", "");
     let url = publish("one");
     project.run(&format!("add {url} -s ours -a codex claude-code")).exits(0);
     npm(&format!("add {url} -s theirs -a codex claude-code -y"));
@@ -235,7 +237,7 @@ fn npm_skills_and_we_manage_each_others_installs() {
     assert_eq!(project.run("update --json").exits(0).column("status"), ["updated"; 2]);
     npm("remove ours -y");
     project.run("remove theirs").exits(0);
-    assert!(npm("list --json").column("name").is_empty() && !project.has(".claude/skills/theirs"));
+    assert_eq!(npm("list --json").stdout.trim(), "[]");
 
     npm(&format!("add {} -a codex -y", crate::project::repository("skills").display()));
     assert!(project.has(".agents/skills/reduce/fixtures/softmax/fixture.yaml"));

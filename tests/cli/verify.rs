@@ -27,7 +27,7 @@ fn each_check_catches_its_fault_in_a_c_kernel() {
         ("x[i] - largest", "x[i]", "overflow"),
         ("*std::max_element(x, x + cols)", "*std::max_element(x, x + cols); if (cols % 2) return", "it is right at"),
         ("y[i] /= total", "y[i] /= total * 1.0005", "precision"),
-        (opening, "int64_t cols) { y[-1] = 0;", "4 bytes before the start of `y`"),
+        (opening, "int64_t cols) { y[-1] = 0;", "before the start of `y`"),
         ("y[i] /= total;", "y[i] /= total, const_cast<float*>(x)[i] = 0;", "input changed"),
         (opening, "int64_t cols) { static int calls; if (++calls > 10) return;", "after repeated calls"),
         (opening, "int64_t cols) { *(volatile int*)0 = 1;", "segmentation fault"),
