@@ -12,9 +12,9 @@ use serde::de::DeserializeOwned;
 
 use crate::diagnostic::SourceFile;
 use crate::error::{Error, Result};
-use crate::fs;
 use crate::rule::Level;
 use crate::target::StatedTarget;
+use crate::{fs, lockfile};
 
 pub const FILE_NAME: &str = "skills.toml";
 
@@ -56,18 +56,23 @@ pub struct LintConfig {
 #[derive(Debug, Clone)]
 pub struct Project {
     pub current: PathBuf,
-    /// The nearest folder with a `skills.toml` or a git repository, else with a lock file, else the current one.
+    /// The nearest folder with a `skills.toml` or a git repository, or else the current one.
     pub root: PathBuf,
     pub config: Config,
 }
 
 impl Project {
+    /// The folder whose lock a command works on: the nearest that has one, or else the current one.
+    pub fn lock_folder(&self) -> &Path {
+        let mut folders = self.current.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        folders.find(|folder| folder.join(lockfile::FILE_NAME).exists()).unwrap_or(&self.current)
+    }
+
     pub fn find() -> Result<Self> {
         let current = std::env::current_dir().map_err(|error| Error::new(error).about("the current folder"))?;
         let nearest =
             |names: &[&str]| current.ancestors().find(|folder| names.iter().any(|name| folder.join(name).exists()));
-        let root =
-            nearest(&[FILE_NAME, ".git"]).or_else(|| nearest(&["skills-lock.json"])).unwrap_or(&current).to_owned();
+        let root = nearest(&[FILE_NAME, ".git"]).unwrap_or(&current).to_owned();
         let config: Config = read(&root.join(FILE_NAME))?;
         if let Some(missing) = config.paths.iter().find(|path| !root.join(path).is_dir()) {
             let problem = format!("`{FILE_NAME}` names `{}` in `paths`, which is not a folder", missing.display());

@@ -69,7 +69,12 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
-pub fn too_large(limit: u64) -> Error {
+/// Whether a path that the user named is a folder.
+pub fn is_folder(path: &Path) -> Result<bool> {
+    Ok(path.metadata().map_err(|error| Error::new(format!("cannot read `{}`: {error}", path.display())))?.is_dir())
+}
+
+fn too_large(limit: u64) -> Error {
     Error::new(format!("it is larger than the limit of {} MiB", limit / MIB)).hint("split it, or leave it out")
 }
 
@@ -86,11 +91,12 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         std::fs::create_dir_all(folder)?;
         let mode = PermissionsExt::from_mode(0o666);
         let mut staged = tempfile::Builder::new().prefix(STAGED_PREFIX).permissions(mode).tempfile_in(folder)?;
+        staged.write_all(bytes)?;
         if let Ok(existing) = path.metadata() {
             staged.as_file().set_permissions(existing.permissions())?;
+            // A power cut must not leave an empty file where the old one was.
+            staged.as_file().sync_data()?;
         }
-        staged.write_all(bytes)?;
-        staged.as_file().sync_data()?;
         staged.persist(&path).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(|error| Error::from(error).about(format!("cannot write `{}`", path.display())))
@@ -123,9 +129,13 @@ pub fn home() -> Result<PathBuf> {
     etcetera::home_dir().map_err(|error| Error::new(error).hint("set `HOME`"))
 }
 
+pub fn cache_path(name: &str) -> Result<PathBuf> {
+    Ok(etcetera::choose_base_strategy().map_err(Error::new)?.cache_dir().join("skills").join(name))
+}
+
 /// A folder for disposable data, made if need be. `name` carries a format version.
 pub fn cache(name: &str) -> Result<PathBuf> {
-    let folder = etcetera::choose_base_strategy().map_err(Error::new)?.cache_dir().join("skills").join(name);
+    let folder = cache_path(name)?;
     fs_err::create_dir_all(&folder)?;
     rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).map_err(std::io::Error::from)?;
     Ok(folder)

@@ -11,7 +11,7 @@ use crate::config::Project;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::fs;
-use crate::skill::{self, Links, Location, Skill};
+use crate::skill::{self, Links, Location, Requirement, Skill};
 
 pub const SEARCH_HINT: &str = "`skills search` finds skills by topic";
 
@@ -44,6 +44,10 @@ impl Registry {
             extend(&mut roots, Scope::Global, std::iter::once(home.join(CANONICAL_FOLDER)).chain(folders));
         }
         Ok(Self { roots, has_builtin: true })
+    }
+
+    pub fn builtin() -> Loaded {
+        Self { roots: Vec::new(), has_builtin: true }.load()
     }
 
     /// The skills whose rules `lint` runs. The user's own are left out, so that a laptop and CI agree.
@@ -112,6 +116,10 @@ impl Loaded {
         let found = skills().find(|skill| skill.name == wanted);
         let found = found.or_else(|| skills().find(|skill| is_called(wanted, &skill.name, skill.version.as_deref())));
         found.ok_or_else(|| missing(wanted, skills().map(|skill| skill.name.as_str()), &self.problems, SEARCH_HINT))
+    }
+
+    pub fn meets(&self, requirement: &Requirement) -> bool {
+        self.entries.iter().any(|entry| requirement.is_met_by(&entry.skill))
     }
 
     /// The entry that takes precedence over the one at `index`, if any does.

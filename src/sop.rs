@@ -90,6 +90,13 @@ impl Sop {
 
     /// The procedure with its inputs filled in.
     pub fn fill(mut self, given: &BTreeMap<String, String>) -> Result<Self> {
+        let names = || self.inputs.keys().map(String::as_str);
+        // Other names may be placeholders in a skill's text.
+        if let Some(typo) =
+            given.keys().find(|name| !self.inputs.contains_key(*name) && crate::text::nearest(name, names()).is_some())
+        {
+            return Err(Error::unknown("input", typo, names(), ""));
+        }
         let mut values = BTreeMap::new();
         let mut missing = Vec::new();
         for (name, input) in &self.inputs {

@@ -148,12 +148,17 @@ fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
 
 /// Refuses text on which a parser would use memory out of all proportion, before the parser sees it.
 fn check_nesting(source: &str) -> Result<()> {
-    const HARMLESS_SIZE: usize = 32 << 10;
+    const HARMLESS_BRACKETS: usize = 32 << 10;
     const OPERATORS_IN_A_ROW: usize = 20 * DEPTH_LIMIT;
-    if source.len() < HARMLESS_SIZE {
+    let (mut depth, mut operators) = (0_usize, 0);
+    // Counting is far quicker than the scan, and most files have too few brackets and no line long enough.
+    let line_ends = memchr::memchr_iter(b'\n', source.as_bytes()).chain([source.len()]);
+    let has_long_line = line_ends
+        .scan(0, |start, end| Some(end - std::mem::replace(start, end)))
+        .any(|length| length > OPERATORS_IN_A_ROW);
+    if !has_long_line && source.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{')).count() < HARMLESS_BRACKETS {
         return Ok(());
     }
-    let (mut depth, mut operators) = (0_usize, 0);
     for byte in source.bytes() {
         match byte {
             b'(' | b'[' | b'{' => depth += 1,

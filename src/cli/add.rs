@@ -9,6 +9,9 @@ use crate::install::{self, Addition, Catalog, Depth, Fetched, Need, Offer, Outco
 use crate::source::{Place, Source};
 use crate::{fs, text};
 
+/// Nobody pages through more skills than this.
+const PICKER_LIMIT: usize = 200;
+
 /// Install skills from a repository, a folder, an archive or a site
 #[derive(Debug, clap::Args)]
 #[command(
@@ -95,7 +98,7 @@ fn install(source: &str, choice: &Choice, installing: &Installing) -> Result<Sta
         names.contains(&everyone[0]) || names.is_empty() && (choice.all || installing.yes || offered.len() == 1);
     let chosen = match &names[..] {
         _ if takes_all => offered,
-        [] if policy.is_interactive => pick(&offered)?,
+        [] if policy.is_interactive && offered.len() <= PICKER_LIMIT => pick(&offered)?,
         [] => {
             let problem =
                 Error::new(format!("`{}` has {}", catalog.fetched.source, text::count(offered.len(), "skill")));
@@ -152,10 +155,17 @@ fn list(catalog: &Catalog, is_json: bool) -> Result<Status> {
 }
 
 fn pick<'a>(offered: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
-    let labels =
-        offered.iter().map(|offer| text::one_line(&format!("{}: {}", offer.skill.name, offer.skill.description), 76));
+    let width = usize::from(dialoguer::console::Term::stderr().size().1).saturating_sub(8).max(20);
+    let labels = offered.iter().map(|offer| {
+        dialoguer::console::truncate_str(
+            &text::one_line(&format!("{}: {}", offer.skill.name, offer.skill.description), width),
+            width,
+            "…",
+        )
+        .into_owned()
+    });
     let picker = dialoguer::MultiSelect::new()
-        .with_prompt("Choose with the space bar, then press Enter")
+        .with_prompt("Space marks a skill, `a` marks all, Enter installs")
         .items(labels)
         .max_length(20)
         .report(false);

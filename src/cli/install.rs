@@ -36,7 +36,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         return Err(Error::new("there is no lock file here").hint("`skills add SOURCE` starts one"));
     }
     if arguments.frozen {
-        installing.report(&outcomes, |state| matches!(state, State::Edited | State::Outdated | State::Gone))
+        installing
+            .report(&outcomes, |state| matches!(state, State::Edited | State::Outdated | State::Gone | State::Unlocked))
     } else {
         installing.report(&outcomes, |state| matches!(state, State::Outdated | State::Gone))
     }

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use super::Status;
 use super::output::{self, GREEN, RED, YELLOW};
+use crate::config::Project;
 use crate::error::Result;
 use crate::install::{Effect, Outcome, Policy, State, Store};
 use crate::text::{self, printable};
@@ -31,7 +32,7 @@ pub(super) struct Installing {
 impl Installing {
     pub(super) fn store(&self) -> Result<Store> {
         super::clean_up_on_interrupt();
-        if self.global { Store::user() } else { Store::project(".".as_ref()) }
+        if self.global { Store::user() } else { Store::project(&Project::find()?) }
     }
 
     pub(super) fn policy(&self) -> Policy {

@@ -39,12 +39,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     registry.has_builtin |= arguments.builtin;
     let loaded = registry.load();
     output::problems(&loaded.problems);
-    let nearest = project
-        .current
-        .ancestors()
-        .take_while(|folder| folder.starts_with(&project.root))
-        .find(|folder| folder.join(crate::lockfile::FILE_NAME).exists());
-    let store = if arguments.global { Store::user() } else { Store::project(nearest.unwrap_or(&project.current)) }?;
+    let store = if arguments.global { Store::user() } else { Store::project(&project) }?;
     let (lock, home) = (store.lock()?, fs::home().unwrap_or_default());
     let agents = match &arguments.agent[..] {
         [] => AGENTS.iter().filter(|agent| !agent.is_universal() || agent.is_detected(&store.base, &home)).collect(),

@@ -146,6 +146,8 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 fn clean_up_on_interrupt() {
     _ = ctrlc::set_handler(|| {
         crate::process::remove_scratch();
+        // The picker hides the cursor.
+        installing::is_interactive().then(|| dialoguer::console::Term::stderr().show_cursor());
         std::process::exit(130);
     });
 }

@@ -30,7 +30,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     if names.is_empty() && !is_all {
         return Err(Error::new("no skill was named").hint("name some, or pass `--all`; `skills list` shows them"));
     }
-    let outcomes =
-        install::remove(&installing.store()?, (!is_all).then_some(&names), &arguments.agent, installing.policy())?;
+    let store = installing.store()?;
+    let outcomes = install::remove(&store, (!is_all).then_some(&names), &arguments.agent, installing.policy())?;
+    store.unmet_requirements().iter().for_each(super::output::warning);
     installing.report(&outcomes, |_| false)
 }

@@ -87,7 +87,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         ..Request::default()
     };
     let mut index = Index::open(&Registry::new(&project, &arguments.from)?)?;
-    output::problems(&index.problems);
+    super::search::warn(&index, &arguments.filter);
     // The fetched files last as long as this does.
     let _catalog = match &arguments.names[..] {
         [source] if source.contains(['/', ':']) && index.find(source).is_err() => {

@@ -35,7 +35,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let query = if arguments.query == ["-"] { super::read_input("-".as_ref())? } else { arguments.query.join(" ") };
     let index = Index::open(&Registry::new(&Project::find()?, &arguments.from)?)?;
-    output::problems(&index.problems);
+    warn(&index, &arguments.filter);
     let hits = index.search(&query, &arguments.filter, arguments.limit)?;
     if hits.is_empty() {
         output::note("no skill fits that query");
@@ -46,6 +46,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::styled(&hits.iter().map(describe).collect::<Vec<_>>().join("\n"))
     }
     .map(|()| Status::Clean)
+}
+
+/// Mentions what a search of this index must do without.
+pub(super) fn warn(index: &Index, filter: &Filter) {
+    output::problems(&index.problems);
+    for label in index.unknown_labels(filter) {
+        output::warning(format!("no skill has the {label}"));
+    }
 }
 
 fn describe(hit: &Hit) -> String {

@@ -39,7 +39,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     };
     let (mut project, rules, text) = (Project::find()?, RuleSet::default(), fs::read_text(path)?);
     let config = &mut project.config.lint;
-    (config.select, config.ignore, config.severity) = Default::default();
+    (config.select, config.ignore, config.severity, config.settings) = Default::default();
     let linter =
         Linter::new(&rules, config, &project.root, Options { target: arguments.target.clone(), advice: true })?;
     let mut sites = linter.sites(path, &text, &Wanted::everything())?;

@@ -2,6 +2,7 @@
 
 use super::installing::{self, Installing};
 use super::{Status, output};
+use crate::config::Project;
 use crate::error::{Error, Result};
 use crate::install::{self, Effect, Goal, Outcome, Policy, State, Store};
 
@@ -59,12 +60,13 @@ pub(super) fn check(arguments: &Check) -> Result<Status> {
 
 /// With neither scope flagged: both for named skills, else the project's if it has a lock.
 fn sync(names: &[String], flagged: [bool; 2], goal: Goal, policy: Policy) -> Result<Vec<Outcome>> {
-    let stores = [Store::project(".".as_ref())?, Store::user()?];
+    let stores = [Store::project(&Project::find()?)?, Store::user()?];
     let chosen = match flagged {
         [false, false] if names.is_empty() => [stores[0].has_lock(), !stores[0].has_lock()],
         [false, false] => [true, true],
         flagged => flagged,
     };
+    let chosen = [chosen[0], chosen[1] && !(chosen[0] && stores[0].scope == stores[1].scope)];
     let stores: Vec<_> = stores
         .iter()
         .zip(chosen)
@@ -76,6 +78,11 @@ fn sync(names: &[String], flagged: [bool; 2], goal: Goal, policy: Policy) -> Res
     if let Some(unknown) = names.iter().find(|name| !known().any(|known| known.eq_ignore_ascii_case(name))) {
         return Err(Error::unknown("installed skill", unknown, known(), "`skills list` shows them"));
     }
-    known().next().is_none().then(|| output::note("no skill is installed"));
-    Ok(stores.into_iter().map(|store| install::sync(store, names, goal, policy)).collect::<Result<Vec<_>>>()?.concat())
+    known().next().is_none().then(|| output::note("the lock file records no skill"));
+    let mut outcomes = Vec::new();
+    for store in stores {
+        outcomes.extend(install::sync(store, names, goal, policy)?);
+        store.unmet_requirements().iter().for_each(output::warning);
+    }
+    Ok(outcomes)
 }

@@ -8,7 +8,7 @@ use super::catalog::{Catalog, Offer};
 use super::place::Package;
 use super::store::{self, Store};
 use super::transaction::Transaction;
-use super::{Outcome, Policy};
+use super::{Outcome, Policy, State};
 use crate::error::Result;
 use crate::lockfile::Entry;
 use crate::registry::{Registry, Scope};
@@ -25,21 +25,28 @@ pub struct Addition<'a> {
 
 pub fn add(store: &Store, addition: Addition, policy: Policy) -> Result<Vec<Outcome>> {
     let Addition { catalog, mut chosen, .. } = addition;
-    let shelves =
-        store.shelves.iter().take(1).filter(|shelf| shelf.exists).map(|shelf| (store.scope, shelf.path.clone()));
-    let installed = Registry { roots: shelves.collect(), has_builtin: false }.load();
-    let installed = || installed.entries.iter().map(|entry| &entry.skill);
+    let (installed, named) = (store.skills(), chosen.iter().map(|offer| &offer.skill.name).collect::<BTreeSet<_>>());
     if addition.brings_requirements {
-        let builtin = std::cell::LazyCell::new(|| Registry { roots: Vec::new(), has_builtin: true }.load());
-        chosen = catalog.with_requirements(chosen, |requirement| {
-            installed().any(|skill| requirement.is_met_by(skill))
-                || builtin.entries.iter().any(|entry| requirement.is_met_by(&entry.skill))
-        })?;
+        let builtin = std::cell::LazyCell::new(Registry::builtin);
+        chosen = catalog
+            .with_requirements(chosen, |requirement| installed.meets(requirement) || builtin.meets(requirement))?;
     }
     catalog.fetched.complete(&chosen.iter().map(|offer| offer.skill.location.folder()).collect::<Vec<_>>())?;
 
     let transaction = Transaction::begin(store, policy.effect)?;
     let origin = catalog.fetched.source.entry((store.scope == Scope::Project).then_some(&store.base));
+    let other_source = |offer: &Offer| {
+        Some(&transaction.lock.skills.get(&offer.skill.name)?.source).filter(|source| **source != origin.source)
+    };
+    let mut outcomes = Vec::new();
+    // A skill that the user did not ask for never replaces one that they took from elsewhere.
+    for offer in chosen.extract_if(.., |offer| !named.contains(&offer.skill.name) && other_source(offer).is_some()) {
+        let reason = format!(
+            "it is required, and you have it from `{}`; name it with `--skill` to replace that",
+            other_source(offer).map_or("", String::as_str)
+        );
+        outcomes.push(Outcome::because(&offer.skill.name, State::Skipped, reason));
+    }
     let mut taken = transaction
         .lock
         .skills
@@ -66,13 +73,17 @@ pub fn add(store: &Store, addition: Addition, policy: Policy) -> Result<Vec<Outc
     };
     let placed: Vec<_> = chosen.par_iter().zip(entries).map(place).collect();
 
-    let mut described: BTreeMap<_, _> = installed().map(|skill| (essence(skill), &skill.name)).collect();
-    let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
-    for (Offer { skill, .. }, result) in chosen.iter().copied().zip(placed) {
+    let mut described: BTreeMap<_, _> =
+        installed.entries.iter().map(|entry| (essence(&entry.skill), &entry.skill.name)).collect();
+    let mut changes = Vec::new();
+    for (offer @ Offer { skill, .. }, result) in chosen.iter().copied().zip(placed) {
         let (mut outcome, change) = result.map_or_else(
             |error| (Outcome::failed(&skill.name, &error), None),
             |(outcome, change)| (outcome, Some(change)),
         );
+        outcome
+            .notes
+            .extend(other_source(offer).map(|source| format!("it replaces the skill of this name from `{source}`")));
         let twin = *described.entry(essence(skill)).or_insert(&skill.name);
         outcome
             .notes

@@ -179,7 +179,13 @@ impl Catalog {
                     (None, Some(other)) => pending.push(all.entry(&other.skill.name).or_insert(other)),
                     (None, None) if is_present(&requirement) => {}
                     (None, None) => {
-                        return Err(unmet("the source has no such skill; add it first, or pass `--no-deps`".into()));
+                        let found = self.named(&requirement.name).first().map_or_else(
+                            || "no such skill".into(),
+                            |other| format!("version {}", other.skill.semver()),
+                        );
+                        return Err(unmet(format!(
+                            "the source has {found}; add one that fits first, or pass `--no-deps`"
+                        )));
                     }
                 }
             }

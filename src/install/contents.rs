@@ -136,16 +136,18 @@ impl Contents {
         self
     }
 
+    /// Line ends do not count, since git changes them on checkout.
     pub(super) fn digest(&self) -> String {
-        let headers: Vec<_> = self
-            .files
-            .iter()
-            .map(|file| format!("{}\0{}\0{}\0", file.path.display(), u8::from(file.is_executable), file.bytes.len()))
-            .collect();
-        format!(
-            "sha256:{}",
-            text::sha256(headers.iter().zip(&self.files).flat_map(|(header, file)| [header.as_bytes(), &file.bytes]))
-        )
+        let part = |file: &File| {
+            let text = str::from_utf8(&file.bytes)
+                .ok()
+                .filter(|text| text.contains('\r'))
+                .map(|text| text.replace("\r\n", "\n"));
+            let bytes = text.as_ref().map_or(&file.bytes[..], String::as_bytes);
+            [format!("{}\0{}\0{}\0", file.path.display(), u8::from(file.is_executable), bytes.len()).as_bytes(), bytes]
+                .concat()
+        };
+        format!("sha256:{}", text::sha256(self.files.iter().map(part)))
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<()> {

@@ -48,6 +48,8 @@ pub enum State {
     Outdated,
     /// Its source no longer has it.
     Gone,
+    /// It was installed here, and the lock no longer has it.
+    Unlocked,
     Failed,
 }
 

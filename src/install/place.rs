@@ -128,7 +128,7 @@ impl<'a> Package<'a> {
 
 pub(super) fn refusal(path: &str, entry: Option<&Entry>) -> Error {
     let problem = match entry {
-        None => "was not installed by `skills`",
+        None => "is not in the lock file, and may be written by hand",
         Some(Entry { digest: None, .. }) => "may have been edited",
         Some(_) => "has local edits",
     };

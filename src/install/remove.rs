@@ -4,6 +4,7 @@ use super::place::refusal;
 use super::store::{self, Store};
 use super::transaction::{Change, Move, Transaction};
 use super::{Outcome, Policy, State};
+use crate::agent::Agent;
 use crate::error::{Error, Result};
 use crate::lockfile::Entry;
 
@@ -33,18 +34,23 @@ pub fn remove(store: &Store, wanted: Option<&[String]>, agents: &[String], polic
             .or_else(|| matching(&|_, entry| entry.source == *wanted))
             .or_else(|| is_on_a_shelf().then(|| vec![wanted]));
         names.extend(found.ok_or_else(|| {
-            Error::unknown("installed skill", wanted, locked.keys().map(String::as_str), "`skills list` shows them")
+            Error::unknown(
+                "installed skill",
+                wanted,
+                locked.keys().map(String::as_str),
+                "`skills list` shows them; `-g` works on the user's",
+            )
         })?);
     }
     names.sort();
     names.dedup();
-    let shelves: Option<Vec<_>> = match agents {
+    let only = match agents {
         agents if agents.is_empty() || agents.iter().any(|agent| agent == "*") => None,
-        agents => Some(store.choose_agents(agents)?.iter().filter_map(|agent| store.shelf_of(agent)).collect()),
+        agents => Some(store.choose_agents(agents)?),
     };
     let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
     for name in names {
-        match plan(store, name, locked.get(name), shelves.as_deref(), policy) {
+        match plan(store, name, locked.get(name), only.as_deref(), policy) {
             Ok(change) if change.moves.is_empty() && change.entry.is_some() => outcomes.push(Outcome::because(
                 name,
                 State::Skipped,
@@ -60,14 +66,17 @@ pub fn remove(store: &Store, wanted: Option<&[String]>, agents: &[String], polic
     transaction.commit(changes).map(|()| outcomes)
 }
 
-fn plan(store: &Store, name: &str, locked: Option<&Entry>, only: Option<&[usize]>, policy: Policy) -> Result<Change> {
+fn plan(store: &Store, name: &str, locked: Option<&Entry>, only: Option<&[String]>, policy: Policy) -> Result<Change> {
     let unlocked = Entry { folder: Some(store::own_folder(name, |_| false)), ..Entry::default() };
     let mut entry = store.with_agents(name, locked.unwrap_or(&unlocked))?;
     let folder = store::folder_of(name, &entry)?;
     let before = store.layout(&entry, &folder);
-    entry
-        .agents
-        .retain(|agent| only.is_some_and(|only| store.shelf_of(agent).is_some_and(|shelf| !only.contains(&shelf))));
+    // Agents can share a folder, so one that was not named keeps the skill.
+    let is_named = |agent: &String, only: &[String]| {
+        only.contains(agent)
+            || agent == store::UNIVERSAL && only.iter().any(|id| Agent::find(id).is_ok_and(Agent::is_universal))
+    };
+    entry.agents.retain(|agent| only.is_some_and(|only| !is_named(agent, only)));
     let remaining: Vec<_> = entry.agents.iter().filter_map(|agent| store.shelf_of(agent)).collect();
     // The canonical folder stays while a link leads to it.
     let is_linked_to = remaining.iter().any(|shelf| before.get(shelf).is_some_and(Option::is_some));

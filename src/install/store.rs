@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::contents::Contents;
 use crate::agent::{AGENTS, Agent, CANONICAL_FOLDER};
+use crate::config::Project;
 use crate::error::{Error, Result};
 use crate::lockfile::{self, Entry, Lock};
-use crate::registry::Scope;
+use crate::registry::{Loaded, Registry, Scope};
 use crate::{fs, text};
 
 /// The agent that stands for the canonical folder.
@@ -25,6 +26,9 @@ pub struct Store {
     pub(super) shelves: Vec<Shelf>,
     /// The shelf of every agent that has one.
     by_agent: BTreeMap<&'static str, usize>,
+    /// The digest that was last installed in each folder on this machine. After a `git pull` has changed the lock, it
+    /// tells an old copy from an edited one. It is a cache: without it, such a copy counts as edited.
+    pub(super) receipts: BTreeMap<String, String>,
 }
 
 /// A folder of skills.
@@ -45,8 +49,12 @@ pub(super) enum Occupant {
 }
 
 impl Store {
-    pub fn project(folder: &Path) -> Result<Self> {
-        let base = fs_err::canonicalize(folder)?;
+    /// In the home folder, a project's shelves would be the user's own.
+    pub fn project(project: &Project) -> Result<Self> {
+        let base = fs_err::canonicalize(project.lock_folder())?;
+        if fs::home().is_ok_and(|home| home == base) && !base.join(lockfile::FILE_NAME).exists() {
+            return Self::user();
+        }
         Self::new(Scope::Project, base.join(lockfile::FILE_NAME), &base, |agent| Some(base.join(agent.project_folder)))
     }
 
@@ -71,7 +79,40 @@ impl Store {
             by_agent.insert(agent.id, known.unwrap_or(shelves.len()));
             shelves.extend(known.is_none().then(|| Shelf { agent, exists: path.is_dir(), path }));
         }
-        Ok(Self { scope, base: base.to_owned(), lock_path, shelves, by_agent })
+        let receipts = receipts_file(&lock_path).and_then(|file| Ok(serde_json::from_slice(&std::fs::read(file)?)?));
+        Ok(Self { scope, base: base.to_owned(), lock_path, shelves, by_agent, receipts: receipts.unwrap_or_default() })
+    }
+
+    /// Updates the receipts: a folder with no digest has been removed.
+    pub(super) fn record(&self, changes: Vec<(String, Option<String>)>) -> Result<()> {
+        let file = receipts_file(&self.lock_path)?;
+        // Another run may have added to them since they were read.
+        let mut receipts: BTreeMap<String, Option<String>> =
+            serde_json::from_slice(&std::fs::read(&file).unwrap_or_default()).unwrap_or_default();
+        receipts.extend(changes);
+        receipts.retain(|_, digest| digest.is_some());
+        fs_err::create_dir_all(file.with_file_name(""))?;
+        Ok(fs_err::write(file, serde_json::to_vec(&receipts)?)?)
+    }
+
+    /// The skills on the canonical shelf.
+    pub(super) fn skills(&self) -> Loaded {
+        let roots = Some(&self.shelves[0].path).filter(|path| path.is_dir()).map(|path| (self.scope, path.clone()));
+        Registry { roots: roots.into_iter().collect(), has_builtin: false }.load()
+    }
+
+    /// A line for each requirement of an installed skill that nothing meets.
+    pub fn unmet_requirements(&self) -> Vec<String> {
+        let (installed, builtin) = (self.skills(), std::cell::LazyCell::new(Registry::builtin));
+        let required = installed.entries.iter().flat_map(|entry| {
+            entry.skill.requirements().into_iter().map(|requirement| (&entry.skill.name, requirement))
+        });
+        let unmet = required.filter(|(_, requirement)| !installed.meets(requirement) && !builtin.meets(requirement));
+        unmet
+            .map(|(name, requirement)| {
+                format!("`{name}` requires `{requirement}`, which is not installed; `skills add` brings it")
+            })
+            .collect()
     }
 
     pub fn lock(&self) -> Result<Lock> {
@@ -175,6 +216,11 @@ impl Store {
             {
                 false
             }
+            (Occupant::Folder { digest, .. }, _)
+                if self.is_public(shelf) && self.receipts.get(folder) == Some(digest) =>
+            {
+                true
+            }
             (Occupant::Folder { digest, .. }, Some(Entry { digest: Some(installed), .. })) => digest == installed,
             (Occupant::Folder { npm_hash, .. }, Some(entry)) => entry.hash() == Some(npm_hash),
             _ => false,
@@ -201,6 +247,10 @@ impl Store {
         };
         present.iter().filter(sees).map(|agent| agent.name).collect()
     }
+}
+
+fn receipts_file(lock: &Path) -> Result<PathBuf> {
+    Ok(fs::cache_path("receipts-v1")?.join(&text::sha256([lock.as_os_str().as_encoded_bytes()])[..32]))
 }
 
 fn resolve(path: &Path) -> PathBuf {

@@ -1,6 +1,6 @@
 //! `install`, `check` and `update`: comparing the lock with the shelves and with the sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -9,11 +9,12 @@ use super::catalog::{Catalog, Depth, Offer};
 use super::contents::Contents;
 use super::fetch::{Fetched, Need};
 use super::place::Package;
-use super::store::{self, Store};
+use super::store::{self, Occupant, Store};
 use super::transaction::{Change, Effect, Transaction};
 use super::{Outcome, Policy, State};
 use crate::error::{Error, Result};
 use crate::lockfile::Entry;
+use crate::skill::{self, Location, Skill};
 use crate::source::Source;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +55,9 @@ pub fn sync(store: &Store, names: &[String], goal: Goal, policy: Policy) -> Resu
         if entry.source_type == "node_modules" {
             results.push((Outcome::because(locked.name, State::Skipped, "it comes with an npm package"), None));
         } else if goal == Goal::CheckOffline
-            || is_restore && (locked.state == State::Unchanged || locked.state == State::Edited && !policy.is_forced)
+            || is_restore
+                && !(goal == Goal::RestoreFrozen && entry.source_type == "local")
+                && (locked.state == State::Unchanged || locked.state == State::Edited && !policy.is_forced)
         {
             results.push((local_outcome(locked), None));
         } else {
@@ -85,6 +88,16 @@ pub fn sync(store: &Store, names: &[String], goal: Goal, policy: Policy) -> Resu
         };
         results.par_extend(group.par_iter().map(reconcile));
     }
+    if names.is_empty() && goal != Goal::Update {
+        let locked =
+            all.iter().map(|locked| store::folder_of(locked.name, &locked.entry)).collect::<Result<BTreeSet<_>>>()?;
+        let is_here =
+            |folder: &&String| store.shelves.iter().any(|shelf| shelf.exists && shelf.path.join(folder).exists());
+        let unlocked = store.receipts.keys().filter(|folder| !locked.contains(*folder)).filter(is_here);
+        results.extend(unlocked.map(|folder| {
+            (Outcome::because(folder, State::Unlocked, "the lock no longer has it; `skills remove` removes it"), None)
+        }));
+    }
     results.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
     let (mut outcomes, changes): (Vec<Outcome>, Vec<Option<Change>>) = results.into_iter().unzip();
     drop(all);
@@ -109,7 +122,9 @@ fn inspect<'a>(store: &Store, name: &'a str, entry: &Entry) -> Result<Locked<'a>
     for shelf in store.layout(&entry, &folder).into_keys() {
         match store.occupant(shelf, &folder)? {
             Some(occupant) if !store.is_untouched(shelf, &folder, &occupant, Some(&entry)) => state = State::Edited,
-            None if state != State::Edited => state = State::Missing,
+            Some(Occupant::Folder { digest, .. }) if entry.digest.as_ref().is_none_or(|locked| *locked == digest) => {}
+            // Untouched, and of another version than the lock's.
+            None | Some(Occupant::Folder { .. }) if state != State::Edited => state = State::Missing,
             _ => {}
         }
     }
@@ -124,7 +139,11 @@ fn local_outcome(locked: &Locked) -> Outcome {
         State::Edited => {
             Outcome::because(locked.name, State::Edited, "it has local edits; `skills install --force` undoes them")
         }
-        State::Missing => Outcome::because(locked.name, State::Missing, "`skills install` restores it"),
+        State::Missing => Outcome::because(
+            locked.name,
+            State::Missing,
+            "the locked version is not here; `skills install` restores it",
+        ),
         state => Outcome::new(locked.name, state),
     }
 }
@@ -144,32 +163,54 @@ fn reconcile(
     goal: Goal,
     policy: Policy,
 ) -> Result<(Outcome, Option<Change>)> {
-    let (store, Locked { name, entry, state }) = (transaction.store, locked);
+    let (store, Locked { name, entry, .. }) = (transaction.store, locked);
     let Some(offer) = find(catalog, locked) else {
         return Ok((
             Outcome::because(
                 name,
                 State::Gone,
-                format!("`{}` no longer has it; `skills remove` removes it", catalog.fetched.source),
+                format!(
+                    "`{}` no longer has it, or has several of its name; `skills remove` removes it",
+                    catalog.fetched.source
+                ),
             ),
             None,
         ));
     };
     let package = Package::read(catalog, offer)?;
+    let folder = store::folder_of(name, entry)?;
+    let installed = store.shelves[store.layout(entry, &folder).into_keys().next().unwrap_or(0)].path.join(folder);
+    let has_moved = entry.skill_path.as_ref().is_some_and(|path| offer.path != Path::new(path));
+    let is_described_alike = || {
+        Skill::load(Location::Disk(installed.join(skill::FILE_NAME)))
+            .is_ok_and(|old| old.description == offer.skill.description)
+    };
+    if has_moved && !package.matches(entry) && !is_described_alike() {
+        let reason = format!(
+            "it has left its place in the source, and `{}` looks like another skill; `skills add` takes that one",
+            offer.folder()
+        );
+        return Ok((Outcome::because(name, State::Gone, reason), None));
+    }
+    // The source can settle what a lock with no digest leaves open.
+    let settled = (entry.digest.is_none() && package.matches(entry))
+        .then(|| inspect(store, name, &Entry { digest: Some(package.digest.clone()), ..entry.clone() }))
+        .transpose()?;
+    let locked = settled.as_ref().unwrap_or(locked);
+    let state = &locked.state;
     let (new, status) = match (goal, package.matches(entry)) {
         (Goal::Check, true) => return Ok((local_outcome(locked), None)),
-        (Goal::Update, true) if *state == State::Unchanged || *state == State::Edited && !policy.is_forced => {
+        (Goal::Update | Goal::RestoreFrozen, true)
+            if *state == State::Unchanged || *state == State::Edited && !policy.is_forced =>
+        {
             return Ok((local_outcome(locked), None));
         }
         (Goal::RestoreFrozen, true) => (transaction.lock.skills[*name].clone(), State::Installed),
         (_, true) => (package.record(catalog, store.scope, entry.clone()), State::Installed),
         (Goal::Update, false) => (package.record(catalog, store.scope, entry.clone()), State::Updated),
         (_, false) => {
-            let folder = store::folder_of(name, entry)?;
-            let first = store.layout(entry, &folder).into_keys().next().unwrap_or(0);
-            let mut notes = Contents::of_installed(&store.shelves[first].path.join(folder))
-                .map(|old| package.contents.changes_from(&old))
-                .unwrap_or_default();
+            let mut notes =
+                Contents::of_installed(&installed).map(|old| package.contents.changes_from(&old)).unwrap_or_default();
             notes.extend(local_outcome(locked).reason.filter(|_| *state == State::Edited));
             return Ok((
                 Outcome {

@@ -92,6 +92,11 @@ impl<'a> Transaction<'a> {
 
     /// When `is_resumed`, some moves may be done already, and the user may have edited a folder since.
     fn apply(&mut self, changes: Vec<Change>, is_resumed: bool) -> Result<()> {
+        let mut is_lock_changed = false;
+        let receipt =
+            |change: &Change| (change.folder.clone(), change.entry.as_ref().and_then(|entry| entry.digest.clone()));
+        // A journal may have come with a repository, so it vouches for no folder.
+        let receipts = (!is_resumed).then(|| changes.iter().map(receipt).collect());
         for change in changes.into_iter().filter(|change| store::is_plain_folder(&change.folder)) {
             for step in &change.moves {
                 let Some(shelf) = self.store.shelf_of(&step.agent) else { continue };
@@ -111,14 +116,16 @@ impl<'a> Transaction<'a> {
                 };
                 moved.map_err(|error| Error::new(format!("cannot replace `{}`: {error}", place.display())))?;
             }
+            is_lock_changed |= change.entry.as_ref() != self.lock.skills.get(&change.name);
             match change.entry {
                 Some(entry) => self.lock.skills.insert(change.name, entry),
                 None => self.lock.skills.remove(&change.name),
             };
         }
-        if self.lock != self.store.lock()? {
+        if is_lock_changed {
             self.lock.write(&self.store.lock_path)?;
         }
+        _ = receipts.map(|receipts| self.store.record(receipts));
         Ok(fs_err::remove_file(self.journal())?)
     }
 

@@ -32,10 +32,7 @@ impl Linter<'_> {
     pub fn check_paths(&self, paths: &[PathBuf], fixing: Fixing) -> Result<Report> {
         let mut files = Vec::new();
         for path in paths {
-            if fs_err::metadata(path)
-                .map_err(|error| Error::from(error).hint("name a kernel file or a folder"))?
-                .is_dir()
-            {
+            if fs::is_folder(path).map_err(|error| error.hint("name a kernel file or a folder"))? {
                 files.extend(walk(path)?);
             } else if Language::of(path).is_some() || self.target(path).is_some() {
                 files.push(path.clone());

@@ -50,6 +50,7 @@ impl<'a> Linter<'a> {
         if let Some(unknown) = mentioned.find(|name| !names().any(|known| known == *name)) {
             return Err(Error::unknown("rule or skill", unknown, names(), "`skills rules` lists them"));
         }
+        config.settings.iter().try_for_each(|(name, value)| rules.check_setting(name, value))?;
         let chip = |name: &String| {
             let unknown = || {
                 Error::new(format!("unknown hardware `{name}`")).hint("name a chip, such as `ascend910b4` or `sm_90`")
@@ -85,6 +86,9 @@ impl<'a> Linter<'a> {
 
     /// Lints one text. `path` decides its language and its target.
     pub fn check(&self, path: &Path, text: &str) -> Vec<Diagnostic> {
+        if !text.contains('\n') && text.contains('\r') {
+            return self.check(path, &text.replace('\r', "\n"));
+        }
         let file = SourceFile::new(path, text);
         let sites = match self.sites(path, text, &self.wanted) {
             Ok(sites) => sites,

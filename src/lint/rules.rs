@@ -61,6 +61,20 @@ impl RuleSet {
         found.ok_or_else(|| Error::unknown("rule", id, ids, "`skills rules` lists them"))
     }
 
+    /// A setting that no rule can use would switch a rule off without a word.
+    pub(super) fn check_setting(&self, name: &str, value: &serde_json::Value) -> Result<()> {
+        if value.as_str().is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit())) {
+            return Err(Error::new(format!("the setting `{name}` is text"))
+                .hint("write a plain number, with no quotes or unit"));
+        }
+        let name = name.replace('-', "_");
+        if self.iter().any(|rule| rule.settings.contains(&name)) {
+            return Ok(());
+        }
+        let known = self.iter().flat_map(|rule| &rule.settings).map(String::as_str);
+        Err(Error::unknown("lint setting", &name, known, "no rule reads it; remove it from `[lint.settings]`"))
+    }
+
     fn add(&mut self, location: &Location, files: Vec<(String, PathBuf)>) {
         let folder = location.folder().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = if location.is_builtin() { None } else { Skill::load(location.clone()).ok() };

@@ -25,6 +25,8 @@ pub struct Rule {
     pub kind: Kind,
     pub platforms: Platforms,
     pub spec: RuleSpec,
+    /// The names of the settings that it reads.
+    pub settings: Vec<String>,
     condition: Option<Condition>,
     cases: Vec<Case>,
 }
@@ -84,7 +86,11 @@ impl Rule {
             let template: Template = EXPRESSIONS.template_from_str(source).map_err(Error::new).map_err(at(key))?;
             check_names(kind, template.undeclared_variables(true)).map_err(at(key))?;
         }
-        Ok(Self { id: id.to_owned(), skill: skill.to_owned(), kind, platforms, spec, condition, cases })
+        let conditions = condition.iter().chain(cases.iter().filter_map(|case| case.when.as_ref()));
+        let variables = conditions.flat_map(|condition| condition.undeclared_variables(true));
+        let settings =
+            variables.filter_map(|name| Some(name.strip_prefix("settings.")?.split('.').next()?.to_owned())).collect();
+        Ok(Self { id: id.to_owned(), skill: skill.to_owned(), kind, platforms, spec, settings, condition, cases })
     }
 
     /// Where the site in `context` breaks the rule, among `platforms`.

@@ -210,6 +210,16 @@ impl Index {
         })
     }
 
+    /// The values in a filter that no skill has, which are most likely typos.
+    pub fn unknown_labels(&self, filter: &Filter) -> Vec<String> {
+        let is_unknown = |facets: &&Vec<String>| {
+            let mut own = facets.iter().filter(|facet| !facet.ends_with(facets::ANY));
+            !facets[0].starts_with("hardware:")
+                && own.all(|facet| self.having(facet).is_ok_and(|found| found.is_empty()))
+        };
+        filter.conditions().iter().filter(is_unknown).map(|facets| facets[0].replacen(':', " `", 1) + "`").collect()
+    }
+
     /// How much each term of the query says.
     pub fn weights(&self, query: &Query) -> Result<Weights> {
         let total = self.lengths(TEXT)?.0;

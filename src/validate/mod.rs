@@ -12,7 +12,7 @@ use rayon::prelude::*;
 pub use self::schema::Format;
 use crate::config::LintConfig;
 use crate::diagnostic::{self, Diagnostic, Severity, SourceFile};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fixture::{self, Fixture};
 use crate::lint::{self, Linter, RuleSet};
 use crate::registry::{Registry, Scope};
@@ -31,9 +31,8 @@ pub struct Report {
 pub fn locate(paths: &[PathBuf]) -> Result<(Vec<Location>, Vec<Diagnostic>)> {
     let (mut files, mut problems) = (Vec::new(), Vec::new());
     for path in paths {
-        let is_folder = fs_err::metadata(path)
-            .map_err(|error| Error::from(error).hint("name a skill, or a folder of skills"))?
-            .is_dir();
+        let is_folder =
+            crate::fs::is_folder(path).map_err(|error| error.hint("name a skill, or a folder of skills"))?;
         let found = if is_folder { skill::discover(path, Links::ToSkills) } else { skill::Found::default() };
         let owner = || {
             let is_entry = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME));

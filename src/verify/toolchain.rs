@@ -11,18 +11,8 @@ use crate::process;
 
 /// A kernel sees these variables and no others, so that it does not come across the user's credentials.
 const KEPT_VARIABLES: [&str; 12] = [
-    "PATH",
-    "LANG",
-    "LD_LIBRARY_PATH",
-    "CPATH",
-    "LIBRARY_PATH",
-    "PYTHONPATH",
-    "CUDA_HOME",
-    "CUDA_VISIBLE_DEVICES",
-    "OMP_NUM_THREADS",
-    "TORCH_CUDA_ARCH_LIST",
-    "VK_DRIVER_FILES",
-    "VK_ICD_FILENAMES",
+    "PATH", "LANG", "LD_LIBRARY_PATH", "CPATH", "LIBRARY_PATH", "PYTHONPATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES",
+    "OMP_NUM_THREADS", "TORCH_CUDA_ARCH_LIST", "VK_DRIVER_FILES", "VK_ICD_FILENAMES",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -61,20 +61,66 @@ fn install_restores_the_locked_commit_offline_and_update_moves_on() {
 #[test]
 fn edits_and_hand_written_skills_need_force() {
     let project = Project::new();
-    project.skill("../up/a", "a", "").skill("../up/b", "b", "").skill(".agents/skills/b", "b", "mine").skill(
-        "skills/a",
-        "a",
-        "the project's own",
-    );
-    project.run("add ../up -y").exits(2).says("was not installed by `skills`");
+    project
+        .skill("../up/a", "a", "")
+        .skill("../up/b", "b", "")
+        .skill(".agents/skills/b", "b", "mine")
+        .skill("skills/a", "a", "the project's own");
+    project.run("add ../up -y").exits(2).says("may be written by hand");
     project.write(".agents/skills/a/notes.md", "mine").skill("../up/a", "a", "newer");
     for command in ["add ../up -s a", "update", "remove a", "remove --all", "remove b", "add ../up -s a -a openclaw"] {
         project.run(command).exits(2).says("--force");
     }
-    project.run("install --frozen").exits(1).says("edited");
+    project.run("install --frozen").exits(1).says("local edits");
     assert!(project.has(".agents/skills/a/notes.md") && project.read(".agents/skills/b/SKILL.md").contains("mine"));
     project.run("remove --all --force").exits(0);
     assert!(!project.has(".agents/skills/a") && project.has("skills/a/SKILL.md") && project.has(".agents/skills/b"));
+}
+
+#[test]
+fn a_lock_that_a_teammate_changed_is_followed() {
+    let (project, url) = with_upstream();
+    project.run(&format!("add {url} -y")).exits(0);
+    let teammate = Project::new();
+    project.skill("../up/other", "other", "newer").commit("../up");
+    teammate.run(&format!("add {url} -s other")).exits(0);
+    project.write("skills-lock.json", teammate.read("skills-lock.json")).run("install").exits(0).says("unlocked  deep");
+    assert!(project.read(".agents/skills/other/SKILL.md").contains("newer"));
+    project.run("remove deep").exits(0);
+    project
+        .write(".agents/skills/other/SKILL.md", project.read(".agents/skills/other/SKILL.md").replace('\n', "\r\n"))
+        .run("check")
+        .exits(0);
+}
+
+#[test]
+fn a_namesake_never_takes_a_skills_place_unasked() {
+    let project = Project::new();
+    let skill =
+        |folder: &str, front: &str| project.write(&format!("{folder}/SKILL.md"), format!("---\n{front}\n---\n"));
+    skill("../up/cuda/k", "name: k\ndescription: For CUDA.");
+    let url = skill("../up/cpu/k", "name: k\ndescription: For CPUs.").commit("../up");
+    project.run(&format!("add {url} -s ./cuda/k")).exits(0);
+    fs::remove_dir_all(project.path("../up/cuda")).unwrap();
+    project.commit("../up");
+    project.run("update").exits(1).says("looks like another skill");
+    skill("../else/k", "name: k\ndescription: Another.");
+    skill("../else/top", "name: top\ndescription: Top.\nrequires: k")
+        .run("add ../else -s top")
+        .exits(0)
+        .says("skipped   k");
+    assert!(project.read(".agents/skills/k/SKILL.md").contains("CUDA"));
+    project.run("remove k").exits(0).says("`top` requires `k`");
+}
+
+#[test]
+fn an_agent_that_shares_a_folder_keeps_its_skill() {
+    let (project, url) = with_upstream();
+    project.write(".agents/skills/.keep", "").write(".claude/.keep", "");
+    symlink("../.agents/skills", project.path(".claude/skills")).unwrap();
+    project.run(&format!("add {url} -s deep -a claude-code codex")).exits(0);
+    project.run("remove deep -a claude-code").exits(0).says("skipped");
+    assert!(project.has(".agents/skills/deep/SKILL.md"));
 }
 
 #[test]

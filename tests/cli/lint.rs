@@ -88,6 +88,11 @@ fn the_project_chooses_rules_severities_targets_and_budgets() {
         .run("lint")
         .exits(2)
         .says("did you mean `atomic-type`?");
+    for (setting, message) in
+        [("shared_memory_budgt = 1", "did you mean"), ("shared_memory_budget = \"16K\"", "plain number")]
+    {
+        project.write("skills.toml", format!("[lint.settings]\n{setting}")).run("lint").exits(2).says(message);
+    }
     project.write("skills.toml", "[toolchains]\ncxx = \"evil\"").run("lint").exits(2).says("skills.toml:1:2");
 }
 

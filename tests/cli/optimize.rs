@@ -5,16 +5,8 @@ use serde_json::Value;
 use crate::project::{Output, Project, eventually, is_alive, repository, toolchains};
 
 fn start(project: &Project, agent: &str, more: &str) -> std::process::Command {
-    let mut command = project.command(&[
-        "optimize",
-        "start",
-        "--problem",
-        "split-k/matmul",
-        "--json",
-        "--agent",
-        agent,
-        "--from-kernel",
-    ]);
+    let mut command = project
+        .command(&["optimize", "start", "--problem", "split-k/matmul", "--json", "--agent", agent, "--from-kernel"]);
     command.arg(repository("examples/matmul.cpp")).args(more.split(' '));
     command
 }

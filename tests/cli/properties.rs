@@ -17,26 +17,8 @@ fn cases() -> Vec<(String, String)> {
 
 fn mangle(text: &str, random: &mut fastrand::Rng) -> String {
     const NOISE: [&str; 20] = [
-        "",
-        "0",
-        "-1",
-        "9223372036854775807",
-        "None",
-        "矩",
-        "\"",
-        "'",
-        "\\",
-        "\n",
-        "\r",
-        "\t",
-        "(",
-        "]",
-        "{",
-        "*",
-        ": ",
-        "#",
-        "&a",
-        "\u{202E}",
+        "", "0", "-1", "9223372036854775807", "None", "矩", "\"", "'", "\\", "\n", "\r", "\t", "(", "]", "{", "*",
+        ": ", "#", "&a", "\u{202E}",
     ];
     let mut words: Vec<_> = text.split_inclusive(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect();
     for _ in 0..random.usize(1..4) {
@@ -98,6 +80,7 @@ fn findings_do_not_depend_on_how_a_file_was_saved() {
     assert!(clean[0].len() > 50);
     assert_eq!(findings(|text| text.replace('\n', "\r\n").into()), clean);
     assert_eq!(findings(|text| format!("\u{FEFF}{text}").into()), clean);
+    assert_eq!(findings(|text| text.replace('\n', "\r").into()), clean);
     assert_eq!(findings(utf16), clean);
 }
 

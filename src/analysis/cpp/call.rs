@@ -15,51 +15,15 @@ use crate::target::Target;
 
 /// Functions of their arguments alone, named without `std::` and a trailing `f`.
 const PURE: [&str; 30] = [
-    "abs",
-    "ceil",
-    "clamp",
-    "cos",
-    "erf",
-    "exp",
-    "exp2",
-    "fabs",
-    "floor",
-    "fma",
-    "fmax",
-    "fmin",
-    "isinf",
-    "isnan",
-    "log",
-    "log1p",
-    "log2",
-    "max",
-    "min",
-    "pow",
-    "round",
-    "rsqrt",
-    "sin",
-    "sqrt",
-    "tanh",
-    "__exp",
-    "__log",
-    "__float_as_int",
-    "__float_as_uint",
-    "__int_as_float",
+    "abs", "ceil", "clamp", "cos", "erf", "exp", "exp2", "fabs", "floor", "fma", "fmax", "fmin", "isinf", "isnan",
+    "log", "log1p", "log2", "max", "min", "pow", "round", "rsqrt", "sin", "sqrt", "tanh", "__exp", "__log",
+    "__float_as_int", "__float_as_uint", "__int_as_float",
 ];
 
 /// What device code can never use.
 const HOST_LIBRARY: [&str; 11] = [
-    "throw",
-    "rand",
-    "srand",
-    "fprintf",
-    "exit",
-    "cudaDeviceSynchronize",
-    "std::rand",
-    "std::cout",
-    "std::cerr",
-    "std::mt19937",
-    "std::map",
+    "throw", "rand", "srand", "fprintf", "exit", "cudaDeviceSynchronize", "std::rand", "std::cout", "std::cerr",
+    "std::mt19937", "std::map",
 ];
 
 /// The same, unless the build is torch's: these are constexpr in C++20, and torch lets device code call such functions.

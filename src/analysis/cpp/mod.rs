@@ -36,21 +36,8 @@ use crate::target::Target;
 
 /// Prefixes of headers whose contents we know well enough to say that a name is not in them.
 const FAMILIAR_HEADERS: [&str; 15] = [
-    "cub/",
-    "thrust/",
-    "cudnn",
-    "torch/",
-    "ATen/",
-    "c10/",
-    "cuda",
-    "cublas",
-    "curand",
-    "cooperative_groups",
-    "device_",
-    "pybind11/",
-    "sys/",
-    "math_constants",
-    "mma",
+    "cub/", "thrust/", "cudnn", "torch/", "ATen/", "c10/", "cuda", "cublas", "curand", "cooperative_groups", "device_",
+    "pybind11/", "sys/", "math_constants", "mma",
 ];
 
 const C_HEADERS: &str = "arm_neon assert ctype emmintrin errno float immintrin inttypes limits math omp pthread stdbool \

@@ -7,13 +7,7 @@ use crate::diagnostic::Span;
 
 /// Annotations that the grammar trips over, and that no rule needs to see in the tree.
 const NOISE: [&str; 8] = [
-    "__align__",
-    "alignas",
-    "__attribute__",
-    "__launch_bounds__",
-    "__cluster_dims__",
-    "__declspec",
-    "__maxnreg__",
+    "__align__", "alignas", "__attribute__", "__launch_bounds__", "__cluster_dims__", "__declspec", "__maxnreg__",
     "_Pragma",
 ];
 

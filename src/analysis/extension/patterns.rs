@@ -6,25 +6,10 @@ use crate::analysis::{Kind, Sites};
 use crate::diagnostic::Span;
 
 const TIMERS: [&str; 7] = [
-    "elapsed_time",
-    "Event.record",
-    "cuda.synchronize",
-    "time.time",
-    "time.perf_counter",
-    "time.monotonic",
-    "do_bench",
+    "elapsed_time", "Event.record", "cuda.synchronize", "time.time", "time.perf_counter", "time.monotonic", "do_bench",
 ];
 const HEAVY_OPERATORS: [&str; 11] = [
-    "matmul",
-    "mm",
-    "bmm",
-    "einsum",
-    "linear",
-    "conv1d",
-    "conv2d",
-    "conv3d",
-    "conv_transpose1d",
-    "conv_transpose2d",
+    "matmul", "mm", "bmm", "einsum", "linear", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d",
     "conv_transpose3d",
 ];
 

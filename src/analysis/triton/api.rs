@@ -42,19 +42,19 @@ impl Member {
 
 pub(super) fn find(name: &str) -> Option<&'static Member> {
     thread_local! {
-        static SEEN: RefCell<FxHashMap<&'static str, &'static Member>> = RefCell::default();
+        static SEEN: RefCell<FxHashMap<Box<str>, Option<&'static Member>>> = RefCell::default();
     }
     SEEN.with_borrow_mut(|seen| {
-        if let Some(member) = seen.get(name) {
-            return Some(*member);
-        }
-        let rows: Vec<_> = rows_from(name).take_while(|[found, ..]| *found == name).collect();
-        let [name, kind, ..] = *rows.first()?;
-        let signed = rows.iter().filter(|[_, _, signature, _]| !signature.is_empty());
-        let signatures = signed.map(|row| (Signature::from_table(row[2]), platforms(row))).collect();
-        let member = Member { name, kind, platforms: rows.iter().map(platforms).collect(), signatures };
-        Some(*seen.entry(name).or_insert(Box::leak(Box::new(member))))
+        seen.get(name).copied().unwrap_or_else(|| *seen.entry(name.into()).or_insert(read(name)))
     })
+}
+
+fn read(name: &str) -> Option<&'static Member> {
+    let rows: Vec<_> = rows_from(name).take_while(|[found, ..]| *found == name).collect();
+    let [name, kind, ..] = *rows.first()?;
+    let signed = rows.iter().filter(|[_, _, signature, _]| !signature.is_empty());
+    let signatures = signed.map(|row| (Signature::from_table(row[2]), platforms(row))).collect();
+    Some(Box::leak(Box::new(Member { name, kind, platforms: rows.iter().map(platforms).collect(), signatures })))
 }
 
 /// The compilers that have a name.

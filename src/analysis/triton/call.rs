@@ -14,10 +14,12 @@ use crate::analysis::python::{self, span};
 use crate::target::Platforms;
 
 /// Methods of torch tensors and their like. No tuple or descriptor that a parameter might be has them.
-const ARRAY_METHODS: &str = "astype contiguous data_ptr dim float half long size stride unsqueeze";
+const ARRAY_METHODS: &[&str] =
+    &["astype", "contiguous", "data_ptr", "dim", "float", "half", "long", "size", "stride", "unsqueeze"];
 
 /// Jit functions of the standard library, which in Triton 3.2 are methods in name only.
-const JIT_METHODS: &str = "argmax argmin cumprod cumsum flip max min ravel sigmoid softmax sort sum";
+const JIT_METHODS: &[&str] =
+    &["argmax", "argmin", "cumprod", "cumsum", "flip", "max", "min", "ravel", "sigmoid", "softmax", "sort", "sum"];
 
 /// A call whose arguments have been evaluated.
 pub(super) struct Call<'a> {
@@ -211,7 +213,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if name == "to" {
             self.check_cast_receiver(attribute, &receiver);
         }
-        if matches!(receiver, Value::Parameter(_)) && ARRAY_METHODS.split(' ').any(|method| method == name) {
+        if matches!(receiver, Value::Parameter(_)) && ARRAY_METHODS.contains(&name) {
             self.check_attribute(attribute);
         }
         let is_method = match receiver {
@@ -220,7 +222,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             _ => false,
         };
         let Some(method) = api::find(&["tensor.", name].concat()).filter(|_| is_method) else { return Value::Unknown };
-        if JIT_METHODS.split(' ').any(|method| method == name) && self.sites.judged.on.meets(Platforms::TRITON_3_2) {
+        if JIT_METHODS.contains(&name) && self.sites.judged.on.meets(Platforms::TRITON_3_2) {
             let site = self.emit(Kind::TensorMethod, &attribute.attr).only_on(Platforms::TRITON_3_2);
             site.with("name", name).with("on", "tensor");
         }

@@ -11,8 +11,11 @@ use crate::analysis::Kind;
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, Binding, span};
 
-const BUILTINS: &str = "abs all any bool dict divmod enumerate filter float getattr hasattr int isinstance len list map max \
-                        min pow print range reversed round set slice sorted str sum tuple type zip";
+const BUILTINS: &[&str] = &[
+    "abs", "all", "any", "bool", "dict", "divmod", "enumerate", "filter", "float", "getattr", "hasattr", "int",
+    "isinstance", "len", "list", "map", "max", "min", "pow", "print", "range", "reversed", "round", "set", "slice",
+    "sorted", "str", "sum", "tuple", "type", "zip",
+];
 
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn evaluate(&mut self, expression: &'a Expr) -> Value<'a> {
@@ -72,7 +75,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Some(value) => return value.clone(),
             None => match self.module.lookup(name, self.function().outer) {
                 Some((binding, scope)) => return self.global(node, binding, scope),
-                None if BUILTINS.split(' ').any(|builtin| builtin == name) => return Value::Builtin(name),
+                None if BUILTINS.contains(&name) => return Value::Builtin(name),
                 // A file that edits the source of its kernels may have placeholders in them.
                 None if self.module.is_open || self.module.holds(None, ".src.replace(") => return Value::Unknown,
                 // An earlier copy of an unrolled loop may have bound it.

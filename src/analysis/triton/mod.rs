@@ -36,14 +36,7 @@ pub(super) fn infer_target(source: &str) -> Option<Target> {
     let mentions = |words: &[&str]| words.iter().any(|word| memmem::find(source.as_bytes(), word.as_bytes()).is_some());
     let is_ascend = mentions(&["npu", "cann", "ascend"])
         && mentions(&[
-            "import torch_npu",
-            "\"npu",
-            "'npu",
-            ".npu(",
-            "torch.npu",
-            "extra.cann",
-            "extra.ascend",
-            "backends.ascend",
+            "import torch_npu", "\"npu", "'npu", ".npu(", "torch.npu", "extra.cann", "extra.ascend", "backends.ascend",
         ]);
     let is_gpu = mentions(&["\"cuda", "'cuda", ".cuda(", ".is_cuda", "extra.cuda"]);
     match (is_ascend, is_gpu) {
@@ -187,6 +180,7 @@ fn check_name<'s>(sites: &'s mut Sites, name: &str, at: Span) -> Option<&'s mut 
         .only_on(missing)
         .with("name", spelled(Some(name)))
         .with("last", api::last(name));
-    let similar = if elsewhere.is_some() { None } else { api::similar(name, relevant) };
+    // A name that some version has is no typo.
+    let similar = if elsewhere.is_some() || api::find(name).is_some() { None } else { api::similar(name, relevant) };
     Some(site.with("suggestion", spelled(similar)).with("elsewhere", spelled(elsewhere)))
 }

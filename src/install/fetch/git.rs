@@ -112,7 +112,7 @@ impl Checkout {
             let failed = |error: Error| {
                 error
                     .about(format!("cannot fetch `{wanted}` from `{}`", self.repository.address))
-                    .hint("check the address, the ref and your access")
+                    .hint("check the address and your access; a ref is a branch, a tag or a full commit id")
             };
             let refspec = format!("+{wanted}:{LATEST}");
             // Git's plain HTTP transport cannot fetch a single commit.

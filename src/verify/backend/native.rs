@@ -58,6 +58,9 @@ pub(in crate::verify) fn build(judge: &Judge, kernel: &Kernel, interface: &Inter
         }
         _ => (find(Tool::Cxx)?, None, Vec::new()),
     };
+    if !kernel.text.contains(interface.entry) && !kernel.text.contains("#include \"") {
+        return Err(Stop::Rejected(format!("the file must define `extern \"C\" {}`", interface.declaration(backend))));
+    }
     let scalar = c_type(interface.scalar, backend);
     let name = serde_json::to_string(&kernel.path.to_string_lossy())?;
     let source = format!(
