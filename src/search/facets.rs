@@ -89,6 +89,29 @@ impl Filter {
     }
 }
 
+/// Words that name a platform or a language, and the facets that they stand for.
+const PLATFORM_WORDS: [(&[&str], &[&str]); 6] = [
+    (&["ascend", "npu", "昇腾"], &["backend:ascend"]),
+    (&["cuda", "gpu", "nvidia"], &["backend:cuda"]),
+    (&["cpu", "openmp"], &["backend:cpu"]),
+    (&["triton"], &["dsl:tritoncuda", "dsl:tritonascend"]),
+    (&["tilelang"], &["dsl:tilelangcuda", "dsl:tilelangascend"]),
+    (&["pypto"], &["dsl:pypto"]),
+];
+
+/// The conditions that a query implies by the platforms and languages that it names.
+pub(super) fn implied(mentions: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
+    let named = PLATFORM_WORDS
+        .iter()
+        .filter(|(words, _)| words.iter().any(|word| mentions(word)))
+        .flat_map(|(_, facets)| *facets);
+    let condition = |key: &str| {
+        let facets = named.clone().filter(|facet| facet.starts_with(key)).map(|facet| (*facet).to_owned());
+        Some(facets.chain([format!("{key}:{ANY}")]).collect::<Vec<_>>()).filter(|facets| facets.len() > 1)
+    };
+    ["backend", "dsl"].into_iter().filter_map(condition).collect()
+}
+
 pub(super) fn of(skill: &Skill) -> Vec<String> {
     let mut facets = vec![name(&skill.name), format!("category:{}", Role::of(skill).label())];
     facets.extend(skill.values("category").iter().map(|category| format!("category:{}", squash(category))));

@@ -27,6 +27,8 @@ use crate::{markdown, text};
 
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
+/// What is left of the score of a skill for another platform or language than the query names.
+const OFF_TOPIC: f64 = 0.5;
 
 #[derive(Debug, Clone)]
 pub struct Ranked {
@@ -93,7 +95,7 @@ impl Index {
 
     /// The best skills: the one that the query names, those with a rule that it quotes, then the rest by score.
     pub fn rank(&self, query: &Query, filter: &Filter, limit: usize) -> Result<Vec<Ranked>> {
-        let allowed = self.allowed(filter)?;
+        let allowed = self.meeting(&filter.conditions())?;
         let scored = self.score(TEXT, query, &allowed)?;
         let top = scored.first().map_or(0.0, |(score, _)| *score);
         let mut ranked: Vec<Ranked> = Vec::new();
@@ -139,7 +141,7 @@ impl Index {
                 .filter(|(share, _)| *share >= 70 && (found >= 3 || query.text.contains(message.as_str())))
         };
         let mut rules = Vec::new();
-        for (_, address) in self.score(RULE_TEXT, query, &self.allowed(filter)?)?.into_iter().take(8) {
+        for (_, address) in self.score(RULE_TEXT, query, &self.meeting(&filter.conditions())?)?.into_iter().take(8) {
             let record = self.record(address)?;
             let fit = record.rule.as_ref().and_then(|rule| {
                 if rule.id == query.text.trim() {
@@ -159,7 +161,7 @@ impl Index {
 
     /// Every skill that passes a filter and is not shadowed, by name.
     pub fn all(&self, filter: &Filter) -> Result<Vec<Record>> {
-        let allowed = self.allowed(filter)?;
+        let allowed = self.meeting(&filter.conditions())?;
         let segments = (0..).zip(self.searcher.segment_readers());
         let mut records = Vec::new();
         for (ordinal, segment) in segments {
@@ -277,7 +279,7 @@ impl Index {
         Ok(self.postings(FACET, facet)?.into_iter().map(|(address, _)| address).collect())
     }
 
-    fn allowed(&self, filter: &Filter) -> Result<impl Fn(DocAddress) -> bool + use<>> {
+    fn meeting(&self, conditions: &[Vec<String>]) -> Result<impl Fn(DocAddress) -> bool + use<>> {
         let passing = |facets: &Vec<String>| {
             Ok(facets
                 .iter()
@@ -287,8 +289,7 @@ impl Index {
                 .flatten()
                 .collect())
         };
-        let sets: Vec<rustc_hash::FxHashSet<DocAddress>> =
-            filter.conditions().iter().map(passing).collect::<Result<_>>()?;
+        let sets: Vec<rustc_hash::FxHashSet<DocAddress>> = conditions.iter().map(passing).collect::<Result<_>>()?;
         Ok(move |address| sets.iter().all(|set| set.contains(&address)))
     }
 
@@ -325,10 +326,14 @@ impl Index {
                     / (count + K1 * (1.0 - B + B * f64::from(lengths[segment][document]) / average));
             }
         }
+        let is_on_topic = self.meeting(&facets::implied(|word| query.mentions(word)))?;
         let scored = (0..).zip(scores).flat_map(|(segment, scores)| {
             (0..).zip(scores).map(move |(document, score)| (score, DocAddress::new(segment, document)))
         });
-        let mut scored: Vec<_> = scored.filter(|(score, address)| *score > 0.0 && allowed(*address)).collect();
+        let scored = scored.filter(|(score, address)| *score > 0.0 && allowed(*address));
+        let mut scored: Vec<_> = scored
+            .map(|(score, address)| (if is_on_topic(address) { score } else { OFF_TOPIC * score }, address))
+            .collect();
         scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         Ok(scored)
     }
