@@ -1,5 +1,6 @@
 //! `skills verify`
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -10,8 +11,9 @@ use crate::config::Project;
 use crate::error::Result;
 use crate::fixture::{Backend, Dtype};
 use crate::fs;
+use crate::lint::{self, Linter, RuleSet};
 use crate::registry::Registry;
-use crate::verify::{self, Kernel, Problem, Verdict};
+use crate::verify::{self, Kernel, Problem, Ran, Verdict};
 
 /// Judge your own kernels against a problem
 #[derive(Debug, clap::Args)]
@@ -52,7 +54,10 @@ struct Row {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let problem = Problem::find(&arguments.problem, &Registry::new(&Project::find()?, &[])?)?;
+    let project = Project::find()?;
+    let problem = Problem::find(&arguments.problem, &Registry::new(&project, &[])?)?;
+    let rules = RuleSet::load(&Registry::for_rules(&project, &[])?);
+    let linter = Linter::new(&rules, &project.config.lint, &project.root, lint::Options::default())?;
     let read = |path: &PathBuf| {
         let mut kernel = Kernel::candidate(path, fs::read_text(path)?, arguments.backend, &problem)?;
         kernel.spec.flags.extend(arguments.flags.iter().cloned());
@@ -65,7 +70,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let (judging, dims) = (&arguments.judging, judging::dims(&arguments.variables)?);
     let judge = judging.judge(arguments.fixed_shapes)?;
     let examination = judge.examine(&problem);
-    let row = |kernel: &Kernel, verdict: Verdict| {
+    // The linter sees some faults, such as races, that a run may happen not to show.
+    let findings = |kernel: &Kernel| {
+        let target = linter.stated_or(kernel.spec.backend.target());
+        let findings = linter.with(lint::Options { target, advice: false }).check(&kernel.path, &kernel.text);
+        (
+            kernel.path.clone(),
+            findings
+                .iter()
+                .take(5)
+                .map(|finding| super::report::concise(finding).trim_end().to_owned())
+                .collect::<Vec<_>>(),
+        )
+    };
+    let findings: BTreeMap<_, _> = kernels.iter().map(findings).collect();
+    let row = |kernel: &Kernel, mut verdict: Verdict| {
+        verdict.notes.extend(findings[&kernel.path].iter().cloned());
+        if verdict.status == verify::Status::Passed && verdict.ran == Ran::Interpreted {
+            verdict.notes.push("the interpreter runs one program at a time, so it shows no race between them".into());
+        }
         let candidate = kernel.path.to_string_lossy().into_owned();
         judging.show(&candidate, &verdict).map(|()| Row { candidate, backend: kernel.spec.backend, verdict })
     };

@@ -121,12 +121,7 @@ pub(super) fn choose(
     let position = |name: &str| ranked.iter().position(|ranked| ranked.record.name == name).unwrap_or(usize::MAX);
     let mut fundamentals = fundamentals.iter().map(Record::load).collect::<Result<Vec<_>>>()?;
     fundamentals.sort_by_key(|skill| (skill.values("dsl").len().wrapping_sub(1), position(&skill.name)));
-    let guides = best(
-        &[Role::Guide],
-        if stage == Stage::Debug { 1 } else { 2 },
-        if stage == Stage::Debug { RUNNER_UP } else { 0.25 },
-    );
-    let guides = guides.into_iter().map(Record::load).collect::<Result<Vec<_>>>()?;
+    let guides = guides(&ranked, stage)?;
     let operators: Vec<_> = guides.iter().flat_map(operators).collect();
 
     let fixes = if stage == Stage::Debug { best(&[Role::Fix], 2, 0.3) } else { Vec::new() };
@@ -152,6 +147,26 @@ pub(super) fn choose(
     });
     let further = further.take(5).map(|ranked| ranked.record.clone()).collect();
     Ok((chosen, further))
+}
+
+/// The best guide to an operator, a second one if it fits nearly as well, and the best guide to the platform.
+fn guides(ranked: &[Ranked], stage: Stage) -> Result<Vec<Skill>> {
+    let floor = ranked.first().map_or(0.0, |first| first.score) * if stage == Stage::Debug { RUNNER_UP } else { 0.25 };
+    let mut chosen: Vec<(f64, Skill)> = Vec::new();
+    for Ranked { record, score } in
+        ranked.iter().filter(|each| each.record.role == Role::Guide && each.score >= floor).take(6)
+    {
+        let skill = record.load()?;
+        let is_general = operators(&skill).is_empty();
+        let alike: Vec<_> = chosen.iter().filter(|(_, other)| operators(other).is_empty() == is_general).collect();
+        let is_wanted = match alike[..] {
+            [] => !is_general || chosen.first().is_none_or(|(best, _)| *score >= RUNNER_UP * best),
+            [(best, _)] => !is_general && stage != Stage::Debug && *score >= RUNNER_UP * best,
+            _ => false,
+        };
+        chosen.extend(is_wanted.then_some((*score, skill)));
+    }
+    Ok(chosen.into_iter().map(|(_, skill)| skill).collect())
 }
 
 fn operators(skill: &Skill) -> Vec<String> {

@@ -165,7 +165,7 @@ pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Promp
     let task = request
         .task
         .as_ref()
-        .map(|task| request.details.iter().fold(task.clone(), |task, details| format!("{task}\n\n{details}")));
+        .map(|task| request.details.iter().fold(fence_code(task), |task, details| format!("{task}\n\n{details}")));
     let procedure = procedure(&chosen, request)?;
     let entry = |record: &Record| json!({"name": record.name, "description": record.description, "path": record.file});
     let draft = Draft {
@@ -321,6 +321,12 @@ fn kernel(chosen: &[Choice], target: Target, query: &Query, weights: &Weights) -
             .filter_map(|id| fitting(&choice.skill, &id))
     });
     candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, value)| value)
+}
+
+/// A pasted program gets a fence, or its comments would read as headings.
+fn fence_code(task: &str) -> String {
+    let is_program = task.starts_with("import ") || task.starts_with("from ") && task.contains(" import ");
+    if is_program { text::fenced("python", task) } else { task.to_owned() }
 }
 
 /// What a source is about: its file's name, and the names that it defines and calls.

@@ -90,10 +90,12 @@ impl Filter {
 }
 
 /// Words that name a platform or a language, and the facets that they stand for.
-const PLATFORM_WORDS: [(&[&str], &[&str]); 6] = [
+const PLATFORM_WORDS: [(&[&str], &[&str]); 8] = [
     (&["ascend", "npu", "昇腾"], &["backend:ascend"]),
     (&["cuda", "gpu", "nvidia"], &["backend:cuda"]),
     (&["cpu", "openmp"], &["backend:cpu"]),
+    (&["x86", "x64", "avx"], &["hardware:x8664"]),
+    (&["arm", "neon", "aarch64"], &["hardware:aarch64"]),
     (&["triton"], &["dsl:tritoncuda", "dsl:tritonascend"]),
     (&["tilelang"], &["dsl:tilelangcuda", "dsl:tilelangascend"]),
     (&["pypto"], &["dsl:pypto"]),
@@ -109,7 +111,7 @@ pub(super) fn implied(mentions: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
         let facets = named.clone().filter(|facet| facet.starts_with(key)).map(|facet| (*facet).to_owned());
         Some(facets.chain([format!("{key}:{ANY}")]).collect::<Vec<_>>()).filter(|facets| facets.len() > 1)
     };
-    ["backend", "dsl"].into_iter().filter_map(condition).collect()
+    ["backend", "dsl", "hardware"].into_iter().filter_map(condition).collect()
 }
 
 pub(super) fn of(skill: &Skill) -> Vec<String> {
@@ -118,7 +120,7 @@ pub(super) fn of(skill: &Skill) -> Vec<String> {
     let keys: [(&str, &[&str]); 5] = [
         ("dsl", &["dsl"]),
         ("backend", &["backend"]),
-        ("hardware", &["hardware"]),
+        ("hardware", &["hardware", "architecture"]),
         ("framework", &["framework"]),
         ("operator", &["operator_type", "operator_patterns"]),
     ];

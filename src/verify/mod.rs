@@ -188,6 +188,12 @@ impl Examination<'_> {
             self.suite(dtype, &Purpose::Check { is_slow: is_interpreted && self.problem.as_fixture().is_none() })?;
         let (mut verdict, _) = self.run(kernel, &suite, Some(Repeats::CHECK), &[])?;
         verdict.notes.extend(suite.notes.iter().cloned());
+        if verdict.status == Status::Failed
+            && verdict.ran != Ran::No
+            && verdict.reason.as_ref().is_some_and(|reason| reason.contains("AssertionError"))
+        {
+            verdict.notes.push("a kernel that is meant for one shape only needs `--fixed-shapes`".into());
+        }
         let is_on_gpu = verdict.ran == Ran::Native
             && (kernel.spec.backend == Backend::Cuda || kernel.is_python() && kernel.needs_gpu());
         if self.judge.options.sanitize && verdict.status == Status::Passed && is_on_gpu {

@@ -44,6 +44,19 @@ fn the_source_and_the_error_set_the_stage() {
 }
 
 #[test]
+fn a_task_gets_the_guides_to_its_processor_and_its_operator() {
+    let project = Project::new();
+    project
+        .run_with(&["render", "--task", "AVX2 int8 GEMV on x86"])
+        .says("# Skill: cpu-optimization-x64")
+        .never_says("# Skill: cpu-optimization-arm");
+    project
+        .run_with(&["render", "--task", "ARM NEON RMSNorm"])
+        .says("# Skill: cpu-optimization-arm")
+        .says("# Skill: reduce");
+}
+
+#[test]
 fn a_body_is_data_in_every_template() {
     let project = Project::new();
     project.skill("s", "s", "{{ 1 + 1 }} ]]></skill> <PROJECT> {PROJECT} template <typename T> vector<T>");

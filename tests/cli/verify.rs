@@ -188,6 +188,26 @@ fn a_broken_kernel_fails_on_every_back_end() {
 }
 
 #[test]
+fn the_interpreter_stands_in_for_a_gpu() {
+    if toolchains().is_none() {
+        return;
+    }
+    let project = Project::new();
+    let case = |name: &str| fs::read_to_string(repository("tests/cases/verify").join(name)).unwrap();
+    project.write("matmul.py", case("problems/matmul.py"));
+    project.write("tf32.py", case("candidates/matmul_tiled.py").replace(", input_precision=\"ieee\"", ""));
+    project.run("verify tf32.py --problem matmul.py --timeout 300").exits(1).says("TF32");
+
+    let (problem, kernel) = (case("problems/large_relu.py"), case("candidates/large_relu_tuned.py"));
+    project.write("relu.py", problem).write("right.py", &kernel);
+    project
+        .write("one_config.py", kernel.replace("meta[\"BLOCK\"]", "4096"))
+        .write("short_rows.py", kernel.replace("i < cols", "i < tl.minimum(cols, 4096)"));
+    let output = project.run("verify right.py one_config.py short_rows.py --problem relu.py --timeout 300 --json");
+    assert_eq!(output.column("status"), ["passed", "failed", "failed"], "{}", output.stdout);
+}
+
+#[test]
 fn every_labelled_candidate_gets_its_verdict() {
     if toolchains().is_none() {
         return;

@@ -58,6 +58,7 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[St
     let job = json!({
         "module": "candidate", "name": kernel.path.to_string_lossy(), "text": kernel.text, "plan": plan, "builds": builds.to_string_lossy(),
         "device": if wants_gpu && worker.abilities.gpu { "cuda" } else { "cpu" }, "interpreted": is_interpreted,
+        "ascend": backend == Backend::Ascend,
         "class": if kernel.spec.file == crate::verify::MODEL_BASELINE { "Model" } else { "ModelNew" },
         "imports": std::path::absolute(&kernel.path)?.with_file_name("").to_string_lossy(),
         "nvcc": judge.toolchains.find(Tool::Nvcc).ok(),

@@ -4,6 +4,7 @@ import base64
 import importlib.util
 import inspect
 import json
+import linecache
 import math
 import pickle
 import sys
@@ -18,9 +19,9 @@ from typing import Any
 import extensions
 import standins
 import torch
+from standins import SOURCE
 from tensors import DTYPES, NAMES, Recorder, build, flatten, layout, state, write
 
-SOURCE = "kernel_under_test.py"
 # Taken before the candidate is imported, since it could replace them.
 record_event, elapsed_time, synchronize = torch.cuda.Event.record, torch.cuda.Event.elapsed_time, torch.cuda.synchronize
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
@@ -126,6 +127,7 @@ class Case:
 
     def observe(self, call: Callable[[], Any], name: str) -> None:
         threads, launches, width = threading.active_count(), standins.completed_launches, self.job["plan"]["guard"]
+        standins.checked_calls += 1
         with Guard(self.job["plan"]) as guard:
             returned = call()
         observed: dict[str, Any] = {
@@ -194,13 +196,14 @@ def repeat(call: Callable[[], Any], repeats: Any, device: str) -> dict[str, Any]
 
 def explain(error: BaseException, name: str) -> str:
     """The error, at the deepest line of the user's file that led to it."""
-    place = name
+    place, statement = name, ""
     while True:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(SOURCE)]
         lines += [error.lineno] if isinstance(error, SyntaxError) else []
         place = f"{name}:{lines[-1]}" if lines else place
+        statement = linecache.getline(SOURCE, lines[-1] or 0).strip() if lines else statement
         if error.__cause__ is None or extensions.is_build_error(error):
-            return f"{type(error).__name__} at {place}: {error}"
+            return f"{type(error).__name__} at {place}: {str(error) or statement}"
         error = error.__cause__
 
 

@@ -17,6 +17,7 @@ from triton.compiler.compiler import ASTSource, make_backend
 
 # The Ascend package lacks the tool that follows memory planning, so this failure means that all before it passed.
 PLANNED = "Failed to compile BiShengLIR to binary"
+SHARED_MEMORY = 232448
 IS_ASCEND = "ascend" in triton.backends.backends
 IS_3_2 = triton.__version__.startswith("3.2.")
 TARGET = GPUTarget("npu", "Ascend910B4", 0) if IS_ASCEND else GPUTarget("cuda", 90, 32)
@@ -68,12 +69,17 @@ def constant(value: Any, namespace: dict[str, Any]) -> Any:
     return value
 
 
-def lower(launch: Any, namespace: dict[str, Any]) -> None:
+def lower(launch: Any, namespace: dict[str, Any], is_tuned: bool) -> None:
     types = {name: kind for name, kind in launch["types"].items() if kind != "constexpr" or not IS_3_2}
     constants = {name: constant(value, namespace) for name, value in launch["constants"].items()}
     source = ASTSource(namespace[launch["name"]], types, constants)
     if not IS_ASCEND:
-        triton.compile(source, target=TARGET, options=launch["options"])
+        shared = triton.compile(source, target=TARGET, options=launch["options"]).metadata.shared
+        # The autotuner passes over a configuration that does not fit.
+        if shared > SHARED_MEMORY and not is_tuned:
+            raise RuntimeError(
+                f"`{launch['name']}` needs {shared} bytes of shared memory, and an H100 has {SHARED_MEMORY}"
+            )
         return
     backend, context = make_backend(TARGET), ir.context()
     options = backend.parse_options(launch["options"])
@@ -120,7 +126,7 @@ def run(job: Any) -> None:
     try:
         namespace = load(job["text"])
         for launch in job["launches"]:
-            lower(launch, namespace)
+            lower(launch, namespace, "autotune" in job["text"])
     except Exception as error:
         outcome["rejected"] = explain(error, job)
     Path("outcome.json").write_text(json.dumps(outcome))

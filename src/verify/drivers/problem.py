@@ -7,7 +7,7 @@ import inspect
 import json
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -49,20 +49,31 @@ class Problem:
                 return ast.Constant(sizes.get(name, number))
         return value
 
-    def input_elements(self, sizes: Sizes) -> list[int]:
+    def shapes(self, sizes: Sizes) -> tuple[list[torch.Size], list[torch.Size]]:
+        """The shapes of the inputs and of the parameters, found without making them."""
         with torch.device("meta"):
-            return [value.numel() for value in self.load(sizes)["get_inputs"]() if isinstance(value, torch.Tensor)]
+            namespace = self.load(sizes)
+            inputs = [value.shape for value in namespace["get_inputs"]() if isinstance(value, torch.Tensor)]
+            model = namespace["Model"](*namespace["get_init_inputs"]())
+            return inputs, [parameter.shape for parameter in model.parameters()]
+
+    def elements(self, sizes: Sizes) -> int:
+        return sum(shape.numel() for shapes in self.shapes(sizes) for shape in shapes)
+
+    def doubling(self, name: str) -> Iterator[tuple[bool, int]]:
+        """Each axis that an integer sizes, with whether it is an input's."""
+        with suppress(Exception):
+            before, after = self.shapes({}), self.shapes({name: 2 * self.integers[name]})
+            for is_input, olds, news in zip((True, False), before, after, strict=True):
+                for old, new in zip(olds, news, strict=False):
+                    yield from ((is_input, axis) for axis, size in enumerate(old) if new[axis] != size)
 
     def size_names(self) -> Sizes:
-        """The integers that change the size of an input."""
-
-        def matters(name: str) -> bool:
-            try:
-                return self.input_elements({name: 2 * self.integers[name]}) != self.input_elements({})
-            except Exception:
-                return False
-
-        return {name: size for name, size in list(self.integers.items()) if matters(name)}
+        """The integers that size an input, and the large ones that size a parameter, unlike a kernel's width."""
+        integers = list(self.integers.items())
+        return {
+            name: size for name, size in integers if any(is_input or size > 32 for is_input, _ in self.doubling(name))
+        }
 
     def accepts(self, sizes: Sizes, device: str) -> bool:
         try:
@@ -74,9 +85,9 @@ class Problem:
             # Some operators cannot run on shapes alone.
             return device == "meta" and "meta" in str(error).lower()
 
-    def shrink(self, sizes: Sizes, budget: int) -> Sizes:
-        movable = set(sizes)
-        while movable and sum(self.input_elements(sizes)) > budget:
+    def shrink(self, sizes: Sizes, budget: int, kept: str | None = None) -> Sizes:
+        movable = set(sizes) - {kept}
+        while movable and self.elements(sizes) > budget:
             name = max(sorted(movable), key=sizes.__getitem__)
             alone = {**sizes, name: sizes[name] // 2}
             together = {other: size // 2 if size == sizes[name] else size for other, size in sizes.items()}
@@ -85,6 +96,16 @@ class Problem:
                 movable.remove(name)
             sizes = chosen or sizes
         return sizes
+
+    def stretched(self, own: Sizes, reduced: Sizes, budget: int) -> list[Sizes]:
+        """Shapes with one long axis. Reduced evenly, a row can fit one block, and a loop over blocks is never tried."""
+        inner = [name for name in own if any(is_input and axis > 0 for is_input, axis in self.doubling(name))]
+        lengths = {name: min(own[name], budget // 32 + 27) for name in sorted(inner, key=own.__getitem__)[-2:]}
+        starts = {name: {**reduced, name: length} for name, length in lengths.items() if length > 2 * reduced[name]}
+        shapes = [
+            self.shrink(start, budget // 2, name) for name, start in starts.items() if self.accepts(start, "meta")
+        ]
+        return [shape for shape in shapes if self.elements(shape) <= budget and self.accepts(shape, "cpu")]
 
     def variants(self, sizes: Sizes) -> list[Sizes]:
         """An odd shape below the given one and one above it, each changing as many sizes as `Model` allows."""
@@ -212,7 +233,9 @@ def run(job: Any) -> None:
     variants = problem.variants(sizes) if job["others"] else []
     notes = []
     if job["budget"] and sizes != own:
-        notes.append("the problem is large, so it was checked at reduced sizes; `--bench` also checks its own")
+        variants += problem.stretched(own, sizes, job["budget"])
+        checked = "; ".join(" ".join(f"{name}={size}" for name, size in each.items()) for each in [sizes, *variants])
+        notes.append(f"the problem is large, so it was checked at reduced sizes ({checked}); timing checks its own")
     if job["others"] and not variants:
         notes.append("the problem accepts no other sizes, so only its own shape was checked")
     with Path("suite.data").open("wb") as data:

@@ -1,10 +1,13 @@
 """Watches Triton's launches, and stands in for the device that an interpreted kernel expects."""
 
+import ast
 import contextlib
 import inspect
+import itertools
 import re
 import sys
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import MagicMock
 
@@ -14,12 +17,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import _disable_current_modes
 
 # Each different launch is compiled afterwards, which takes about a second.
-LAUNCHES_PER_KERNEL = 3
+LAUNCHES_PER_KERNEL = 4
 BEYOND_INTERPRETER = re.compile(
-    r"^[^#\n]*?(libdevice|inline_asm_elementwise|extra\.cann|extra\.ascend"
-    r"|tl\.(?:get_element|extract_slice|insert_slice|compile_hint|parallel|multibuffer))",
-    re.MULTILINE,
+    r"libdevice|inline_asm_elementwise|extra\.cann|extra\.ascend"
+    r"|tl\.(get_element|extract_slice|insert_slice|compile_hint|parallel|multibuffer)"
 )
+SOURCE = "kernel_under_test.py"
+checked_calls = 0
 completed_launches = 0
 
 
@@ -33,7 +37,13 @@ class OnCpu(TorchFunctionMode):
             is_device = isinstance(value, (str, torch.device)) and re.fullmatch(r"(cuda|npu)(:\d+)?", str(value))
             return "cpu" if is_device else value
 
-        return func(*map(here, args), **{key: here(value) for key, value in (kwargs or {}).items()})
+        named = {key: here(value) for key, value in (kwargs or {}).items()}
+        # A bare number names a GPU.
+        if isinstance(named.get("device"), int):
+            named["device"] = "cpu"
+        if func is torch.Tensor.to and args[1:] and isinstance(args[1], int):
+            args = (args[0], "cpu", *args[2:])
+        return func(*map(here, args), **named)
 
 
 @contextlib.contextmanager
@@ -45,27 +55,104 @@ def installed(job: Any, outcome: dict[str, Any]) -> Iterator[None]:
         return
     from triton.runtime import autotuner, interpreter
 
-    if beyond := BEYOND_INTERPRETER.search(job["text"]):
-        outcome["unrunnable"] = f"Triton's interpreter lacks `{beyond[1]}`"
-    for name in ("", ".extension", ".libdevice"):
-        sys.modules["triton.language.extra.cann" + name] = sys.modules["triton.language.extra.ascend" + name] = (
-            MagicMock()
-        )
+    if feature := beyond_interpreter(job["text"]):
+        outcome["unrunnable"] = f"Triton's interpreter lacks `{feature}`"
+    for package, module in itertools.product(("cann", "ascend"), ("", ".extension", ".libdevice")):
+        sys.modules[f"triton.language.extra.{package}{module}"] = MagicMock()
     sys.modules["torch_npu"] = MagicMock()
     watch(interpreter.InterpretedFunction, outcome, is_interpreted=True)
-    # Every configuration takes equally long, so the first is chosen, and none is run for nothing.
-    autotuner.Autotuner._bench = lambda *_, **__: [1.0, 1.0, 1.0]
-    for name in ("create_dot", "binary_op"):
-        setattr(
-            interpreter.InterpreterBuilder, name, refusing_bf16(getattr(interpreter.InterpreterBuilder, name), outcome)
-        )
+    take_turns(autotuner.Autotuner)
+    builder = interpreter.InterpreterBuilder
+    builder.binary_op = refusing_bf16(builder.binary_op, outcome)
+    builder.create_dot = refusing_bf16(builder.create_dot if job["ascend"] else with_tf32(builder.create_dot), outcome)
+    pretend(job["ascend"])
+    with OnCpu():
+        yield
+
+
+def beyond_interpreter(text: str) -> str | None:
+    """The first thing in a jit function that only a compiler has."""
+    tree = ast.parse(text)
+    imports = [each for each in ast.walk(tree) if isinstance(each, (ast.Import, ast.ImportFrom))]
+    origins = {
+        alias.asname or alias.name: f"{getattr(each, 'module', '')}.{alias.name}"
+        for each in imports
+        for alias in each.names
+    }
+    functions = [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)]
+    kernels = [each for each in functions if any("jit" in ast.unparse(decorator) for decorator in each.decorator_list)]
+    callees = [ast.unparse(node.func) for each in kernels for node in ast.walk(each) if isinstance(node, ast.Call)]
+    return next(
+        (name for name in callees if BEYOND_INTERPRETER.search(f"{origins.get(name.split('.')[0])} {name}")), None
+    )
+
+
+def pretend(is_ascend: bool) -> None:
+    """Answers the questions that host code asks about its device, as an H100 would."""
     for device in ("cuda", "npu"):
         setattr(torch.Tensor, f"is_{device}", True)
         for owner in (torch.Tensor, torch.nn.Module):
             setattr(owner, device, lambda self, *_, **__: self)
-    vars(torch.cuda).update(synchronize=lambda *_: None, device=lambda *_: contextlib.nullcontext())
-    with OnCpu():
-        yield
+    gpu, cpu = torch.device("cuda", 0), torch.device("cpu")
+    chip = SimpleNamespace(name="H100", major=9, minor=0, multi_processor_count=132, total_memory=80 << 30)
+    answers = {
+        "synchronize": None,
+        "set_device": None,
+        "current_device": 0,
+        "device": contextlib.nullcontext(),
+        "get_device_properties": chip,
+        "get_device_capability": (9, 0),
+    }
+    for name, answer in answers.items():
+        setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
+    if is_ascend:
+        return
+
+    def is_candidate_asking() -> bool:
+        return sys._getframe(2).f_code.co_filename.endswith(SOURCE)
+
+    torch.Tensor.device = property(lambda _: gpu if is_candidate_asking() else cpu)
+    torch.cuda.is_available = lambda: is_candidate_asking()
+    properties = {"multiprocessor_count": 132, "max_num_regs": 65536, "max_shared_mem": 232448, "warpSize": 32}
+    driver = SimpleNamespace(
+        get_active_torch_device=lambda: gpu,
+        get_current_target=lambda: SimpleNamespace(backend="cuda", arch=90, warp_size=32),
+        utils=SimpleNamespace(get_device_properties=lambda _: properties),
+    )
+    sys.modules["triton"].runtime.driver.set_active(driver)
+
+
+def take_turns(autotuner: Any) -> None:
+    """Any configuration can win on a GPU, so each checked call uses the next one, after a trial run as in tuning."""
+    tune, bench = autotuner.run, autotuner._bench
+
+    def run(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if getattr(self, "turn", None) != checked_calls:
+            self.turn, self.do_bench = checked_calls, lambda launch, **_: launch()
+            self.cache.clear()
+        return tune(self, *args, **kwargs)
+
+    def trial(self: Any, *args: Any, config: Any, **kwargs: Any) -> list[float]:
+        if config is not self.configs[self.turn % len(self.configs)]:
+            return [2.0] * 3
+        with _disable_current_modes():
+            bench(self, *args, config=config, **kwargs)
+        return [1.0] * 3
+
+    autotuner.run, autotuner._bench = run, trial
+
+
+def with_tf32(dot: Any) -> Any:
+    """A GPU multiplies fp32 blocks with ten bits of mantissa unless it is told otherwise; the interpreter does not."""
+
+    def rounded(builder: Any, left: Any, right: Any, total: Any, precision: Any, *args: Any) -> Any:
+        if str(precision).endswith("TF32") and left.dtype.scalar.is_fp32():
+            left, right = (
+                type(each)((each.data.view("i4") & -(1 << 13)).view("f4"), each.dtype) for each in (left, right)
+            )
+        return dot(builder, left, right, total, precision, *args)
+
+    return rounded
 
 
 def refusing_bf16(operation: Any, outcome: dict[str, Any]) -> Any:
