@@ -213,7 +213,7 @@ fn every_labelled_candidate_gets_its_verdict() {
         return;
     }
     let (project, mut by_problem) = (Project::new(), BTreeMap::<_, Vec<_>>::new());
-    for row in labels("tests/cases/verify/labels.tsv").into_iter() {
+    for row in labels("tests/cases/verify/labels.tsv") {
         by_problem.entry(row[0].clone()).or_default().push(row);
     }
     for (problem, rows) in by_problem {
