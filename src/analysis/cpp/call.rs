@@ -7,7 +7,8 @@ use super::outline::{Function, Side};
 use super::race::Event;
 use super::survey::{BARRIERS, is_fence, is_wait};
 use super::syntax::{Node, Syntax};
-use super::value::{self, Memory, Spread, Type, Value, source};
+use super::types::{Type, without_template};
+use super::value::{Memory, Spread, Value, source};
 use super::walker::{Storage, Walker};
 use super::{Extent, launch, torch};
 use crate::analysis::Kind;
@@ -80,7 +81,7 @@ impl<'a> Walker<'_, 'a, '_> {
         if let Some((owner, rest)) = aliased {
             return format!("{owner}::{rest}").into();
         }
-        let first = value::without_template(name);
+        let first = without_template(name);
         let is_standard =
             STANDARD_NAMES.contains(&first) || self.unit.target == Target::Cpu && matches!(name, "min" | "max");
         if is_standard && !self.is_defined(first) && self.unit.code.mentions(&["using namespace std"]) {

@@ -4,7 +4,8 @@ use super::expression::Use;
 use super::outline::Function;
 use super::survey::{is_zero, words};
 use super::syntax::{Declarator, Node, Syntax};
-use super::value::{self, Memory, Spread, Type, Value, source};
+use super::types::{Type, without_template};
+use super::value::{self, Memory, Spread, Value, source};
 use super::walker::{SharedVariable, Storage, Variable, Walker};
 use super::{Extent, launch};
 use crate::analysis::Kind;
@@ -57,7 +58,7 @@ impl<'a> Walker<'_, 'a, '_> {
 
     /// Reports a name that the file uses and does not declare.
     pub(super) fn undeclared(&mut self, node: Node, written: &str) {
-        let name = value::without_template(written);
+        let name = without_template(written);
         if self.unit.text.macros.contains_key(name) {
             return;
         }

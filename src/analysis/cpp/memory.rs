@@ -4,7 +4,8 @@ use super::expression::Use;
 use super::race::{Access, Event};
 use super::survey::words;
 use super::syntax::{Node, Syntax};
-use super::value::{self, Memory, Narrowing, Spread, Type, Value, source};
+use super::types::{Type, without_template};
+use super::value::{self, Memory, Narrowing, Spread, Value, source};
 use super::walker::{Guard, Storage, Walker};
 use crate::analysis::Kind;
 
@@ -19,7 +20,7 @@ impl<'a> Walker<'_, 'a, '_> {
         let pointer = self.evaluate(array, Use::Read);
         let indices: Vec<_> = nodes.iter().map(|index| self.evaluate(*index, Use::Read)).collect();
         if let Some(kind) = pointer.kind.filter(|kind| kind.name.starts_with("std::array<") && kind.pointers == 0) {
-            self.operator_call(node, &format!("{}::operator[]", value::without_template(kind.name)));
+            self.operator_call(node, &format!("{}::operator[]", without_template(kind.name)));
         }
         // The last index may be applied to an element and not to the array, as in `vectors[i][0]`.
         let indexed = (1..indices.len()).try_fold(pointer.kind, |kind, _| Some(kind?.pointee())).flatten();

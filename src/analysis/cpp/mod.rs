@@ -19,6 +19,7 @@ mod statement;
 mod survey;
 mod syntax;
 mod torch;
+mod types;
 mod value;
 mod walker;
 
@@ -191,7 +192,7 @@ fn prototype(function: &outline::Function, source: &str) -> Prototype {
 fn linked_type(parameter: Node, source: &str) -> String {
     let declarator = Declarator::of(parameter);
     let written = parameter.field("type").map_or("", |kind| &source[kind.byte_range()]);
-    let mut name = value::Type::named(written).name.replace(' ', "").replace("int64_t", "long");
+    let mut name = types::Type::named(written).name.replace(' ', "").replace("int64_t", "long");
     for namespace in ["torch::", "at::", "c10::", "std::"] {
         name = name.replace(namespace, "");
     }

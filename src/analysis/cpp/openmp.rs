@@ -2,7 +2,8 @@
 
 use super::survey::{is_zero, words};
 use super::syntax::{Node, Syntax};
-use super::value::{Type, source};
+use super::types::Type;
+use super::value::source;
 use super::walker::{Guard, Storage, Walker};
 use crate::analysis::Kind;
 use crate::diagnostic::Span;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::preprocess::{Preprocessed, is_word};
 use super::survey::words;
 use super::syntax::{Declarator, Node, Syntax};
-use super::value::without_template;
+use super::types::without_template;
 use crate::diagnostic::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 use super::call::Call;
 use super::survey::is_zero;
 use super::syntax::{Node, Syntax};
-use super::value::{Memory, Type, Value, source};
+use super::types::Type;
+use super::value::{Memory, Value, source};
 use super::walker::{Storage, Walker};
 use crate::analysis::Kind;
 

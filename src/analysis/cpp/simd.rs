@@ -5,7 +5,8 @@ use super::expression::Use;
 use super::outline::Side;
 use super::survey::words;
 use super::syntax::{Node, Syntax};
-use super::value::{Type, Value, source};
+use super::types::Type;
+use super::value::{Value, source};
 use super::walker::{Storage, Walker};
 use crate::analysis::Kind;
 

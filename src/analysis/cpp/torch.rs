@@ -2,7 +2,8 @@
 
 use super::call::Call;
 use super::syntax::Node;
-use super::value::{Memory, Type, Value, source};
+use super::types::Type;
+use super::value::{Memory, Value, source};
 use super::walker::{Storage, Walker};
 use crate::analysis::Kind;
 
