@@ -10,6 +10,10 @@ use crate::fixture::Dtype;
 
 /// No multiple of the reference's error allows more than this, unless the reference itself comes close to it.
 const CEILING: f64 = 0.05;
+/// The elements that an output needs for its mean error to be steady.
+const MANY: usize = 256;
+/// How much smaller than its worst error the mean error of honest rounding is, at the least.
+const WORST_OVER_MEAN: f64 = 6.0;
 
 /// What the reference gives for one output on one draw of inputs.
 pub(super) struct Reference {
@@ -22,27 +26,33 @@ pub(super) struct Reference {
 pub(super) struct Answer {
     pub exact: Tensor,
     scale: f64,
-    pub allowance: f64,
+    allowance: f64,
+    /// A bound on the root mean square of the errors. A 16-bit accumulator drifts, yet can keep every element within
+    /// the few epsilons that a 16-bit output must be allowed.
+    mean_allowance: Option<f64>,
 }
 
 #[derive(Debug)]
 pub(super) struct Mismatch {
     pub position: usize,
     pub error: f64,
+    pub allowed: f64,
     pub count: usize,
 }
 
 impl Answer {
     /// Takes the answer from the first draw. Further draws steady the scale and the error of an output that has few
     /// elements. Gives nothing if the reference cannot agree with itself on these inputs.
-    pub(super) fn new(mut draws: Vec<Reference>, limit: Option<f64>) -> Option<Self> {
+    pub(super) fn new(draws: Vec<Reference>, limit: Option<f64>) -> Option<Self> {
         let count = f64::from(u32::try_from(draws.len()).ok()?);
-        let scale = (draws.iter().map(|draw| draw.exact.mean_square()).sum::<f64>() / count).sqrt();
+        let scale =
+            (draws.iter().map(|draw| draw.exact.mean_square(|at| draw.exact.get(at))).sum::<f64>() / count).sqrt();
         let worst = |draw: &Reference| {
             draw.exact.positions().map(|at| error(&draw.rounded, &draw.exact, at, scale)).reduce(|| 0.0, f64::max)
         };
         let own_error = draws.iter().map(worst).fold(0.0, f64::max);
-        let (epsilon, default_limit) = match draws.first()?.rounded.layout.dtype {
+        let Reference { exact, rounded } = draws.into_iter().next()?;
+        let (epsilon, default_limit) = match rounded.layout.dtype {
             Dtype::F16 => (half::f16::EPSILON.into(), 4.0),
             Dtype::Bf16 => (half::bf16::EPSILON.into(), 4.0),
             Dtype::F32 => (f32::EPSILON.into(), 64.0),
@@ -50,25 +60,42 @@ impl Answer {
             Dtype::F64 => (1e-13, 64.0),
             _ => (0.0, 0.0),
         };
-        let allowance = (limit.unwrap_or(default_limit) * own_error.max(epsilon)).min(CEILING.max(2.0 * own_error));
-        (own_error < 0.25).then(|| Self { exact: draws.swap_remove(0).exact, scale, allowance })
+        let limit = limit.unwrap_or(default_limit);
+        let allowance = (limit * own_error.max(epsilon)).min(CEILING.max(2.0 * own_error));
+        let can_drift = matches!(rounded.layout.dtype, Dtype::F16 | Dtype::Bf16) && exact.layout.elements() >= MANY;
+        let mean_allowance =
+            can_drift.then(|| limit * mean_error(&rounded, &exact, scale).max(epsilon / WORST_OVER_MEAN));
+        (own_error < 0.25).then_some(Self { exact, scale, allowance, mean_allowance })
     }
 
     /// The worst element that is too far off, if any is.
     pub(super) fn compare(&self, actual: &Tensor) -> Option<Mismatch> {
+        self.beyond(self.allowance, actual).or_else(|| {
+            let allowed =
+                self.mean_allowance.filter(|allowed| mean_error(actual, &self.exact, self.scale) > *allowed)?;
+            self.beyond(allowed, actual)
+        })
+    }
+
+    fn beyond(&self, allowed: f64, actual: &Tensor) -> Option<Mismatch> {
         let errors = self.exact.positions().map(|position| Mismatch {
             position,
             error: error(actual, &self.exact, position, self.scale),
+            allowed,
             count: 1,
         });
         errors
-            .filter(|element| element.error > self.allowance)
+            .filter(|element| element.error > allowed)
             .reduce_with(|a, b| Mismatch { count: a.count + b.count, ..if b.error > a.error { b } else { a } })
     }
 
     pub(super) fn is_finite(&self) -> bool {
         self.exact.positions().all(|position| self.exact.get(position).is_finite())
     }
+}
+
+fn mean_error(actual: &Tensor, exact: &Tensor, scale: f64) -> f64 {
+    exact.mean_square(|at| error(actual, exact, at, scale)).sqrt()
 }
 
 /// Integers, infinities and NaN must match exactly.

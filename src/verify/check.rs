@@ -180,13 +180,13 @@ fn compare(case: &Case, trial: &Trial, slot: &Slot, index: usize, actual: &Tenso
         _ if !mismatch.error.is_finite() => ("wrong value", format!("{values}; {extent}")),
         _ => {
             let is_rounding =
-                mismatch.error < if slot.layout.dtype == Dtype::F32 { 3e-3 } else { 8.0 * answer.allowance };
+                mismatch.error < if slot.layout.dtype == Dtype::F32 { 3e-3 } else { 8.0 * mismatch.allowed };
             let cause =
                 if is_rounding { "; look for an approximation, or a step in a narrower type (TF32 too)" } else { "" };
             let has_parameters = !is_rounding && case.slots(Role::Parameter).next().is_some();
             let cause = if has_parameters { "; the parameters are random, not at their initial values" } else { cause };
             let detail =
-                format!("{values} (error {:.1e}, allowed {:.1e}); {extent}{cause}", mismatch.error, answer.allowance);
+                format!("{values} (error {:.1e}, allowed {:.1e}); {extent}{cause}", mismatch.error, mismatch.allowed);
             (if is_rounding { "precision" } else { "wrong value" }, detail)
         }
     })

@@ -108,8 +108,8 @@ impl Tensor {
     }
 
     /// The mean of the squares of the finite elements, summed in a fixed order.
-    pub(super) fn mean_square(&self) -> f64 {
-        let square = |position| Some(self.get(position).powi(2)).filter(|square| square.is_finite()).unwrap_or(0.0);
+    pub(super) fn mean_square(&self, value: impl Fn(usize) -> f64 + Sync) -> f64 {
+        let square = |position| Some(value(position).powi(2)).filter(|square| square.is_finite()).unwrap_or(0.0);
         let runs: Vec<f64> =
             self.positions().fold_chunks(CHUNK, || 0.0, |sum, position| sum + square(position)).collect();
         runs.iter().sum::<f64>() / self.layout.elements().max(1) as f64

@@ -188,6 +188,15 @@ fn a_broken_kernel_fails_on_every_back_end() {
 }
 
 #[test]
+fn an_older_interpreter_runs_loops_under_a_newer_numpy() {
+    let Some(toolchains) = toolchains() else { return };
+    let project = Project::new();
+    let mut command = project.command(&["verify", "candidates/softmax_three_pass.py", "--problem=problems/softmax.py"]);
+    command.current_dir(repository("tests/cases/verify")).env("PYTHONPATH", toolchains.join("older-triton"));
+    Output::of(&mut command).exits(0);
+}
+
+#[test]
 fn the_interpreter_stands_in_for_a_gpu() {
     if toolchains().is_none() {
         return;

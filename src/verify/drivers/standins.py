@@ -62,7 +62,9 @@ def installed(job: Any, outcome: dict[str, Any]) -> Iterator[None]:
     sys.modules["torch_npu"] = MagicMock()
     watch(interpreter.InterpretedFunction, outcome, is_interpreted=True)
     take_turns(autotuner.Autotuner)
+    interpreter._patch_lang_tensor = with_scalar_index(interpreter._patch_lang_tensor)
     builder = interpreter.InterpreterBuilder
+    builder.cast_impl = rounding_bf16(builder.cast_impl)
     builder.binary_op = refusing_bf16(builder.binary_op, outcome)
     builder.create_dot = refusing_bf16(builder.create_dot if job["ascend"] else with_tf32(builder.create_dot), outcome)
     pretend(job["ascend"])
@@ -142,6 +144,16 @@ def take_turns(autotuner: Any) -> None:
     autotuner.run, autotuner._bench = run, trial
 
 
+def with_scalar_index(patch: Any) -> Any:
+    """Up to Triton 3.6, a loop bound is `int()` of a one-element array, which NumPy 2.4 refuses."""
+
+    def patched(tensor: Any, *args: Any) -> None:
+        patch(tensor, *args)
+        tensor.__index__ = lambda self: int(self.handle.data.item())
+
+    return patched
+
+
 def with_tf32(dot: Any) -> Any:
     """A GPU multiplies fp32 blocks with ten bits of mantissa unless it is told otherwise; the interpreter does not."""
 
@@ -151,6 +163,17 @@ def with_tf32(dot: Any) -> Any:
                 type(each)((each.data.view("i4") & -(1 << 13)).view("f4"), each.dtype) for each in (left, right)
             )
         return dot(builder, left, right, total, precision, *args)
+
+    return rounded
+
+
+def rounding_bf16(cast: Any) -> Any:
+    """A device rounds to the nearest bf16 value; the interpreter cuts the bits off."""
+
+    def rounded(builder: Any, source: Any, target: Any) -> Any:
+        if source.dtype.scalar.is_fp32() and target.scalar.is_bf16():
+            source = type(source)(torch.tensor(source.data).bfloat16().float().numpy(), source.dtype)
+        return cast(builder, source, target)
 
     return rounded
 
