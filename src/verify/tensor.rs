@@ -107,7 +107,7 @@ impl Tensor {
         (0..self.layout.elements()).into_par_iter().with_min_len(CHUNK)
     }
 
-    /// The mean of the squares of the finite elements, summed in a fixed order.
+    /// The mean square of a value at each position, summed in a fixed order. What is not finite counts as zero.
     pub(super) fn mean_square(&self, value: impl Fn(usize) -> f64 + Sync) -> f64 {
         let square = |position| Some(value(position).powi(2)).filter(|square| square.is_finite()).unwrap_or(0.0);
         let runs: Vec<f64> =
