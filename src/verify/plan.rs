@@ -60,7 +60,7 @@ pub(super) struct Step {
 }
 
 /// Calls go on until `most` are done, or until `least` are and the time is up.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Repeats {
     pub least: u32,
     pub most: u32,
@@ -172,9 +172,9 @@ impl Plan {
                     .map(|region| format!("{} {}", region.length, u8::from(region.slot.role == Role::Workspace))),
             );
             words.extend(case.dims.values().map(u64::to_string));
-            let repeats = |step: &Step| step.repeats.unwrap_or(Repeats { least: 0, most: 0, milliseconds: 0 });
             words.extend(case.steps.iter().map(|step| {
-                format!("{} {} {} {}", step.name, repeats(step).least, repeats(step).most, repeats(step).milliseconds)
+                let Repeats { least, most, milliseconds } = step.repeats.unwrap_or_default();
+                format!("{} {least} {most} {milliseconds}", step.name)
             }));
         }
         words.join(" ")

@@ -126,6 +126,13 @@ impl Trial {
             answers,
         })
     }
+
+    /// Whether the first input, handed back as it is, would pass.
+    fn is_copy(&self) -> bool {
+        let ([input, ..], [answer]) = (&self.tensors[..], &self.answers[..]) else { return false };
+        let (from, to) = (&input.layout, &answer.exact.layout);
+        from.shape == to.shape && from.dtype.is_float() && to.dtype.is_float() && answer.compare(input).is_none()
+    }
 }
 
 impl Case {
@@ -171,8 +178,7 @@ impl Suite {
             ));
             return Err(problem.hint("check that the reference writes every output, and give it inputs that matter"));
         }
-        let is_copy = |trial: &Trial| matches!((&trial.tensors[..], &trial.answers[..]), ([input, ..], [answer]) if input.layout.shape == answer.exact.layout.shape && input.layout.dtype.is_float() && answer.exact.layout.dtype.is_float() && answer.compare(input).is_none());
-        if trials().all(is_copy) {
+        if trials().all(Trial::is_copy) {
             self.notes.push("the answer equals the first input, so a plain copy passes".into());
         }
         Ok(self)
