@@ -12,11 +12,28 @@ pub const CANONICAL_FOLDER: &str = ".agents/skills";
 pub static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
     let agent = |row: &'static str| {
         let mut cells = row.split('\t');
-        let [id, name, project_folder, declared_folder, user_folder, evidence] =
-            [(); 6].map(|()| cells.next().unwrap_or("-"));
-        Agent { id, name, project_folder, declared_folder, user_folder, evidence }
+        let [
+            id,
+            name,
+            project_folder,
+            declared_folder,
+            user_folder,
+            evidence,
+        ] = [(); 6].map(|()| cells.next().unwrap_or("-"));
+        Agent {
+            id,
+            name,
+            project_folder,
+            declared_folder,
+            user_folder,
+            evidence,
+        }
     };
-    include_str!("agents.tsv").lines().skip(1).map(agent).collect()
+    include_str!("agents.tsv")
+        .lines()
+        .skip(1)
+        .map(agent)
+        .collect()
 });
 
 #[derive(Debug, PartialEq, Eq)]
@@ -35,7 +52,14 @@ impl Agent {
         AGENTS
             .iter()
             .find(|agent| agent.id.eq_ignore_ascii_case(id))
-            .ok_or_else(|| Error::unknown("agent", id, ids(), &format!("the agents are {}", crate::text::list(ids()))))
+            .ok_or_else(|| {
+                Error::unknown(
+                    "agent",
+                    id,
+                    ids(),
+                    &format!("the agents are {}", crate::text::list(ids())),
+                )
+            })
     }
 
     /// The agent that is running this program, going by the variables that each one sets.
@@ -49,9 +73,16 @@ impl Agent {
             ("opencode", &["OPENCODE_CLIENT"]),
             ("claude-code", &["CLAUDECODE", "CLAUDE_CODE"]),
             ("replit", &["REPL_ID"]),
-            ("github-copilot", &["COPILOT_MODEL", "COPILOT_ALLOW_ALL", "COPILOT_GITHUB_TOKEN"]),
+            (
+                "github-copilot",
+                &["COPILOT_MODEL", "COPILOT_ALLOW_ALL", "COPILOT_GITHUB_TOKEN"],
+            ),
         ];
-        let marked = || MARKERS.iter().find(|(_, names)| names.iter().any(|name| variable(name).is_some()));
+        let marked = || {
+            MARKERS
+                .iter()
+                .find(|(_, names)| names.iter().any(|name| variable(name).is_some()))
+        };
         let named = variable("AI_AGENT").and_then(|id| Self::find(&id).ok());
         named.or_else(|| Self::find(marked()?.0).ok())
     }
@@ -66,7 +97,10 @@ impl Agent {
     }
 
     pub fn is_detected(&self, project: &Path, home: &Path) -> bool {
-        self.evidence.split(';').filter_map(|path| expand(path, home)).any(|path| project.join(path).exists())
+        self.evidence
+            .split(';')
+            .filter_map(|path| expand(path, home))
+            .any(|path| project.join(path).exists())
     }
 
     /// Where `add --global` puts this agent's skills.
@@ -76,18 +110,32 @@ impl Agent {
 
     /// Every folder in which this agent may have skills for all projects.
     pub fn user_folders(&self, home: &Path) -> impl Iterator<Item = PathBuf> {
-        [self.user_folder, self.declared_folder].into_iter().filter_map(|path| expand(path, home))
+        [self.user_folder, self.declared_folder]
+            .into_iter()
+            .filter_map(|path| expand(path, home))
     }
 }
 
 /// Expands a leading `~`, `${NAME}` or `${NAME:-default}`; `-` is no path.
 fn expand(path: &str, home: &Path) -> Option<PathBuf> {
-    if let Some((inside, rest)) = path.strip_prefix("${").and_then(|path| path.split_once('}')) {
+    if let Some((inside, rest)) = path
+        .strip_prefix("${")
+        .and_then(|path| path.split_once('}'))
+    {
         let (name, default) = inside.split_once(":-").unwrap_or((inside, "-"));
-        let base = variable(name).map(PathBuf::from).or_else(|| expand(default, home))?;
-        return Some(if rest.is_empty() { base } else { base.join(rest.trim_start_matches('/')) });
+        let base = variable(name)
+            .map(PathBuf::from)
+            .or_else(|| expand(default, home))?;
+        return Some(if rest.is_empty() {
+            base
+        } else {
+            base.join(rest.trim_start_matches('/'))
+        });
     }
-    (path != "-").then(|| path.strip_prefix("~/").map_or_else(|| path.into(), |rest| home.join(rest)))
+    (path != "-").then(|| {
+        path.strip_prefix("~/")
+            .map_or_else(|| path.into(), |rest| home.join(rest))
+    })
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -64,21 +64,37 @@ pub struct Project {
 impl Project {
     /// The folder whose lock a command works on: the nearest that has one, or else the current one.
     pub fn lock_folder(&self) -> &Path {
-        let mut folders = self.current.ancestors().take_while(|folder| folder.starts_with(&self.root));
-        folders.find(|folder| folder.join(lockfile::FILE_NAME).exists()).unwrap_or(&self.current)
+        let mut folders = self
+            .current
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&self.root));
+        folders
+            .find(|folder| folder.join(lockfile::FILE_NAME).exists())
+            .unwrap_or(&self.current)
     }
 
     pub fn find() -> Result<Self> {
-        let current = std::env::current_dir().map_err(|error| Error::new(error).about("the current folder"))?;
-        let nearest =
-            |names: &[&str]| current.ancestors().find(|folder| names.iter().any(|name| folder.join(name).exists()));
+        let current = std::env::current_dir()
+            .map_err(|error| Error::new(error).about("the current folder"))?;
+        let nearest = |names: &[&str]| {
+            current
+                .ancestors()
+                .find(|folder| names.iter().any(|name| folder.join(name).exists()))
+        };
         let root = nearest(&[FILE_NAME, ".git"]).unwrap_or(&current).to_owned();
         let config: Config = read(&root.join(FILE_NAME))?;
         if let Some(missing) = config.paths.iter().find(|path| !root.join(path).is_dir()) {
-            let problem = format!("`{FILE_NAME}` names `{}` in `paths`, which is not a folder", missing.display());
+            let problem = format!(
+                "`{FILE_NAME}` names `{}` in `paths`, which is not a folder",
+                missing.display()
+            );
             return Err(Error::new(problem).hint("create it, or remove it from `paths`"));
         }
-        Ok(Self { current, root, config })
+        Ok(Self {
+            current,
+            root,
+            config,
+        })
     }
 }
 
@@ -94,7 +110,9 @@ pub struct UserConfig {
 
 impl UserConfig {
     pub fn load() -> Result<Self> {
-        let Ok(folders) = etcetera::choose_base_strategy() else { return Ok(Self::default()) };
+        let Ok(folders) = etcetera::choose_base_strategy() else {
+            return Ok(Self::default());
+        };
         read(&folders.config_dir().join("skills/config.toml"))
     }
 }
@@ -105,6 +123,12 @@ fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     }
     let text = fs::read_text(path)?;
     toml::from_str(&text).map_err(|error| {
-        SourceFile::new(path, &text).error(error.span().unwrap_or(0..0), "invalid-config", error.message()).into()
+        SourceFile::new(path, &text)
+            .error(
+                error.span().unwrap_or(0..0),
+                "invalid-config",
+                error.message(),
+            )
+            .into()
     })
 }

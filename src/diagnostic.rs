@@ -11,7 +11,9 @@ use crate::error::Error;
 /// A range of bytes in a decoded file.
 pub type Span = Range<usize>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Speed or style; shown only on request.
@@ -65,13 +67,32 @@ pub struct Excerpt {
 
 impl Diagnostic {
     /// A diagnostic about a file as a whole.
-    pub fn new(path: impl Into<PathBuf>, severity: Severity, rule: &str, message: impl Into<String>) -> Self {
+    pub fn new(
+        path: impl Into<PathBuf>,
+        severity: Severity,
+        rule: &str,
+        message: impl Into<String>,
+    ) -> Self {
         let (path, rule, message) = (path.into(), rule.to_owned(), message.into());
-        Self { path, line: 1, column: 1, severity, rule, skill: None, message, help: None, fix: None, excerpt: None }
+        Self {
+            path,
+            line: 1,
+            column: 1,
+            severity,
+            rule,
+            skill: None,
+            message,
+            help: None,
+            fix: None,
+            excerpt: None,
+        }
     }
 
     pub fn unreadable(path: impl Into<PathBuf>, error: Error) -> Self {
-        Self { help: error.hint, ..Self::new(path, Severity::Error, "unreadable-file", error.message) }
+        Self {
+            help: error.hint,
+            ..Self::new(path, Severity::Error, "unreadable-file", error.message)
+        }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -89,8 +110,20 @@ impl Diagnostic {
 }
 
 impl From<Diagnostic> for Error {
-    fn from(Diagnostic { path, line, column, message, help, .. }: Diagnostic) -> Self {
-        Self { message: format!("{}:{line}:{column}: {message}", path.display()), hint: help }
+    fn from(
+        Diagnostic {
+            path,
+            line,
+            column,
+            message,
+            help,
+            ..
+        }: Diagnostic,
+    ) -> Self {
+        Self {
+            message: format!("{}:{line}:{column}: {message}", path.display()),
+            hint: help,
+        }
     }
 }
 
@@ -108,31 +141,55 @@ pub struct SourceFile<'a> {
 
 impl<'a> SourceFile<'a> {
     pub fn new(path: &'a Path, text: &'a str) -> Self {
-        Self { path, text, line_starts: std::cell::OnceCell::new() }
+        Self {
+            path,
+            text,
+            line_starts: std::cell::OnceCell::new(),
+        }
     }
 
     /// The number of the line that holds `offset`, and its span without the line end.
     pub fn line(&self, offset: usize) -> (usize, Span) {
         let starts = self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|end| end + 1)).collect()
+            std::iter::once(0)
+                .chain(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|end| end + 1))
+                .collect()
         });
         let number = starts.partition_point(|start| *start <= offset);
-        let (start, end) = (starts[number - 1], starts.get(number).copied().unwrap_or(self.text.len()));
-        (number, start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len())
+        let (start, end) = (
+            starts[number - 1],
+            starts.get(number).copied().unwrap_or(self.text.len()),
+        );
+        (
+            number,
+            start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len(),
+        )
     }
 
-    pub fn diagnostic(&self, span: Span, severity: Severity, rule: &str, message: impl Into<String>) -> Diagnostic {
+    pub fn diagnostic(
+        &self,
+        span: Span,
+        severity: Severity,
+        rule: &str,
+        message: impl Into<String>,
+    ) -> Diagnostic {
         /// A generated file may be one enormous line.
         const CONTEXT: usize = 200;
         let (line, bounds) = self.line(span.start.min(self.text.len()));
-        let clamp = |offset: usize| self.text.floor_char_boundary(offset.clamp(bounds.start, bounds.end));
+        let clamp = |offset: usize| {
+            self.text
+                .floor_char_boundary(offset.clamp(bounds.start, bounds.end))
+        };
         let start = clamp(span.start);
         let shown = clamp(start.saturating_sub(CONTEXT))..clamp(start + CONTEXT);
         let underlined = start - shown.start..clamp(span.end).clamp(start, shown.end) - shown.start;
         Diagnostic {
             line,
             column: self.text[bounds.start..start].chars().count() + 1,
-            excerpt: Some(Excerpt { text: self.text[shown].to_owned(), span: underlined }),
+            excerpt: Some(Excerpt {
+                text: self.text[shown].to_owned(),
+                span: underlined,
+            }),
             ..Diagnostic::new(self.path, severity, rule, message)
         }
     }

@@ -15,7 +15,10 @@ pub struct Error {
 
 impl Error {
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), hint: None }
+        Self {
+            message: message.to_string(),
+            hint: None,
+        }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -30,9 +33,16 @@ impl Error {
     }
 
     /// An error for a name that is not among `known`, with the nearest one, or else `otherwise`, as its hint.
-    pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> Self {
-        let hint = crate::text::nearest(name, known)
-            .map_or_else(|| otherwise.to_owned(), |nearest| format!("did you mean `{nearest}`?"));
+    pub fn unknown<'a>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+        otherwise: &str,
+    ) -> Self {
+        let hint = crate::text::nearest(name, known).map_or_else(
+            || otherwise.to_owned(),
+            |nearest| format!("did you mean `{nearest}`?"),
+        );
         Self::new(format!("no {what} named `{name}`")).hint(hint)
     }
 }

@@ -26,12 +26,18 @@ impl Text {
     pub fn decode(bytes: &[u8]) -> Self {
         let (content, _, malformed) = UTF_8.decode(bytes);
         let byte_order_mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-        Self { content: content.into_owned(), malformed, byte_order_mark }
+        Self {
+            content: content.into_owned(),
+            malformed,
+            byte_order_mark,
+        }
     }
 
     /// The bytes of `content`, saved the way that this text was.
     pub fn encode(&self, content: &str) -> Vec<u8> {
-        let Some(encoding) = self.byte_order_mark else { return content.into() };
+        let Some(encoding) = self.byte_order_mark else {
+            return content.into();
+        };
         let marked = format!("\u{FEFF}{content}");
         if encoding == UTF_16LE {
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
@@ -53,7 +59,11 @@ impl Text {
             return Err(Error::new("the file is not UTF-8 text").hint("save it as UTF-8"));
         }
         let content = self.content;
-        Ok(if content.contains('\r') { content.replace("\r\n", "\n").replace('\r', "\n") } else { content })
+        Ok(if content.contains('\r') {
+            content.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            content
+        })
     }
 }
 
@@ -66,21 +76,34 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         return Err(too_large());
     }
     let mut bytes = Vec::with_capacity(usize::try_from(size).unwrap_or(0) + 1);
-    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// Whether a path that the user named is a folder.
 pub fn is_folder(path: &Path) -> Result<bool> {
-    Ok(path.metadata().map_err(|error| Error::new(format!("cannot read `{}`: {error}", path.display())))?.is_dir())
+    Ok(path
+        .metadata()
+        .map_err(|error| Error::new(format!("cannot read `{}`: {error}", path.display())))?
+        .is_dir())
 }
 
 fn too_large(limit: u64) -> Error {
-    Error::new(format!("it is larger than the limit of {} MiB", limit / MIB)).hint("split it, or leave it out")
+    Error::new(format!(
+        "it is larger than the limit of {} MiB",
+        limit / MIB
+    ))
+    .hint("split it, or leave it out")
 }
 
 /// Reads a text file of at most 16 MiB.
 pub fn read_text(path: &Path) -> Result<String> {
-    Text::decode(&read(path, 16 * MIB)?).into_clean().map_err(|error| error.about(format!("`{}`", path.display())))
+    Text::decode(&read(path, 16 * MIB)?)
+        .into_clean()
+        .map_err(|error| error.about(format!("`{}`", path.display())))
 }
 
 /// Replaces a file in one step. It keeps its mode, and a link to it stays a link.
@@ -90,14 +113,20 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         let folder = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(folder)?;
         let mode = PermissionsExt::from_mode(0o666);
-        let mut staged = tempfile::Builder::new().prefix(STAGED_PREFIX).permissions(mode).tempfile_in(folder)?;
+        let mut staged = tempfile::Builder::new()
+            .prefix(STAGED_PREFIX)
+            .permissions(mode)
+            .tempfile_in(folder)?;
         staged.write_all(bytes)?;
         if let Ok(existing) = path.metadata() {
             staged.as_file().set_permissions(existing.permissions())?;
             // A power cut must not leave an empty file where the old one was.
             staged.as_file().sync_data()?;
         }
-        staged.persist(&path).map(drop).map_err(|failure| failure.error)
+        staged
+            .persist(&path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().map_err(|error| Error::from(error).about(format!("cannot write `{}`", path.display())))
 }
@@ -111,18 +140,32 @@ pub fn lock(path: &Path) -> Result<std::fs::File> {
 
 /// Whether a relative path stays under the folder that it is joined to.
 pub fn stays_inside(path: impl AsRef<Path>) -> bool {
-    path.as_ref().components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    path.as_ref()
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// The way from the folder `from` to `to`; both are absolute and hold no `..`.
 pub fn relative(from: &Path, to: &Path) -> PathBuf {
-    let common = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    from.components().skip(common).map(|_| Component::ParentDir).chain(to.components().skip(common)).collect()
+    let common = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    from.components()
+        .skip(common)
+        .map(|_| Component::ParentDir)
+        .chain(to.components().skip(common))
+        .collect()
 }
 
 /// The extension in lower case, or nothing.
 pub fn extension(path: impl AsRef<Path>) -> String {
-    path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.as_ref()
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 pub fn home() -> Result<PathBuf> {
@@ -130,7 +173,11 @@ pub fn home() -> Result<PathBuf> {
 }
 
 pub fn cache_path(name: &str) -> Result<PathBuf> {
-    Ok(etcetera::choose_base_strategy().map_err(Error::new)?.cache_dir().join("skills").join(name))
+    Ok(etcetera::choose_base_strategy()
+        .map_err(Error::new)?
+        .cache_dir()
+        .join("skills")
+        .join(name))
 }
 
 /// A folder for disposable data, made if need be. `name` carries a format version.

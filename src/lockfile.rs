@@ -64,7 +64,9 @@ pub struct Entry {
 
 impl Entry {
     pub fn hash(&self) -> Option<&str> {
-        self.computed_hash.as_deref().or(self.skill_folder_hash.as_deref())
+        self.computed_hash
+            .as_deref()
+            .or(self.skill_folder_hash.as_deref())
     }
 }
 
@@ -72,7 +74,10 @@ impl Lock {
     /// A file that does not exist is an empty lock of `version`.
     pub fn read(path: &Path, version: u32) -> Result<Self> {
         if !path.exists() {
-            return Ok(Self { version, ..Self::default() });
+            return Ok(Self {
+                version,
+                ..Self::default()
+            });
         }
         let text = fs::Text::decode(&fs::read(path, 256 * fs::MIB)?).content;
         let lock: Self = serde_json::from_str(&text).map_err(|error| {
@@ -81,12 +86,22 @@ impl Lock {
             } else {
                 "mend it, or restore it from version control"
             };
-            Error::new(format!("`{}` is not a valid lock file: {error}", path.display())).hint(hint)
+            Error::new(format!(
+                "`{}` is not a valid lock file: {error}",
+                path.display()
+            ))
+            .hint(hint)
         })?;
-        Ok(Self { version: lock.version.max(version), ..lock })
+        Ok(Self {
+            version: lock.version.max(version),
+            ..lock
+        })
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        fs::write_atomically(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+        fs::write_atomically(
+            path,
+            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
+        )
     }
 }

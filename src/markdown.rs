@@ -27,9 +27,21 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
             _ => {}
         }
     }
-    let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
-    let sections = starts.iter().zip(ends).map(|(&(start, title), end)| Section { title, text: &text[start..end] });
-    sections.filter(|section| !section.text.trim().is_empty()).collect()
+    let ends = starts
+        .iter()
+        .skip(1)
+        .map(|(start, _)| *start)
+        .chain([text.len()]);
+    let sections = starts
+        .iter()
+        .zip(ends)
+        .map(|(&(start, title), end)| Section {
+            title,
+            text: &text[start..end],
+        });
+    sections
+        .filter(|section| !section.text.trim().is_empty())
+        .collect()
 }
 
 /// The lines that look like headings and lie outside code. Far quicker than parsing, and good enough for ranking.
@@ -52,16 +64,25 @@ pub struct CodeBlock {
 
 impl CodeBlock {
     pub fn language(&self) -> String {
-        self.info.split([' ', ',', '{']).next().unwrap_or_default().to_lowercase()
+        self.info
+            .split([' ', ',', '{'])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
     }
 
     /// The value of `key=value` after the language.
     pub fn attribute(&self, key: &str) -> Option<&str> {
-        self.info.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+        self.info
+            .split_whitespace()
+            .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
 
     pub fn code(&self, text: &str) -> String {
-        self.pieces.iter().map(|piece| &text[piece.clone()]).collect()
+        self.pieces
+            .iter()
+            .map(|piece| &text[piece.clone()])
+            .collect()
     }
 }
 
@@ -71,9 +92,15 @@ pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
     for (event, span) in Parser::new(text).into_offset_iter() {
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
-                open = Some(CodeBlock { info: info.into_string(), span, pieces: Vec::new() });
+                open = Some(CodeBlock {
+                    info: info.into_string(),
+                    span,
+                    pieces: Vec::new(),
+                });
             }
-            Event::Text(_) => open.iter_mut().for_each(|block| block.pieces.push(span.clone())),
+            Event::Text(_) => open
+                .iter_mut()
+                .for_each(|block| block.pieces.push(span.clone())),
             Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
             _ => {}
         }
@@ -87,8 +114,13 @@ pub fn links(text: &str) -> Vec<(String, Span)> {
         return Vec::new();
     }
     let link = |(event, span)| match event {
-        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some((dest_url.into_string(), span)),
+        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+            Some((dest_url.into_string(), span))
+        }
         _ => None,
     };
-    Parser::new(text).into_offset_iter().filter_map(link).collect()
+    Parser::new(text)
+        .into_offset_iter()
+        .filter_map(link)
+        .collect()
 }

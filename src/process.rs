@@ -25,8 +25,14 @@ pub struct Group {
 impl Group {
     pub fn new() -> Result<Self> {
         let mut watchdog = Command::new("/bin/sh");
-        watchdog.args(["-c", "read _; kill -KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self { leader: watchdog.process_group(0).spawn()? })
+        watchdog
+            .args(["-c", "read _; kill -KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        Ok(Self {
+            leader: watchdog.process_group(0).spawn()?,
+        })
     }
 
     pub fn id(&self) -> i32 {
@@ -35,7 +41,9 @@ impl Group {
 
     pub fn spawn(&self, command: &mut Command) -> Result<Child> {
         let spawned = command.process_group(self.id()).spawn();
-        spawned.map_err(|error| Error::new(error).about(format!("cannot run `{}`", command.get_program().display())))
+        spawned.map_err(|error| {
+            Error::new(error).about(format!("cannot run `{}`", command.get_program().display()))
+        })
     }
 }
 
@@ -79,7 +87,14 @@ impl fmt::Display for Ending {
 /// Runs a command in a group of its own, with its output and errors in `log`.
 pub fn run(command: &mut Command, log: &Path, limit: Duration) -> Result<Ending> {
     let file = fs_err::File::create(log)?.into_file();
-    supervise(command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file), &[log], limit)
+    supervise(
+        command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone()?)
+            .stderr(file),
+        &[log],
+        limit,
+    )
 }
 
 /// Runs a command whose output has already been sent to `logs`.
@@ -94,21 +109,31 @@ pub fn supervise(command: &mut Command, logs: &[&Path], limit: Duration) -> Resu
 }
 
 /// Waits until `poll` gives a status, the time is up, or a log grows too large.
-pub fn watch(logs: &[&Path], limit: Duration, mut poll: impl FnMut() -> Result<Option<ExitStatus>>) -> Result<Ending> {
+pub fn watch(
+    logs: &[&Path],
+    limit: Duration,
+    mut poll: impl FnMut() -> Result<Option<ExitStatus>>,
+) -> Result<Ending> {
     let start = Instant::now();
     loop {
         if IS_CANCELLED.load(Ordering::Relaxed) {
             return Err(Error::new("the work was cancelled"));
         }
         let status = poll()?;
-        if logs.iter().any(|log| log.metadata().is_ok_and(|log| log.len() > OUTPUT_LIMIT)) {
+        if logs
+            .iter()
+            .any(|log| log.metadata().is_ok_and(|log| log.len() > OUTPUT_LIMIT))
+        {
             return Ok(Ending::Flooded);
         }
         match status {
             Some(status) => return Ok(Ending::Exited(status)),
             None if start.elapsed() > limit => return Ok(Ending::TimedOut(limit)),
             None => {
-                std::thread::sleep((start.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(10)));
+                std::thread::sleep(
+                    (start.elapsed() / 20)
+                        .clamp(Duration::from_micros(200), Duration::from_millis(10)),
+                );
             }
         }
     }
@@ -128,13 +153,17 @@ pub fn tail(log: &Path) -> String {
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(2000)))?;
         file.read_to_end(&mut bytes).map(|_| bytes)
     };
-    String::from_utf8_lossy(&read().unwrap_or_default()).trim().to_owned()
+    String::from_utf8_lossy(&read().unwrap_or_default())
+        .trim()
+        .to_owned()
 }
 
 /// Finds a program as the shell would.
 pub fn which(program: &Path) -> Option<PathBuf> {
     if program.components().count() > 1 {
-        return std::path::absolute(program).ok().filter(|path| path.is_file());
+        return std::path::absolute(program)
+            .ok()
+            .filter(|path| path.is_file());
     }
     env::split_paths(&env::var_os("PATH")?)
         .filter(|folder| folder.is_absolute())
@@ -147,7 +176,10 @@ static SCRATCH_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// A temporary folder that [`remove_scratch`] also knows of.
 pub fn scratch() -> Result<tempfile::TempDir> {
     let folder = tempfile::Builder::new().prefix("skills-").tempdir()?;
-    SCRATCH_FOLDERS.lock().into_iter().for_each(|mut folders| folders.push(folder.path().to_owned()));
+    SCRATCH_FOLDERS
+        .lock()
+        .into_iter()
+        .for_each(|mut folders| folders.push(folder.path().to_owned()));
     Ok(folder)
 }
 

@@ -35,7 +35,13 @@ const KNOWN: [(Target, Option<Version>); 9] = [
 ];
 
 impl Target {
-    pub const ALL: [Self; 5] = [Self::Cuda, Self::Cpu, Self::Triton, Self::Ascend, Self::Glsl];
+    pub const ALL: [Self; 5] = [
+        Self::Cuda,
+        Self::Cpu,
+        Self::Triton,
+        Self::Ascend,
+        Self::Glsl,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -56,9 +62,16 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let known = Self::ALL.into_iter().find(|target| target.name().eq_ignore_ascii_case(name));
+        let known = Self::ALL
+            .into_iter()
+            .find(|target| target.name().eq_ignore_ascii_case(name));
         known.ok_or_else(|| {
-            Error::unknown("target", name, Self::ALL.map(Self::name), "use `cuda`, `cpu`, `triton`, `ascend` or `glsl`")
+            Error::unknown(
+                "target",
+                name,
+                Self::ALL.map(Self::name),
+                "use `cuda`, `cpu`, `triton`, `ascend` or `glsl`",
+            )
         })
     }
 }
@@ -74,7 +87,14 @@ impl Platforms {
     pub const TRITON_3_2: Self = Self(0b1_0001);
 
     fn matching(test: impl Fn(Target, Option<Version>) -> bool) -> Self {
-        Self(KNOWN.iter().enumerate().filter(|(_, known)| test(known.0, known.1)).map(|(bit, _)| 1 << bit).sum())
+        Self(
+            KNOWN
+                .iter()
+                .enumerate()
+                .filter(|(_, known)| test(known.0, known.1))
+                .map(|(bit, _)| 1 << bit)
+                .sum(),
+        )
     }
 
     pub fn is_empty(self) -> bool {
@@ -91,7 +111,10 @@ impl Platforms {
 
     /// Names such as `triton@3.9`.
     pub fn names(self) -> Vec<String> {
-        let members = KNOWN.iter().enumerate().filter(|(bit, _)| self.0 >> bit & 1 == 1);
+        let members = KNOWN
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| self.0 >> bit & 1 == 1);
         let name = |(_, (target, version)): (_, &(Target, Option<Version>))| match version {
             Some((major, minor)) => format!("{}@{major}.{minor}", target.name()),
             None => target.name().to_owned(),
@@ -111,7 +134,10 @@ impl FromStr for Platforms {
             return Ok(target.platforms());
         }
         let number = rest.trim_start_matches(['@', '<', '>', '=', ' ']);
-        let (relation, bound) = (rest[..rest.len() - number.len()].trim(), Some(version(number)?));
+        let (relation, bound) = (
+            rest[..rest.len() - number.len()].trim(),
+            Some(version(number)?),
+        );
         let chosen = Self::matching(|known, version| {
             let order = version.cmp(&bound);
             known == target
@@ -122,7 +148,8 @@ impl FromStr for Platforms {
         });
         if chosen.is_empty() {
             let known = target.platforms().names().join(", ");
-            return Err(Error::new(format!("`{text}` matches no known version")).hint(format!("known are {known}")));
+            return Err(Error::new(format!("`{text}` matches no known version"))
+                .hint(format!("known are {known}")));
         }
         Ok(chosen)
     }
@@ -171,7 +198,11 @@ pub struct StatedTarget {
 
 impl From<Target> for StatedTarget {
     fn from(target: Target) -> Self {
-        Self { target, platforms: target.platforms(), variant: None }
+        Self {
+            target,
+            platforms: target.platforms(),
+            variant: None,
+        }
     }
 }
 
@@ -179,17 +210,33 @@ impl FromStr for StatedTarget {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let Some((name, variant)) = text.split_once('@') else { return Ok(text.parse::<Target>()?.into()) };
+        let Some((name, variant)) = text.split_once('@') else {
+            return Ok(text.parse::<Target>()?.into());
+        };
         let target: Target = name.parse()?;
         let mut platforms = target.platforms();
         if matches!(target, Target::Triton | Target::Ascend) {
             // A version that we have not measured is judged by its neighbours on both sides.
             let stated = Some(version(variant)?);
-            let versions = || KNOWN.iter().filter(|known| known.0 == target).map(|known| known.1);
-            let neighbours = [versions().filter(|v| *v <= stated).max(), versions().filter(|v| *v >= stated).min()];
-            platforms = Platforms::matching(|known, version| known == target && neighbours.contains(&Some(version)));
+            let versions = || {
+                KNOWN
+                    .iter()
+                    .filter(|known| known.0 == target)
+                    .map(|known| known.1)
+            };
+            let neighbours = [
+                versions().filter(|v| *v <= stated).max(),
+                versions().filter(|v| *v >= stated).min(),
+            ];
+            platforms = Platforms::matching(|known, version| {
+                known == target && neighbours.contains(&Some(version))
+            });
         }
-        Ok(Self { target, platforms, variant: Some(variant.to_lowercase()) })
+        Ok(Self {
+            target,
+            platforms,
+            variant: Some(variant.to_lowercase()),
+        })
     }
 }
 
@@ -204,7 +251,9 @@ impl TryFrom<String> for StatedTarget {
 impl fmt::Display for StatedTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.target.name())?;
-        self.variant.iter().try_for_each(|variant| write!(f, "@{variant}"))
+        self.variant
+            .iter()
+            .try_for_each(|variant| write!(f, "@{variant}"))
     }
 }
 
@@ -230,8 +279,13 @@ impl Hardware {
     pub fn find(name: &str) -> Option<Self> {
         let name = squash(name);
         let name = name.strip_prefix("nvidia").unwrap_or(&name);
-        Self::all()
-            .find(|row| squash(row.family) == name || row.prefixes.split(' ').any(|prefix| name.starts_with(prefix)))
+        Self::all().find(|row| {
+            squash(row.family) == name
+                || row
+                    .prefixes
+                    .split(' ')
+                    .any(|prefix| name.starts_with(prefix))
+        })
     }
 
     /// The families whose limits apply when no hardware is stated.
@@ -242,8 +296,14 @@ impl Hardware {
     fn all() -> impl Iterator<Item = Self> {
         include_str!("hardware.tsv").lines().skip(1).map(|row| {
             let mut cells = row.split('\t');
-            let [family, backend, prefixes, limits] = [(); 4].map(|()| cells.next().unwrap_or_default());
-            Self { family, backend, prefixes, limits }
+            let [family, backend, prefixes, limits] =
+                [(); 4].map(|()| cells.next().unwrap_or_default());
+            Self {
+                family,
+                backend,
+                prefixes,
+                limits,
+            }
         })
     }
 
@@ -258,5 +318,9 @@ impl Hardware {
 
 /// A label without what people vary: case, spaces, `-` and `_`.
 pub fn squash(label: &str) -> String {
-    label.chars().filter(|c| !matches!(c, '-' | '_' | ' ')).flat_map(char::to_lowercase).collect()
+    label
+        .chars()
+        .filter(|c| !matches!(c, '-' | '_' | ' '))
+        .flat_map(char::to_lowercase)
+        .collect()
 }

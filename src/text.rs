@@ -12,7 +12,12 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= 3 * allowed)
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&word, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)
@@ -30,7 +35,9 @@ pub fn is_hidden(character: char) -> bool {
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| (c.is_control() && c != '\n' && c != '\t') || is_hidden(c);
     if text.contains(is_unsafe) {
-        text.replace("\r\n", "\n").replace(is_unsafe, "\u{FFFD}").into()
+        text.replace("\r\n", "\n")
+            .replace(is_unsafe, "\u{FFFD}")
+            .into()
     } else {
         text.into()
     }
@@ -39,8 +46,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Joins the words of `text` with single spaces, and cuts it to `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let mut line = String::new();
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    for (count, character) in words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).enumerate() {
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
+    for (count, character) in words
+        .flat_map(|word| " ".chars().chain(word.chars()))
+        .skip(1)
+        .enumerate()
+    {
         if count == limit {
             line.push('…');
             break;
@@ -57,12 +70,19 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// Joins items with commas.
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The SHA-256 of the parts, one after another, in hexadecimal.
 pub fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
-    let digest = parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+    let digest = parts
+        .into_iter()
+        .fold(Sha256::new(), Sha256::chain_update)
+        .finalize();
     digest.iter().fold(String::new(), |mut hex, byte| {
         _ = write!(hex, "{byte:02x}");
         hex

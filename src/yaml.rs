@@ -14,7 +14,10 @@ const NESTING_LIMIT: usize = 128;
 
 /// Parses a whole file.
 pub fn parse<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
-    parse_text(file.text).map_err(|(offset, message)| file.error(offset..offset + 1, "invalid-yaml", message).into())
+    parse_text(file.text).map_err(|(offset, message)| {
+        file.error(offset..offset + 1, "invalid-yaml", message)
+            .into()
+    })
 }
 
 /// Parses a document, or says at which byte and why it cannot.
@@ -22,14 +25,21 @@ pub fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T, (usize, String)>
     let explain = |error: serde_yaml::Error| {
         let message = error.to_string();
         let cause = message.split(" at line ").next().unwrap_or_default();
-        (error.location().map_or(0, |location| location.index()), cause.to_owned())
+        (
+            error.location().map_or(0, |location| location.index()),
+            cause.to_owned(),
+        )
     };
     // The scanner takes quadratic time over open brackets, long before its own depth check.
     let mut depth = 0_usize;
     for (offset, byte) in text.bytes().enumerate() {
-        depth = (depth + usize::from(matches!(byte, b'[' | b'{'))).saturating_sub(matches!(byte, b']' | b'}').into());
+        depth = (depth + usize::from(matches!(byte, b'[' | b'{')))
+            .saturating_sub(matches!(byte, b']' | b'}').into());
         if depth > NESTING_LIMIT {
-            return Err((offset, format!("brackets nest more than {NESTING_LIMIT} deep")));
+            return Err((
+                offset,
+                format!("brackets nest more than {NESTING_LIMIT} deep"),
+            ));
         }
     }
     if text.contains('&') && text.contains('*') {
@@ -69,14 +79,18 @@ pub fn locate<'a>(text: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
             }
             let length = if is_item && step.parse() == Ok(item) {
                 1
-            } else if content.strip_prefix(step).is_some_and(|rest| rest.starts_with(':')) {
+            } else if content
+                .strip_prefix(step)
+                .is_some_and(|rest| rest.starts_with(':'))
+            {
                 step.len()
             } else {
                 item += usize::from(is_item);
                 continue;
             };
             found = start + indent..start + indent + length;
-            parent_indent = Some(found.start - text[..found.start].rfind('\n').map_or(0, |end| end + 1));
+            parent_indent =
+                Some(found.start - text[..found.start].rfind('\n').map_or(0, |end| end + 1));
             break;
         }
     }
@@ -90,7 +104,11 @@ struct Scale<'a>(&'a Cell<usize>);
 impl Scale<'_> {
     fn add<E: de::Error>(self, weight: usize) -> Result<(), E> {
         self.0.set(self.0.get() + weight);
-        if self.0.get() > WEIGHT_LIMIT { Err(E::custom("aliases expand to more than 4 MiB")) } else { Ok(()) }
+        if self.0.get() > WEIGHT_LIMIT {
+            Err(E::custom("aliases expand to more than 4 MiB"))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -24,11 +24,24 @@ impl Embedded {
             Some((start, origin)) => (origin.start + offset - start).min(origin.end),
             None => 0,
         };
-        let start = locate(span.start, self.pieces.partition_point(|(start, _)| *start <= span.start));
-        start..locate(span.end, self.pieces.partition_point(|(start, _)| *start < span.end)).max(start)
+        let start = locate(
+            span.start,
+            self.pieces
+                .partition_point(|(start, _)| *start <= span.start),
+        );
+        start
+            ..locate(
+                span.end,
+                self.pieces.partition_point(|(start, _)| *start < span.end),
+            )
+            .max(start)
     }
 
     pub(super) fn relocate(&self, sites: Vec<Site>) -> impl Iterator<Item = Site> {
-        sites.into_iter().map(|site| Site { span: self.origin(&site.span), includes_at: self.includes_at, ..site })
+        sites.into_iter().map(|site| Site {
+            span: self.origin(&site.span),
+            includes_at: self.includes_at,
+            ..site
+        })
     }
 }

@@ -7,16 +7,31 @@ pub const COMMON_FACTS: &[(&str, &str)] = &[
     ("text", "the source text of the site"),
     ("function", "the name of the function around it"),
     ("device", "the code runs only on the device"),
-    ("torch", "C++: torch builds the file, with its flags and headers"),
+    (
+        "torch",
+        "C++: torch builds the file, with its flags and headers",
+    ),
     ("inline", "C++: the code is in a `load_inline` string"),
-    ("includes", "C++: the headers included, the implicit ones too"),
+    (
+        "includes",
+        "C++: the headers included, the implicit ones too",
+    ),
     (
         "opaque",
         "C++: names may come from text that cannot be seen: a local header, or what surrounds a header or fragment",
     ),
-    ("unknown_header", "C++: the file includes a header whose contents we do not know"),
-    ("guarded", "C++: the site is under an `#if` whose value is unknown"),
-    ("flags", "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them"),
+    (
+        "unknown_header",
+        "C++: the file includes a header whose contents we do not know",
+    ),
+    (
+        "guarded",
+        "C++: the site is under an `#if` whose value is unknown",
+    ),
+    (
+        "flags",
+        "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them",
+    ),
 ];
 
 macro_rules! kinds {
@@ -47,13 +62,25 @@ macro_rules! kinds {
 
 impl Kind {
     pub fn named(name: &str) -> Result<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
-            Error::unknown("kind of site", name, Self::ALL.iter().map(|kind| kind.name()), "`skills sites` lists them")
-        })
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|kind| kind.name() == name)
+            .ok_or_else(|| {
+                Error::unknown(
+                    "kind of site",
+                    name,
+                    Self::ALL.iter().map(|kind| kind.name()),
+                    "`skills sites` lists them",
+                )
+            })
     }
 
     pub fn facts(self) -> impl Iterator<Item = &'static str> {
-        self.own_facts().iter().chain(COMMON_FACTS).map(|(name, _)| *name)
+        self.own_facts()
+            .iter()
+            .chain(COMMON_FACTS)
+            .map(|(name, _)| *name)
     }
 }
 

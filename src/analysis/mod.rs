@@ -56,7 +56,10 @@ impl Language {
 
     /// The language of a text that has no telling name.
     pub fn guess(text: &str, target: Option<Target>) -> Self {
-        let starts_a_line = |prefixes: &[&str]| text.lines().any(|line| prefixes.iter().any(|p| line.starts_with(p)));
+        let starts_a_line = |prefixes: &[&str]| {
+            text.lines()
+                .any(|line| prefixes.iter().any(|p| line.starts_with(p)))
+        };
         match target {
             _ if starts_a_line(&["```"]) => Self::Markdown,
             Some(Target::Triton | Target::Ascend) => Self::Python,
@@ -84,8 +87,12 @@ pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec
         Language::Python => analyze_python(source, request),
         Language::Markdown => {
             let blocks = markdown::code_blocks(source);
-            let sites = blocks.iter().filter(|block| block.attribute("bad").is_none());
-            let sites: Result<Vec<_>> = sites.map(|block| analyze_block(source, block, request)).collect();
+            let sites = blocks
+                .iter()
+                .filter(|block| block.attribute("bad").is_none());
+            let sites: Result<Vec<_>> = sites
+                .map(|block| analyze_block(source, block, request))
+                .collect();
             Ok(sites?.into_iter().flatten().collect())
         }
         _ => cpp::analyze(source, language, request),
@@ -96,7 +103,9 @@ pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec
 pub fn infer_target(source: &str, language: Language) -> Option<Target> {
     match language {
         Language::Python if source.contains("load_inline") => Some(cpp::infer_target(source)),
-        Language::Python => source.contains("triton").then(|| triton::infer_target(source).unwrap_or(Target::Triton)),
+        Language::Python => source
+            .contains("triton")
+            .then(|| triton::infer_target(source).unwrap_or(Target::Triton)),
         Language::Cuda => Some(Target::Cuda),
         Language::Cpp | Language::Header => Some(cpp::infer_target(source)),
         Language::Glsl => Some(Target::Glsl),
@@ -105,14 +114,27 @@ pub fn infer_target(source: &str, language: Language) -> Option<Target> {
 }
 
 fn analyze_block(source: &str, block: &CodeBlock, request: Request) -> Result<Vec<Site>> {
-    let Some(language) = Language::named(&block.language()).filter(|language| *language != Language::Markdown) else {
+    let Some(language) =
+        Language::named(&block.language()).filter(|language| *language != Language::Markdown)
+    else {
         return Ok(Vec::new());
     };
     let mut code = Embedded::default();
-    block.pieces.iter().for_each(|piece| code.push(&source[piece.clone()], piece.clone()));
-    let stated: Option<StatedTarget> = block.attribute("target").and_then(|target| target.parse().ok());
-    let request = Request { is_fragment: true, target: stated.as_ref().or(request.target), ..request };
-    Ok(code.relocate(analyze(&code.text, language, request)?).collect())
+    block
+        .pieces
+        .iter()
+        .for_each(|piece| code.push(&source[piece.clone()], piece.clone()));
+    let stated: Option<StatedTarget> = block
+        .attribute("target")
+        .and_then(|target| target.parse().ok());
+    let request = Request {
+        is_fragment: true,
+        target: stated.as_ref().or(request.target),
+        ..request
+    };
+    Ok(code
+        .relocate(analyze(&code.text, language, request)?)
+        .collect())
 }
 
 fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
@@ -122,8 +144,11 @@ fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
         return Ok(Vec::new());
     }
     check_nesting(source)?;
-    let judged =
-        if has_triton { triton::judged(source, request.target) } else { cpp::infer_target(source).platforms().into() };
+    let judged = if has_triton {
+        triton::judged(source, request.target)
+    } else {
+        cpp::infer_target(source).platforms().into()
+    };
     let mut sites = Sites::new(source, judged, request.wanted);
     let syntax = match python::parse(source) {
         Ok(syntax) => syntax,
@@ -141,7 +166,11 @@ fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
     if has_triton {
         triton::analyze(&module, &mut sites);
     }
-    let embedded = if has_extension { extension::analyze(&module, request)? } else { Vec::new() };
+    let embedded = if has_extension {
+        extension::analyze(&module, request)?
+    } else {
+        Vec::new()
+    };
     extension::find_host_patterns(&module, &mut sites);
     Ok(sites.finish().into_iter().chain(embedded).collect())
 }
@@ -156,7 +185,13 @@ fn check_nesting(source: &str) -> Result<()> {
     let has_long_line = line_ends
         .scan(0, |start, end| Some(end - std::mem::replace(start, end)))
         .any(|length| length > OPERATORS_IN_A_ROW);
-    if !has_long_line && source.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{')).count() < HARMLESS_BRACKETS {
+    if !has_long_line
+        && source
+            .bytes()
+            .filter(|byte| matches!(byte, b'(' | b'[' | b'{'))
+            .count()
+            < HARMLESS_BRACKETS
+    {
         return Ok(());
     }
     for byte in source.bytes() {
@@ -175,6 +210,8 @@ fn check_nesting(source: &str) -> Result<()> {
 }
 
 fn too_deep() -> Error {
-    Error::new(format!("the code nests more than {DEPTH_LIMIT} levels deep"))
-        .hint("add generated files to `exclude` under `[lint]` in `skills.toml`")
+    Error::new(format!(
+        "the code nests more than {DEPTH_LIMIT} levels deep"
+    ))
+    .hint("add generated files to `exclude` under `[lint]` in `skills.toml`")
 }

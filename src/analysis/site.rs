@@ -31,14 +31,21 @@ pub struct Judged {
 
 impl From<Platforms> for Judged {
     fn from(on: Platforms) -> Self {
-        Self { on, errors_also_on: Platforms::NONE }
+        Self {
+            on,
+            errors_also_on: Platforms::NONE,
+        }
     }
 }
 
 impl Site {
     /// Records a fact; `None` leaves it unknown.
     pub(super) fn with(&mut self, name: &'static str, value: impl Into<Value>) -> &mut Self {
-        debug_assert!(self.kind.facts().any(|known| known == name), "`{name}` is no fact of {:?}", self.kind);
+        debug_assert!(
+            self.kind.facts().any(|known| known == name),
+            "`{name}` is no fact of {:?}",
+            self.kind
+        );
         let value = value.into();
         if !value.is_none() {
             self.facts.push((name, value));
@@ -90,7 +97,12 @@ pub(super) struct Sites<'a> {
 
 impl<'a> Sites<'a> {
     pub(super) fn new(source: &'a str, judged: Judged, wanted: &'a Wanted) -> Self {
-        Self { source, judged, wanted, found: Vec::new() }
+        Self {
+            source,
+            judged,
+            wanted,
+            found: Vec::new(),
+        }
     }
 
     pub(super) fn wants(&self, kind: Kind) -> bool {
@@ -105,11 +117,20 @@ impl<'a> Sites<'a> {
         let mut facts = Vec::with_capacity(12);
         facts.push(("text", text[..text.floor_char_boundary(TEXT_LIMIT)].into()));
         let (holds, judged) = (Platforms::ALL, self.judged);
-        self.found.push_mut(Site { kind, span, facts, holds, judged, is_certain: true, includes_at: None })
+        self.found.push_mut(Site {
+            kind,
+            span,
+            facts,
+            holds,
+            judged,
+            is_certain: true,
+            includes_at: None,
+        })
     }
 
     pub(super) fn finish(mut self) -> Vec<Site> {
-        self.found.retain(|site| self.wanted.0[site.kind as usize].meets(site.judged.on & site.holds));
+        self.found
+            .retain(|site| self.wanted.0[site.kind as usize].meets(site.judged.on & site.holds));
         self.found
     }
 }

@@ -69,7 +69,10 @@ pub(super) fn add(source: &str, choice: &Choice, installing: &Installing) -> Res
 
 /// Fetches a source, and gives its skills with the names that were asked for.
 pub(super) fn open(source: &str, names: &[String], depth: Depth) -> Result<(Catalog, Vec<String>)> {
-    let host = std::env::var("GH_HOST").ok().filter(|host| !host.is_empty()).unwrap_or_else(|| "github.com".into());
+    let host = std::env::var("GH_HOST")
+        .ok()
+        .filter(|host| !host.is_empty())
+        .unwrap_or_else(|| "github.com".into());
     // `skills/reduce` could be `owner/repo`, but one who has that folder means it.
     let source = if std::path::Path::new(source).exists() && !source.starts_with('/') {
         format!("./{source}")
@@ -82,32 +85,73 @@ pub(super) fn open(source: &str, names: &[String], depth: Depth) -> Result<(Cata
     if is_interactive && !matches!(source.place, Place::Local(_)) {
         output::note(format!("fetching {source}"));
     }
-    Ok((Catalog::new(Fetched::new(&source, Need { commit: None, names: &names, is_interactive })?, depth)?, names))
+    Ok((
+        Catalog::new(
+            Fetched::new(
+                &source,
+                Need {
+                    commit: None,
+                    names: &names,
+                    is_interactive,
+                },
+            )?,
+            depth,
+        )?,
+        names,
+    ))
 }
 
 fn install(source: &str, choice: &Choice, installing: &Installing) -> Result<Status> {
     let (store, policy) = (installing.store()?, installing.policy());
     let everyone = ["*".to_owned()];
-    let agents = store.choose_agents(if choice.all && choice.agent.is_empty() { &everyone } else { &choice.agent })?;
-    let (catalog, names) = open(source, &choice.skill, if choice.full_depth { Depth::Full } else { Depth::Outermost })?;
+    let agents = store.choose_agents(if choice.all && choice.agent.is_empty() {
+        &everyone
+    } else {
+        &choice.agent
+    })?;
+    let (catalog, names) = open(
+        source,
+        &choice.skill,
+        if choice.full_depth {
+            Depth::Full
+        } else {
+            Depth::Outermost
+        },
+    )?;
     if choice.list {
         return list(&catalog, installing.json);
     }
-    let offered: Vec<_> = catalog.offers.iter().filter(|offer| offer.reserved.is_none()).collect();
-    let takes_all =
-        names.contains(&everyone[0]) || names.is_empty() && (choice.all || installing.yes || offered.len() == 1);
+    let offered: Vec<_> = catalog
+        .offers
+        .iter()
+        .filter(|offer| offer.reserved.is_none())
+        .collect();
+    let takes_all = names.contains(&everyone[0])
+        || names.is_empty() && (choice.all || installing.yes || offered.len() == 1);
     let chosen = match &names[..] {
         _ if takes_all => offered,
         [] if policy.is_interactive && offered.len() <= PICKER_LIMIT => pick(&offered)?,
         [] => {
-            let problem =
-                Error::new(format!("`{}` has {}", catalog.fetched.source, text::count(offered.len(), "skill")));
-            return Err(problem.hint("name some with `--skill`, or take all with `-y`; `--list` shows them"));
+            let problem = Error::new(format!(
+                "`{}` has {}",
+                catalog.fetched.source,
+                text::count(offered.len(), "skill")
+            ));
+            return Err(problem
+                .hint("name some with `--skill`, or take all with `-y`; `--list` shows them"));
         }
-        names => names.iter().map(|name| catalog.find(name)).collect::<Result<_>>()?,
+        names => names
+            .iter()
+            .map(|name| catalog.find(name))
+            .collect::<Result<_>>()?,
     };
-    let addition =
-        Addition { catalog: &catalog, chosen, agents, copy: choice.copy, brings_requirements: !choice.no_deps };
+    let addition = Addition {
+        catalog: &catalog,
+        chosen,
+        agents,
+        copy: choice.copy,
+        brings_requirements: !choice.no_deps,
+    };
     let mut outcomes = install::add(&store, addition, policy)?;
     if takes_all {
         let reserved = |offer: &Offer| {
@@ -132,10 +176,9 @@ fn install(source: &str, choice: &Choice, installing: &Installing) -> Result<Sta
 
 fn list(catalog: &Catalog, is_json: bool) -> Result<Status> {
     output::problems(&catalog.broken);
-    let offers = catalog
-        .offers
-        .iter()
-        .filter(|offer| offer.reserved.is_none() || offer.skill.get("internal") != Some(&true.into()));
+    let offers = catalog.offers.iter().filter(|offer| {
+        offer.reserved.is_none() || offer.skill.get("internal") != Some(&true.into())
+    });
     if is_json {
         let record = |offer: &Offer| json!({"name": offer.skill.name, "description": offer.skill.description, "path": offer.folder(), "note": offer.reserved});
         output::json(&offers.map(record).collect::<Vec<_>>())?;
@@ -143,10 +186,10 @@ fn list(catalog: &Catalog, is_json: bool) -> Result<Status> {
         let row = |offer: &Offer| {
             [
                 offer.skill.name.clone(),
-                offer
-                    .reserved
-                    .as_ref()
-                    .map_or_else(|| text::one_line(&offer.skill.description, 100), |why| format!("({why})")),
+                offer.reserved.as_ref().map_or_else(
+                    || text::one_line(&offer.skill.description, 100),
+                    |why| format!("({why})"),
+                ),
             ]
         };
         output::table(&offers.map(row).collect::<Vec<_>>())?;
@@ -155,10 +198,15 @@ fn list(catalog: &Catalog, is_json: bool) -> Result<Status> {
 }
 
 fn pick<'a>(offered: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
-    let width = usize::from(dialoguer::console::Term::stderr().size().1).saturating_sub(8).max(20);
+    let width = usize::from(dialoguer::console::Term::stderr().size().1)
+        .saturating_sub(8)
+        .max(20);
     let labels = offered.iter().map(|offer| {
         dialoguer::console::truncate_str(
-            &text::one_line(&format!("{}: {}", offer.skill.name, offer.skill.description), width),
+            &text::one_line(
+                &format!("{}: {}", offer.skill.name, offer.skill.description),
+                width,
+            ),
             width,
             "…",
         )
@@ -170,7 +218,9 @@ fn pick<'a>(offered: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
         .max_length(20)
         .report(false);
     match picker.interact_opt().map_err(Error::new)? {
-        Some(picked) if !picked.is_empty() => Ok(picked.into_iter().map(|index| offered[index]).collect()),
+        Some(picked) if !picked.is_empty() => {
+            Ok(picked.into_iter().map(|index| offered[index]).collect())
+        }
         _ => Err(Error::new("no skill was chosen").hint("the space bar marks one")),
     }
 }

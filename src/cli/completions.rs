@@ -7,7 +7,9 @@ use crate::error::Result;
 
 /// Print a script that completes commands and flags in your shell
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  skills completions bash > ~/.local/share/bash-completion/completions/skills")]
+#[command(
+    after_help = "Example:\n  skills completions bash > ~/.local/share/bash-completion/completions/skills"
+)]
 pub(super) struct Arguments {
     shell: clap_complete::Shell,
 }

@@ -23,14 +23,23 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let judge = Judge::new(
         UserConfig::load()?,
-        Options { fixed_shapes: false, sanitize: false, timeout: Duration::from_mins(1) },
+        Options {
+            fixed_shapes: false,
+            sanitize: false,
+            timeout: Duration::from_mins(1),
+        },
     )?;
-    let rows = in_parallel(Backend::value_variants(), |backend| Ok(judge.readiness(*backend)))?;
+    let rows = in_parallel(Backend::value_variants(), |backend| {
+        Ok(judge.readiness(*backend))
+    })?;
     if arguments.json {
         output::json(&rows)?;
     } else {
         output::table(
-            &rows.into_iter().map(|row| [row.backend.to_string(), row.ran.to_string(), row.detail]).collect::<Vec<_>>(),
+            &rows
+                .into_iter()
+                .map(|row| [row.backend.to_string(), row.ran.to_string(), row.detail])
+                .collect::<Vec<_>>(),
         )?;
     }
     Ok(Status::Clean)

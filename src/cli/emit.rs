@@ -36,34 +36,62 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let fixture = find_fixture(&arguments.fixture, &Registry::new(&Project::find()?, &[])?)?;
-    let fixture =
-        &fixture.ok_or_else(|| Error::new("that is not a fixture").hint("name one such as `reduce/softmax`"))?;
-    let kernel =
-        arguments.backend.map_or(fixture.spec.kernels.first(), |backend| fixture.kernel(backend)).ok_or_else(|| {
+    let fixture = &fixture.ok_or_else(|| {
+        Error::new("that is not a fixture").hint("name one such as `reduce/softmax`")
+    })?;
+    let kernel = arguments
+        .backend
+        .map_or(fixture.spec.kernels.first(), |backend| {
+            fixture.kernel(backend)
+        })
+        .ok_or_else(|| {
             let known = text::list(fixture.spec.kernels.iter().map(|kernel| kernel.backend));
-            Error::new(format!("`{}` has no such kernel", arguments.fixture)).hint(format!("it has: {known}"))
+            Error::new(format!("`{}` has no such kernel", arguments.fixture))
+                .hint(format!("it has: {known}"))
         })?;
     let dims = fixture.dims_with(&judging::dims(&arguments.variables)?)?;
     let mut sources = Map::new();
-    for file in kernel.first_pass.iter().map(|pass| &pass.file).chain([&kernel.file]) {
+    for file in kernel
+        .first_pass
+        .iter()
+        .map(|pass| &pass.file)
+        .chain([&kernel.file])
+    {
         let source = fixture.read(file)?;
         sources.insert(
             file.clone(),
-            if kernel.backend == Backend::Glsl { fixture::bake(&source, &dims) } else { source }.into(),
+            if kernel.backend == Backend::Glsl {
+                fixture::bake(&source, &dims)
+            } else {
+                source
+            }
+            .into(),
         );
     }
     let mut spec = specification(fixture, kernel, &dims)?;
     if let Some(folder) = &arguments.out {
-        sources.insert("spec.json".into(), (serde_json::to_string_pretty(&spec)? + "\n").into());
-        let files: Vec<_> =
-            sources.iter().map(|(name, text)| (folder.join(name), text.as_str().unwrap_or_default())).collect();
-        if let Some((path, _)) = files.iter().find(|(path, text)| fs::read_text(path).is_ok_and(|old| old != *text)) {
-            return Err(
-                Error::new(format!("`{}` already exists", path.display())).hint("remove it, or choose another folder")
-            );
+        sources.insert(
+            "spec.json".into(),
+            (serde_json::to_string_pretty(&spec)? + "\n").into(),
+        );
+        let files: Vec<_> = sources
+            .iter()
+            .map(|(name, text)| (folder.join(name), text.as_str().unwrap_or_default()))
+            .collect();
+        if let Some((path, _)) = files
+            .iter()
+            .find(|(path, text)| fs::read_text(path).is_ok_and(|old| old != *text))
+        {
+            return Err(Error::new(format!("`{}` already exists", path.display()))
+                .hint("remove it, or choose another folder"));
         }
-        files.iter().try_for_each(|(path, text)| fs::write_atomically(path, text.as_bytes()))?;
-        output::note(format!("wrote {}", text::list(files.iter().map(|(path, _)| path.display()))));
+        files
+            .iter()
+            .try_for_each(|(path, text)| fs::write_atomically(path, text.as_bytes()))?;
+        output::note(format!(
+            "wrote {}",
+            text::list(files.iter().map(|(path, _)| path.display()))
+        ));
     } else if arguments.json || kernel.backend == Backend::Glsl {
         spec["sources"] = sources.into();
         output::json(&spec)?;
@@ -80,8 +108,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 
 fn specification(fixture: &Fixture, kernel: &KernelSpec, dims: &Dims) -> Result<serde_json::Value> {
     let tensor = |tensor: &TensorSpec| {
-        let shape = tensor.shape.iter().map(|size| size.at(dims)).collect::<Result<Vec<_>>>()?;
-        Ok(json!({"name": tensor.name, "dtype": tensor.dtype.unwrap_or(kernel.dtypes[0]), "shape": shape}))
+        let shape = tensor
+            .shape
+            .iter()
+            .map(|size| size.at(dims))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(
+            json!({"name": tensor.name, "dtype": tensor.dtype.unwrap_or(kernel.dtypes[0]), "shape": shape}),
+        )
     };
     let tensors = |tensors: &[TensorSpec]| tensors.iter().map(tensor).collect::<Result<Vec<_>>>();
     let mut spec = json!({"fixture": fixture.id, "backend": kernel.backend, "dims": dims, "inputs": tensors(&fixture.spec.inputs)?, "outputs": tensors(&fixture.spec.outputs)?});
@@ -90,8 +124,11 @@ fn specification(fixture: &Fixture, kernel: &KernelSpec, dims: &Dims) -> Result<
     }
     if let Some(pass) = &kernel.first_pass {
         let rows = pass.rows.at(dims)?;
-        spec["statistics"] =
-            pass.statistics.iter().map(|name| json!({"name": name, "dtype": "f32", "shape": [rows]})).collect();
+        spec["statistics"] = pass
+            .statistics
+            .iter()
+            .map(|name| json!({"name": name, "dtype": "f32", "shape": [rows]}))
+            .collect();
     }
     if kernel.backend == Backend::Glsl {
         spec["passes"] = json!(fixture.passes(kernel, dims)?);

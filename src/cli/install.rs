@@ -29,16 +29,26 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let outcomes = install::sync(
         &store,
         &[],
-        if arguments.frozen { Goal::RestoreFrozen } else { Goal::Restore },
+        if arguments.frozen {
+            Goal::RestoreFrozen
+        } else {
+            Goal::Restore
+        },
         installing.policy(),
     )?;
     if !store.has_lock() {
         return Err(Error::new("there is no lock file here").hint("`skills add SOURCE` starts one"));
     }
     if arguments.frozen {
-        installing
-            .report(&outcomes, |state| matches!(state, State::Edited | State::Outdated | State::Gone | State::Unlocked))
+        installing.report(&outcomes, |state| {
+            matches!(
+                state,
+                State::Edited | State::Outdated | State::Gone | State::Unlocked
+            )
+        })
     } else {
-        installing.report(&outcomes, |state| matches!(state, State::Outdated | State::Gone))
+        installing.report(&outcomes, |state| {
+            matches!(state, State::Outdated | State::Gone)
+        })
     }
 }

@@ -32,18 +32,35 @@ pub(super) struct Installing {
 impl Installing {
     pub(super) fn store(&self) -> Result<Store> {
         super::clean_up_on_interrupt();
-        if self.global { Store::user() } else { Store::project(&Project::find()?) }
+        if self.global {
+            Store::user()
+        } else {
+            Store::project(&Project::find()?)
+        }
     }
 
     pub(super) fn policy(&self) -> Policy {
-        let effect = if self.dry_run { Effect::DryRun } else { Effect::Write };
-        Policy { effect, is_forced: self.force, is_interactive: is_interactive() && !self.json }
+        let effect = if self.dry_run {
+            Effect::DryRun
+        } else {
+            Effect::Write
+        };
+        Policy {
+            effect,
+            is_forced: self.force,
+            is_interactive: is_interactive() && !self.json,
+        }
     }
 
     /// `is_drift` says which states mean that the answer is no.
-    pub(super) fn report(&self, outcomes: &[Outcome], is_drift: fn(State) -> bool) -> Result<Status> {
+    pub(super) fn report(
+        &self,
+        outcomes: &[Outcome],
+        is_drift: fn(State) -> bool,
+    ) -> Result<Status> {
         let status = print(outcomes, self.json, is_drift);
-        self.dry_run.then(|| output::note("this was a dry run: nothing was changed"));
+        self.dry_run
+            .then(|| output::note("this was a dry run: nothing was changed"));
         status
     }
 }
@@ -52,7 +69,11 @@ pub(super) fn is_interactive() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-pub(super) fn print(outcomes: &[Outcome], is_json: bool, is_drift: fn(State) -> bool) -> Result<Status> {
+pub(super) fn print(
+    outcomes: &[Outcome],
+    is_json: bool,
+    is_drift: fn(State) -> bool,
+) -> Result<Status> {
     let current = std::env::current_dir()?;
     let line = |outcome: &Outcome| {
         let style = match outcome.status {
@@ -60,10 +81,14 @@ pub(super) fn print(outcomes: &[Outcome], is_json: bool, is_drift: fn(State) -> 
             State::Failed => RED,
             _ => YELLOW,
         };
-        let place = outcome
-            .placed
-            .as_ref()
-            .map(|placed| placed.path.strip_prefix(&current).unwrap_or(&placed.path).display().to_string());
+        let place = outcome.placed.as_ref().map(|placed| {
+            placed
+                .path
+                .strip_prefix(&current)
+                .unwrap_or(&placed.path)
+                .display()
+                .to_string()
+        });
         let summary = outcome
             .reason
             .as_ref()
@@ -76,16 +101,24 @@ pub(super) fn print(outcomes: &[Outcome], is_json: bool, is_drift: fn(State) -> 
             .iter()
             .filter(|placed| !placed.brings.is_empty())
             .map(|placed| format!("brings {}", text::list(&placed.brings)));
-        let details: Vec<_> =
-            brings.chain(outcome.notes.iter().cloned()).map(|detail| format!("\n          {detail}")).collect();
+        let details: Vec<_> = brings
+            .chain(outcome.notes.iter().cloned())
+            .map(|detail| format!("\n          {detail}"))
+            .collect();
         format!(
             "{style}{:9}{style:#} {}\n",
             outcome.status.to_string(),
             printable(&format!("{}{summary}{}", outcome.name, details.concat()))
         )
     };
-    let (failed, others): (Vec<_>, Vec<_>) = outcomes.iter().partition(|outcome| outcome.status == State::Failed);
-    if is_json { output::json(&outcomes) } else { output::styled(&others.into_iter().map(line).collect::<String>()) }?;
+    let (failed, others): (Vec<_>, Vec<_>) = outcomes
+        .iter()
+        .partition(|outcome| outcome.status == State::Failed);
+    if is_json {
+        output::json(&outcomes)
+    } else {
+        output::styled(&others.into_iter().map(line).collect::<String>())
+    }?;
     for outcome in &failed {
         output::error(&crate::error::Error::new(format!(
             "`{}`: {}",

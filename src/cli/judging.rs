@@ -20,7 +20,12 @@ pub(super) struct Judging {
     #[arg(long)]
     sanitize: bool,
     /// How long one run of a kernel, through all its checks, may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, env = "SKILLS_TIMEOUT")]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = 60,
+        env = "SKILLS_TIMEOUT"
+    )]
     timeout: u64,
     /// Print JSON
     #[arg(long)]
@@ -32,7 +37,11 @@ impl Judging {
         super::clean_up_on_interrupt();
         Judge::new(
             UserConfig::load()?,
-            Options { fixed_shapes, sanitize: self.sanitize, timeout: Duration::from_secs(self.timeout) },
+            Options {
+                fixed_shapes,
+                sanitize: self.sanitize,
+                timeout: Duration::from_secs(self.timeout),
+            },
         )
     }
 
@@ -44,7 +53,9 @@ impl Judging {
         };
         let status = format!("{:7}", verdict.status.to_string());
         if self.json {
-            std::io::stderr().is_terminal().then(|| output::note(format!("{status} {name}")));
+            std::io::stderr()
+                .is_terminal()
+                .then(|| output::note(format!("{status} {name}")));
             return Ok(());
         }
         let details = verdict
@@ -53,8 +64,14 @@ impl Judging {
             .cloned()
             .chain(verdict.timings.iter().map(timing))
             .chain(verdict.notes.iter().map(|note| format!("note: {note}")));
-        let details: Vec<_> =
-            details.map(|detail| format!("        {}\n", printable(&detail).replace('\n', "\n        "))).collect();
+        let details: Vec<_> = details
+            .map(|detail| {
+                format!(
+                    "        {}\n",
+                    printable(&detail).replace('\n', "\n        ")
+                )
+            })
+            .collect();
         output::styled(&format!(
             "{style}{status}{style:#} {} (ran: {})\n{}",
             printable(name),
@@ -65,11 +82,19 @@ impl Judging {
 }
 
 fn timing(timing: &Timing) -> String {
-    let flops = timing.gflop_per_s.map(|rate| format!(", {rate:.1} GFLOP/s")).unwrap_or_default();
+    let flops = timing
+        .gflop_per_s
+        .map(|rate| format!(", {rate:.1} GFLOP/s"))
+        .unwrap_or_default();
     let baselines: Vec<_> = timing
         .baselines
         .iter()
-        .map(|baseline| format!("; {:.2}x {} ({:.4} ms)", baseline.speedup, baseline.name, baseline.median_ms))
+        .map(|baseline| {
+            format!(
+                "; {:.2}x {} ({:.4} ms)",
+                baseline.speedup, baseline.name, baseline.median_ms
+            )
+        })
         .collect();
     format!(
         "{}: {:.4} ms ±{:.1}%, {:.1} GB/s{flops}{}",
@@ -83,16 +108,30 @@ fn timing(timing: &Timing) -> String {
 
 /// Does `work` for each item, a thread for each core, and keeps the order. These threads mostly wait for children, so
 /// they stay out of the pool that compares tensors.
-pub(super) fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+pub(super) fn in_parallel<I: Sync, T: Send>(
+    items: &[I],
+    work: impl Fn(&I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let queue = Mutex::new(items.iter().enumerate());
     let next = || queue.lock().ok()?.next();
-    let worker = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len()).min(8);
+    let worker = || {
+        std::iter::from_fn(next)
+            .map(|(index, item)| (index, work(item)))
+            .collect::<Vec<_>>()
+    };
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(items.len())
+        .min(8);
     let mut results = std::thread::scope(|scope| {
         let handles: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
         handles
             .into_iter()
-            .map(|handle| handle.join().map_err(|_| Error::new("a check has panicked")))
+            .map(|handle| {
+                handle
+                    .join()
+                    .map_err(|_| Error::new("a check has panicked"))
+            })
             .collect::<Result<Vec<_>>>()
     })?
     .into_iter()
@@ -104,9 +143,9 @@ pub(super) fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Re
 
 pub(super) fn dims(variables: &[(String, String)]) -> Result<Dims> {
     let size = |(name, value): &(String, String)| {
-        let size = value
-            .parse()
-            .map_err(|_| Error::new(format!("`--var {name}={value}` is not a size")).hint("give a whole number"))?;
+        let size = value.parse().map_err(|_| {
+            Error::new(format!("`--var {name}={value}` is not a size")).hint("give a whole number")
+        })?;
         Ok((name.clone(), size))
     };
     variables.iter().map(size).collect()

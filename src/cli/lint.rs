@@ -67,7 +67,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         config.select.clone_from(&arguments.select);
     }
     config.ignore.extend(arguments.ignore.iter().cloned());
-    let options = Options { target: arguments.rules.target.clone(), advice: arguments.reporting.advice };
+    let options = Options {
+        target: arguments.rules.target.clone(),
+        advice: arguments.reporting.advice,
+    };
     let linter = Linter::new(&rules, config, &project.root, options)?;
     let fixing = match (arguments.fix, arguments.diff) {
         (true, _) => Fixing::Write,
@@ -78,11 +81,20 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let mut report = if arguments.paths == [PathBuf::from("-")] {
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes)?;
-        let (report, fixed) = linter.check_text(&arguments.stdin_filename, &Text::decode(&bytes), fixing)?;
+        let (report, fixed) =
+            linter.check_text(&arguments.stdin_filename, &Text::decode(&bytes), fixing)?;
         if fixing == Fixing::Write {
             output::raw(&fixed.unwrap_or(bytes))?;
-            report.findings.iter().for_each(|finding| output::note(super::report::concise(finding).trim_end()));
-            return Ok(Status::findings_if(report.findings.iter().any(crate::diagnostic::Diagnostic::is_error)));
+            report
+                .findings
+                .iter()
+                .for_each(|finding| output::note(super::report::concise(finding).trim_end()));
+            return Ok(Status::findings_if(
+                report
+                    .findings
+                    .iter()
+                    .any(crate::diagnostic::Diagnostic::is_error),
+            ));
         }
         report
     } else {
@@ -97,5 +109,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     }
     // A rule that does not load would otherwise stop protecting the project without anyone noticing.
     report.findings.splice(0..0, rules.problems.iter().cloned());
-    arguments.reporting.print(&report.findings, &count(report.files, "file"), config.strict)
+    arguments.reporting.print(
+        &report.findings,
+        &count(report.files, "file"),
+        config.strict,
+    )
 }

@@ -34,7 +34,11 @@ use crate::error::Result;
 
 /// Skills for people and agents who write compute kernels.
 #[derive(Debug, Parser)]
-#[command(name = "skills", version, after_help = "Example:\n  skills lint kernels/")]
+#[command(
+    name = "skills",
+    version,
+    after_help = "Example:\n  skills lint kernels/"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -85,14 +89,20 @@ enum Status {
 
 impl Status {
     fn findings_if(condition: bool) -> Self {
-        if condition { Self::Findings } else { Self::Clean }
+        if condition {
+            Self::Findings
+        } else {
+            Self::Clean
+        }
     }
 }
 
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     // The analysers recurse as deeply as the code that they read is nested.
-    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| run(command));
+    let worker = std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(|| run(command));
     let status = match worker.map(std::thread::JoinHandle::join) {
         Ok(Ok(Ok(status))) => status,
         Ok(Ok(Err(error))) => output::error(&error),
@@ -103,7 +113,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Status> {
-    _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build_global();
+    _ = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_SIZE)
+        .build_global();
     match command {
         Command::Add(arguments) => add::run(&arguments),
         Command::Install(arguments) => install::run(&arguments),
@@ -132,17 +144,30 @@ fn run(command: Command) -> Result<Status> {
 
 /// Reads a text file, or standard input for `-`. Logs hold all sorts of bytes, so none is refused.
 fn read_input(path: &std::path::Path) -> Result<String> {
-    let path = if path == "-" { "/dev/stdin".as_ref() } else { path };
-    Ok(crate::fs::Text::decode(&crate::fs::read(path, 16 * crate::fs::MIB)?).content.replace("\r\n", "\n"))
+    let path = if path == "-" {
+        "/dev/stdin".as_ref()
+    } else {
+        path
+    };
+    Ok(
+        crate::fs::Text::decode(&crate::fs::read(path, 16 * crate::fs::MIB)?)
+            .content
+            .replace("\r\n", "\n"),
+    )
 }
 
 /// Parses `NAME=VALUE`.
 fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+    text.split_once('=')
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or("write it as NAME=VALUE")
 }
 
 /// Child processes end by themselves when we do; temporary folders do not.
-#[expect(clippy::exit, reason = "an interrupt cannot unwind the threads that are waiting")]
+#[expect(
+    clippy::exit,
+    reason = "an interrupt cannot unwind the threads that are waiting"
+)]
 fn clean_up_on_interrupt() {
     _ = ctrlc::set_handler(|| {
         crate::process::remove_scratch();

@@ -16,7 +16,9 @@ use crate::{fs, process, sop, text};
 
 /// Search for a faster kernel with your own agent
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  skills optimize start --problem split-k/matmul --agent 'claude -p' --background")]
+#[command(
+    after_help = "Example:\n  skills optimize start --problem split-k/matmul --agent 'claude -p' --background"
+)]
 pub(super) struct Arguments {
     #[command(subcommand)]
     action: Action,
@@ -97,7 +99,12 @@ struct Start {
     #[arg(long, default_value_t = 900, value_name = "SECONDS")]
     agent_timeout: u64,
     /// How long one run of a kernel may take
-    #[arg(long, default_value_t = 60, value_name = "SECONDS", env = "SKILLS_TIMEOUT")]
+    #[arg(
+        long,
+        default_value_t = 60,
+        value_name = "SECONDS",
+        env = "SKILLS_TIMEOUT"
+    )]
     timeout: u64,
     /// Evolve: attempts in a round
     #[arg(long, default_value = "4", value_name = "N")]
@@ -146,20 +153,33 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         Action::Start(start) => {
             let settings = start.settings()?;
             let judge = settings.judge()?;
-            proceed(&Run::create(start.run.as_deref(), settings)?, (!start.background).then_some(judge), start.json)
+            proceed(
+                &Run::create(start.run.as_deref(), settings)?,
+                (!start.background).then_some(judge),
+                start.json,
+            )
         }
         Action::Resume(resume) => {
             let mut run = Run::open(resume.which.run.as_deref())?;
             if run.is_running() {
-                return Err(Error::new("the run is already going").hint("`skills optimize status` shows it"));
+                return Err(Error::new("the run is already going")
+                    .hint("`skills optimize status` shows it"));
             }
             resume.detached.then(rustix::process::setsid);
             run.settings.agent = resume.agent.clone().unwrap_or(run.settings.agent);
             run.settings.max_attempts = resume.max_attempts.unwrap_or(run.settings.max_attempts);
             run.save()?;
-            proceed(&run, (!resume.background).then(|| run.settings.judge()).transpose()?, resume.which.json)
+            proceed(
+                &run,
+                (!resume.background)
+                    .then(|| run.settings.judge())
+                    .transpose()?,
+                resume.which.json,
+            )
         }
-        Action::Status(which) => show(&Run::open(which.run.as_deref())?, which.json).map(|_| Status::Clean),
+        Action::Status(which) => {
+            show(&Run::open(which.run.as_deref())?, which.json).map(|_| Status::Clean)
+        }
         Action::Stop(which) => {
             let run = Run::open(which.run.as_deref())?;
             while run.is_running() {
@@ -170,8 +190,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         }
         Action::Learn { which, name } => {
             let run = Run::open(which.run.as_deref())?;
-            let folder =
-                name.clone().unwrap_or_else(|| format!("fast-{}-{}", run.subject(), run.settings.backend).into());
+            let folder = name.clone().unwrap_or_else(|| {
+                format!("fast-{}-{}", run.subject(), run.settings.backend).into()
+            });
             let files = optimize::learn(&run, &folder)?;
             if which.json {
                 output::json(&serde_json::json!({"path": folder, "files": files}))
@@ -199,32 +220,62 @@ impl Start {
             .transpose()?;
         let agent = self.agent.clone().or(UserConfig::load()?.agent);
         let procedure = |name: &String| {
-            let sop = sop::Sop::load(&registry.load().find(name)?.location).map_err(|problem| *problem)?;
+            let sop = sop::Sop::load(&registry.load().find(name)?.location)
+                .map_err(|problem| *problem)?;
             sop.ok_or_else(|| {
-                Error::new(format!("`{name}` has no procedure")).hint("a procedure is a `sop.yaml` beside the SKILL.md")
+                Error::new(format!("`{name}` has no procedure"))
+                    .hint("a procedure is a `sop.yaml` beside the SKILL.md")
             })
         };
-        let inputs = self.sop.as_ref().map(procedure).transpose()?.map(|sop| sop.inputs).unwrap_or_default();
-        let (variables, sizes): (Vec<_>, Vec<_>) =
-            self.variables.iter().cloned().partition(|(name, _)| inputs.contains_key(name));
+        let inputs = self
+            .sop
+            .as_ref()
+            .map(procedure)
+            .transpose()?
+            .map(|sop| sop.inputs)
+            .unwrap_or_default();
+        let (variables, sizes): (Vec<_>, Vec<_>) = self
+            .variables
+            .iter()
+            .cloned()
+            .partition(|(name, _)| inputs.contains_key(name));
         let dims = super::judging::dims(&sizes)?;
-        problem.as_fixture().map(|fixture| fixture.dims_with(&dims)).transpose()?;
-        let [round_size, islands, elites, migration_interval] =
-            [self.round_size, self.islands, self.elites, self.migration_interval].map(usize::from);
+        problem
+            .as_fixture()
+            .map(|fixture| fixture.dims_with(&dims))
+            .transpose()?;
+        let [round_size, islands, elites, migration_interval] = [
+            self.round_size,
+            self.islands,
+            self.elites,
+            self.migration_interval,
+        ]
+        .map(usize::from);
         Ok(Settings {
             format: optimize::FORMAT,
             problem: FrozenProblem::of(&self.problem, &problem)?,
-            backend: seed.as_ref().map(|seed| seed.spec.backend).or(self.backend).unwrap_or(Backend::Cpu),
+            backend: seed
+                .as_ref()
+                .map(|seed| seed.spec.backend)
+                .or(self.backend)
+                .unwrap_or(Backend::Cpu),
             seed: seed.map(|seed| seed.text),
-            agent: agent
-                .ok_or_else(|| Error::new("no agent was given").hint("pass a command such as `--agent 'claude -p'`"))?,
+            agent: agent.ok_or_else(|| {
+                Error::new("no agent was given")
+                    .hint("pass a command such as `--agent 'claude -p'`")
+            })?,
             folder: project.current,
             sop: self.sop.clone(),
             variables: variables.into_iter().collect(),
             dims,
             fixed_shapes: self.fixed_shapes,
             strategy: if self.strategy == "evolve" {
-                Strategy::Evolve { round_size, islands, elites, migration_interval }
+                Strategy::Evolve {
+                    round_size,
+                    islands,
+                    elites,
+                    migration_interval,
+                }
             } else {
                 Strategy::Adaptive
             },
@@ -239,9 +290,15 @@ impl Start {
 
 /// Searches here with a judge, or without one in a process of its own.
 fn proceed(run: &Run, judge: Option<Judge>, is_json: bool) -> Result<Status> {
-    output::note(format!("run {}, with the agent `{}`", run.folder.display(), run.settings.agent));
+    output::note(format!(
+        "run {}, with the agent `{}`",
+        run.folder.display(),
+        run.settings.agent
+    ));
     if let Some(judge) = judge {
-        optimize::search(run, &judge, &Project::find()?, |attempt| output::note(describe(attempt)))?;
+        optimize::search(run, &judge, &Project::find()?, |attempt| {
+            output::note(describe(attempt))
+        })?;
         return Ok(Status::findings_if(show(run, is_json)?.best.is_none()));
     }
     let path = run.folder.join("run.log");
@@ -257,7 +314,12 @@ fn proceed(run: &Run, judge: Option<Judge>, is_json: bool) -> Result<Status> {
     while !run.is_running() {
         match child.try_wait()?.map(|status| status.code()) {
             Some(Some(0 | 1)) => break,
-            Some(_) => return Err(Error::new(format!("the run did not start: {}", process::tail(&path)))),
+            Some(_) => {
+                return Err(Error::new(format!(
+                    "the run did not start: {}",
+                    process::tail(&path)
+                )));
+            }
             None => std::thread::sleep(Duration::from_millis(10)),
         }
     }
@@ -270,26 +332,49 @@ fn show(run: &Run, is_json: bool) -> Result<optimize::Status> {
         return output::json(&status).map(|()| status);
     }
     let state = format!("{:?}", status.state).to_lowercase();
-    let mut lines = vec![format!("{state}: {} of {} attempts", status.attempts.len(), run.settings.max_attempts)];
+    let mut lines = vec![format!(
+        "{state}: {} of {} attempts",
+        status.attempts.len(),
+        run.settings.max_attempts
+    )];
     let all: Vec<_> = status.seed.iter().chain(&status.attempts).collect();
-    let children = |parent| all.iter().rev().filter(move |attempt| attempt.parent_id == parent);
+    let children = |parent| {
+        all.iter()
+            .rev()
+            .filter(move |attempt| attempt.parent_id == parent)
+    };
     let mut pending: Vec<_> = children(None).map(|attempt| (1, attempt)).collect();
     while let Some((depth, attempt)) = pending.pop() {
         lines.push(format!("{}{}", "  ".repeat(depth), describe(attempt)));
         pending.extend(children(Some(attempt.child_id)).map(|child| (depth + 1, child)));
     }
     lines.extend(status.best.iter().map(|best| {
-        let speedup = best.speedup.map(|speedup| format!(", {speedup:.2}x")).unwrap_or_default();
-        format!("best: #{}, {:.4} ms{speedup}, in {}", best.child_id, best.time_ms, best.path.display())
+        let speedup = best
+            .speedup
+            .map(|speedup| format!(", {speedup:.2}x"))
+            .unwrap_or_default();
+        format!(
+            "best: #{}, {:.4} ms{speedup}, in {}",
+            best.child_id,
+            best.time_ms,
+            best.path.display()
+        )
     }));
     lines.extend(status.error.clone());
-    lines.extend((status.state == State::Interrupted).then(|| "`skills optimize resume` goes on with it".into()));
+    lines.extend(
+        (status.state == State::Interrupted)
+            .then(|| "`skills optimize resume` goes on with it".into()),
+    );
     output::text(lines.join("\n")).map(|()| status)
 }
 
 fn describe(attempt: &Attempt) -> String {
     match attempt.time_ms {
-        Some(time) => format!("#{} {time:.4} ms{}", attempt.child_id, if attempt.improved { " *" } else { "" }),
+        Some(time) => format!(
+            "#{} {time:.4} ms{}",
+            attempt.child_id,
+            if attempt.improved { " *" } else { "" }
+        ),
         None => format!(
             "#{} failed: {}",
             attempt.child_id,

@@ -24,12 +24,22 @@ pub(super) fn raw(bytes: &[u8]) -> Result<()> {
 /// Writes text that may come from a skill or a kernel, so that it cannot command the terminal.
 pub(super) fn text(text: impl Display) -> Result<()> {
     let text = text.to_string();
-    raw((printable(&text).into_owned() + if text.ends_with('\n') || text.is_empty() { "" } else { "\n" }).as_bytes())
+    raw((printable(&text).into_owned()
+        + if text.ends_with('\n') || text.is_empty() {
+            ""
+        } else {
+            "\n"
+        })
+    .as_bytes())
 }
 
 /// Writes text with styles of our own, which are dropped unless stdout is a terminal.
 pub(super) fn styled(text: &str) -> Result<()> {
-    if has_color() { raw(text.as_bytes()) } else { raw(anstream::adapter::strip_str(text).to_string().as_bytes()) }
+    if has_color() {
+        raw(text.as_bytes())
+    } else {
+        raw(anstream::adapter::strip_str(text).to_string().as_bytes())
+    }
 }
 
 pub(super) fn has_color() -> bool {
@@ -45,13 +55,25 @@ pub(super) fn note(message: impl Display) {
 }
 
 pub(super) fn warning(message: impl Display) {
-    _ = writeln!(anstream::stderr(), "{YELLOW}warning{YELLOW:#}: {}", printable(&message.to_string()));
+    _ = writeln!(
+        anstream::stderr(),
+        "{YELLOW}warning{YELLOW:#}: {}",
+        printable(&message.to_string())
+    );
 }
 
 pub(super) fn error(error: &Error) -> Status {
-    _ = writeln!(anstream::stderr(), "{RED}error{RED:#}: {}", printable(&error.message));
+    _ = writeln!(
+        anstream::stderr(),
+        "{RED}error{RED:#}: {}",
+        printable(&error.message)
+    );
     if let Some(hint) = &error.hint {
-        _ = writeln!(anstream::stderr(), "\n{BOLD}hint{BOLD:#}: {}", printable(hint));
+        _ = writeln!(
+            anstream::stderr(),
+            "\n{BOLD}hint{BOLD:#}: {}",
+            printable(hint)
+        );
     }
     Status::Failed
 }
@@ -63,16 +85,27 @@ pub(super) fn problems(problems: &[Diagnostic]) {
         warning(format!("skipped {}", Error::from(problem.clone())));
     }
     if problems.len() > SHOWN {
-        warning(format!("{} more were skipped; `skills validate` lists them", problems.len() - SHOWN));
+        warning(format!(
+            "{} more were skipped; `skills validate` lists them",
+            problems.len() - SHOWN
+        ));
     }
 }
 
 /// Lines up all columns but the last.
 pub(super) fn table<const N: usize>(rows: &[[String; N]]) -> Result<()> {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count().min(48)).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count().min(48))
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
-        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
         cells.join("  ").trim_end().to_owned() + "\n"
     };
     text(rows.iter().map(line).collect::<String>())

@@ -25,13 +25,25 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let (installing, names) = (&arguments.installing, [&arguments.names[..], &arguments.skill].concat());
+    let (installing, names) = (
+        &arguments.installing,
+        [&arguments.names[..], &arguments.skill].concat(),
+    );
     let is_all = arguments.all || names.iter().any(|name| name == "*");
     if names.is_empty() && !is_all {
-        return Err(Error::new("no skill was named").hint("name some, or pass `--all`; `skills list` shows them"));
+        return Err(Error::new("no skill was named")
+            .hint("name some, or pass `--all`; `skills list` shows them"));
     }
     let store = installing.store()?;
-    let outcomes = install::remove(&store, (!is_all).then_some(&names), &arguments.agent, installing.policy())?;
-    store.unmet_requirements().iter().for_each(super::output::warning);
+    let outcomes = install::remove(
+        &store,
+        (!is_all).then_some(&names),
+        &arguments.agent,
+        installing.policy(),
+    )?;
+    store
+        .unmet_requirements()
+        .iter()
+        .for_each(super::output::warning);
     installing.report(&outcomes, |_| false)
 }

@@ -75,7 +75,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         names: arguments.names.clone(),
         exclude: arguments.exclude.clone(),
         task: arguments.task.clone(),
-        source: arguments.source.as_ref().map(|path| Ok::<_, Error>((path.clone(), read_input(path)?))).transpose()?,
+        source: arguments
+            .source
+            .as_ref()
+            .map(|path| Ok::<_, Error>((path.clone(), read_input(path)?)))
+            .transpose()?,
         error: arguments.error.as_deref().map(read_input).transpose()?,
         stage: arguments.stage,
         filter: arguments.filter.clone(),
@@ -92,7 +96,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let _catalog = match &arguments.names[..] {
         [source] if source.contains(['/', ':']) && index.find(source).is_err() => {
             let (catalog, name, folder) = fetch(source, arguments.skill.as_slice())?;
-            (request.names, index) = (vec![name], Index::in_memory(&Registry::new(&project, &[folder])?)?);
+            (request.names, index) = (
+                vec![name],
+                Index::in_memory(&Registry::new(&project, &[folder])?)?,
+            );
             Some(catalog)
         }
         _ => {
@@ -103,7 +110,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let rules = RuleSet::load(&Registry::for_rules(&project, &arguments.from)?);
     let prompt = prompt::render(
         &index,
-        &Linter::new(&rules, &project.config.lint, &project.root, Options::default())?,
+        &Linter::new(
+            &rules,
+            &project.config.lint,
+            &project.root,
+            Options::default(),
+        )?,
         &request,
     )?;
     if arguments.json {
@@ -111,7 +123,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     }
     output::text(&prompt.prompt)?;
     if !prompt.omitted.is_empty() {
-        output::note(format!("left out to fit the budget: {}", text::list(&prompt.omitted)));
+        output::note(format!(
+            "left out to fit the budget: {}",
+            text::list(&prompt.omitted)
+        ));
     } else if prompt.included.is_empty() {
         output::note("no skill fits that task");
     }
@@ -122,13 +137,18 @@ fn fetch(source: &str, names: &[String]) -> Result<(Catalog, String, PathBuf)> {
     let (catalog, names) = add::open(source, names, Depth::Outermost)?;
     let offer = match (
         names.first(),
-        &catalog.offers.iter().filter(|offer| offer.reserved.is_none()).collect::<Vec<_>>()[..],
+        &catalog
+            .offers
+            .iter()
+            .filter(|offer| offer.reserved.is_none())
+            .collect::<Vec<_>>()[..],
     ) {
         (Some(name), _) => catalog.find(name)?,
         (None, [only]) => only,
         (None, _) => {
             return Err(
-                Error::new(format!("`{}` has several skills", catalog.fetched.source)).hint("name one with `--skill`")
+                Error::new(format!("`{}` has several skills", catalog.fetched.source))
+                    .hint("name one with `--skill`"),
             );
         }
     };

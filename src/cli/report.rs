@@ -38,13 +38,27 @@ enum Format {
 
 impl Reporting {
     /// Prints the findings and a summary, such as "in 3 files".
-    pub(super) fn print(&self, findings: &[Diagnostic], subject: &str, is_strict: bool) -> Result<Status> {
-        let lines = |line: fn(&Diagnostic) -> String| output::text(findings.iter().map(line).collect::<String>());
+    pub(super) fn print(
+        &self,
+        findings: &[Diagnostic],
+        subject: &str,
+        is_strict: bool,
+    ) -> Result<Status> {
+        let lines = |line: fn(&Diagnostic) -> String| {
+            output::text(findings.iter().map(line).collect::<String>())
+        };
         match if self.json { Format::Json } else { self.format } {
             Format::Text => {
-                let renderer = if output::has_color() { Renderer::styled() } else { Renderer::plain() };
-                let texts: Vec<_> =
-                    findings.par_iter().with_min_len(64).map(|finding| annotated(finding, &renderer)).collect();
+                let renderer = if output::has_color() {
+                    Renderer::styled()
+                } else {
+                    Renderer::plain()
+                };
+                let texts: Vec<_> = findings
+                    .par_iter()
+                    .with_min_len(64)
+                    .map(|finding| annotated(finding, &renderer))
+                    .collect();
                 output::raw(texts.concat().as_bytes())?;
             }
             Format::Concise => lines(concise)?,
@@ -52,14 +66,32 @@ impl Reporting {
             Format::Json => output::json(&findings)?,
             Format::Sarif => output::json(&sarif(findings))?,
         }
-        let total = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+        let total = |severity| {
+            findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+                .count()
+        };
         let (errors, warnings) = (total(Severity::Error), total(Severity::Warning));
-        let fixable = findings.iter().filter(|finding| finding.fix.is_some()).count();
-        let fixes = if fixable > 0 { format!("; `--fix` mends {fixable}") } else { String::new() };
+        let fixable = findings
+            .iter()
+            .filter(|finding| finding.fix.is_some())
+            .count();
+        let fixes = if fixable > 0 {
+            format!("; `--fix` mends {fixable}")
+        } else {
+            String::new()
+        };
         if !self.json && matches!(self.format, Format::Text | Format::Concise) {
-            output::note(format!("{}, {} in {subject}{fixes}", count(errors, "error"), count(warnings, "warning")));
+            output::note(format!(
+                "{}, {} in {subject}{fixes}",
+                count(errors, "error"),
+                count(warnings, "warning")
+            ));
         }
-        Ok(Status::findings_if(errors > 0 || warnings > 0 && (self.strict || is_strict)))
+        Ok(Status::findings_if(
+            errors > 0 || warnings > 0 && (self.strict || is_strict),
+        ))
     }
 }
 
@@ -70,7 +102,11 @@ fn annotated(finding: &Diagnostic, renderer: &Renderer) -> String {
         Severity::Advice => Level::INFO.with_name("advice"),
     };
     let path = finding.path.to_string_lossy();
-    let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(printable(&finding.rule)));
+    let mut group = Group::with_title(
+        level
+            .primary_title(printable(&finding.message))
+            .id(printable(&finding.rule)),
+    );
     // An excerpt that was cut from a long line would give the wrong column.
     group = match finding
         .excerpt
@@ -79,28 +115,64 @@ fn annotated(finding: &Diagnostic, renderer: &Renderer) -> String {
     {
         Some(excerpt) => {
             let shown = |end: usize| printable(&excerpt.text[..end]).len();
-            let snippet = Snippet::source(printable(&excerpt.text)).path(printable(&path)).line_start(finding.line);
-            group.element(
-                snippet.annotation(AnnotationKind::Primary.span(shown(excerpt.span.start)..shown(excerpt.span.end))),
-            )
+            let snippet = Snippet::source(printable(&excerpt.text))
+                .path(printable(&path))
+                .line_start(finding.line);
+            group.element(snippet.annotation(
+                AnnotationKind::Primary.span(shown(excerpt.span.start)..shown(excerpt.span.end)),
+            ))
         }
-        None => group.element(Origin::path(printable(&path)).line(finding.line).char_column(finding.column)),
+        None => group.element(
+            Origin::path(printable(&path))
+                .line(finding.line)
+                .char_column(finding.column),
+        ),
     };
-    let help = finding.help.as_deref().map(|help| Level::HELP.message(printable(help)));
-    let skill = finding.skill.as_deref().map(|skill| Level::NOTE.with_name("skill").message(printable(skill)));
+    let help = finding
+        .help
+        .as_deref()
+        .map(|help| Level::HELP.message(printable(help)));
+    let skill = finding
+        .skill
+        .as_deref()
+        .map(|skill| Level::NOTE.with_name("skill").message(printable(skill)));
     renderer.render(&[group.elements(help.into_iter().chain(skill))]) + "\n\n"
 }
 
 pub(super) fn concise(finding: &Diagnostic) -> String {
-    let Diagnostic { path, line, column, severity, rule, message, .. } = finding;
-    format!("{}:{line}:{column}: {}[{rule}] {}\n", path.display(), severity.name(), one_line(message, usize::MAX))
+    let Diagnostic {
+        path,
+        line,
+        column,
+        severity,
+        rule,
+        message,
+        ..
+    } = finding;
+    format!(
+        "{}:{line}:{column}: {}[{rule}] {}\n",
+        path.display(),
+        severity.name(),
+        one_line(message, usize::MAX)
+    )
 }
 
 fn github(finding: &Diagnostic) -> String {
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let data = |text: &str| {
+        text.replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+    };
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let level = if finding.severity == Severity::Advice { "notice" } else { finding.severity.name() };
-    let (file, title) = (property(&finding.path.to_string_lossy()), property(&finding.rule));
+    let level = if finding.severity == Severity::Advice {
+        "notice"
+    } else {
+        finding.severity.name()
+    };
+    let (file, title) = (
+        property(&finding.path.to_string_lossy()),
+        property(&finding.rule),
+    );
     format!(
         "::{level} file={file},line={},col={},title={title}::{}\n",
         finding.line,
@@ -110,18 +182,30 @@ fn github(finding: &Diagnostic) -> String {
 }
 
 fn with_help(finding: &Diagnostic) -> String {
-    finding.help.as_ref().map_or_else(|| finding.message.clone(), |help| format!("{}\n{help}", finding.message))
+    finding.help.as_ref().map_or_else(
+        || finding.message.clone(),
+        |help| format!("{}\n{help}", finding.message),
+    )
 }
 
 fn sarif(findings: &[Diagnostic]) -> serde_json::Value {
-    let rules: BTreeMap<_, _> = findings.iter().map(|finding| (&finding.rule, &finding.skill)).collect();
-    let rules: Vec<_> =
-        rules.into_iter().map(|(id, skill)| json!({"id": id, "properties": {"skill": skill}})).collect();
+    let rules: BTreeMap<_, _> = findings
+        .iter()
+        .map(|finding| (&finding.rule, &finding.skill))
+        .collect();
+    let rules: Vec<_> = rules
+        .into_iter()
+        .map(|(id, skill)| json!({"id": id, "properties": {"skill": skill}}))
+        .collect();
     let result = |finding: &Diagnostic| {
         let url = url::Url::from_file_path(std::path::Path::new("/").join(&finding.path))
             .map(String::from)
             .unwrap_or_default();
-        let uri = if finding.path.is_absolute() { &url } else { url.trim_start_matches("file:///") };
+        let uri = if finding.path.is_absolute() {
+            &url
+        } else {
+            url.trim_start_matches("file:///")
+        };
         json!({
             "ruleId": finding.rule,
             "level": if finding.severity == Severity::Advice { "note" } else { finding.severity.name() },

@@ -14,7 +14,9 @@ use crate::text;
 
 /// List the lint rules, or explain one
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  skills rules --target ascend@3.2\n  skills rules divergent-barrier")]
+#[command(
+    after_help = "Examples:\n  skills rules --target ascend@3.2\n  skills rules divergent-barrier"
+)]
 pub(super) struct Arguments {
     id: Option<String>,
     #[command(flatten)]
@@ -30,16 +32,24 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let set = arguments.rules.load(&Project::find()?)?;
     output::problems(&set.problems);
-    let platforms = arguments.rules.target.as_ref().map_or(Platforms::ALL, |target| target.platforms);
-    let rules: Vec<_> = set.iter().filter(|rule| rule.severity(platforms).is_some()).collect();
-    let severity = |rule: &Rule| rule.severity(platforms).map_or("off", |severity| severity.name());
+    let platforms = arguments
+        .rules
+        .target
+        .as_ref()
+        .map_or(Platforms::ALL, |target| target.platforms);
+    let rules: Vec<_> = set
+        .iter()
+        .filter(|rule| rule.severity(platforms).is_some())
+        .collect();
+    let severity = |rule: &Rule| {
+        rule.severity(platforms)
+            .map_or("off", |severity| severity.name())
+    };
     let record = |rule: &Rule| {
-        let mut record =
-            json!({"id": rule.id, "skill": rule.skill, "level": severity(rule), "platforms": rule.platforms.names()});
-        record
-            .as_object_mut()
-            .into_iter()
-            .for_each(|keys| keys.extend(json!(rule.spec).as_object().cloned().unwrap_or_default()));
+        let mut record = json!({"id": rule.id, "skill": rule.skill, "level": severity(rule), "platforms": rule.platforms.names()});
+        record.as_object_mut().into_iter().for_each(|keys| {
+            keys.extend(json!(rule.spec).as_object().cloned().unwrap_or_default())
+        });
         record
     };
     match &arguments.id {
@@ -72,7 +82,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         None => output::table(
             &rules
                 .into_iter()
-                .map(|rule| [rule.id.clone(), severity(rule).into(), rule.skill.clone(), rule.summary()])
+                .map(|rule| {
+                    [
+                        rule.id.clone(),
+                        severity(rule).into(),
+                        rule.skill.clone(),
+                        rule.summary(),
+                    ]
+                })
                 .collect::<Vec<_>>(),
         )?,
     }
@@ -100,11 +117,19 @@ fn explain(rule: &Rule, severity: &str) -> String {
         proof(rule)
     ));
     parts.extend(rule.remedy());
-    parts.extend(rule.spec.prevents.iter().map(|message| format!("Prevents: {message}")));
+    parts.extend(
+        rule.spec
+            .prevents
+            .iter()
+            .map(|message| format!("Prevents: {message}")),
+    );
     for (title, examples) in [("Bad", &rule.spec.bad), ("Good", &rule.spec.good)] {
-        parts.extend(
-            examples.iter().map(|example| format!("## {title}\n\n{}", text::fenced("", &example.example().code))),
-        );
+        parts.extend(examples.iter().map(|example| {
+            format!(
+                "## {title}\n\n{}",
+                text::fenced("", &example.example().code)
+            )
+        }));
     }
     parts.join("\n\n")
 }

@@ -33,7 +33,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let query = if arguments.query == ["-"] { super::read_input("-".as_ref())? } else { arguments.query.join(" ") };
+    let query = if arguments.query == ["-"] {
+        super::read_input("-".as_ref())?
+    } else {
+        arguments.query.join(" ")
+    };
     let index = Index::open(&Registry::new(&Project::find()?, &arguments.from)?)?;
     warn(&index, &arguments.filter);
     let hits = index.search(&query, &arguments.filter, arguments.limit)?;
@@ -58,7 +62,12 @@ pub(super) fn warn(index: &Index, filter: &Filter) {
 
 fn describe(hit: &Hit) -> String {
     let detail = match &hit.rule {
-        Some(rule) => format!("rule `{}`: {}. {}", rule.id, rule.summary, rule.help.as_deref().unwrap_or_default()),
+        Some(rule) => format!(
+            "rule `{}`: {}. {}",
+            rule.id,
+            rule.summary,
+            rule.help.as_deref().unwrap_or_default()
+        ),
         None if hit.section.is_empty() => hit.snippet.clone(),
         None => format!("[{}] {}", hit.section, hit.snippet),
     };

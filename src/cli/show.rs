@@ -11,7 +11,9 @@ use crate::search::Index;
 
 /// Print a skill with its rules and fixtures, or one of its files
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  skills show split-k\n  skills show reduce fixtures/softmax/softmax.cu")]
+#[command(
+    after_help = "Examples:\n  skills show split-k\n  skills show reduce fixtures/softmax/softmax.cu"
+)]
 pub(super) struct Arguments {
     /// A name, or `name@version`
     name: String,
@@ -27,8 +29,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let skill = Index::open(&Registry::new(&Project::find()?, &arguments.from)?)?.find(&arguments.name)?;
-    skill.flaws.iter().for_each(|flaw| output::warning(crate::error::Error::from(flaw.clone())));
+    let skill =
+        Index::open(&Registry::new(&Project::find()?, &arguments.from)?)?.find(&arguments.name)?;
+    skill
+        .flaws
+        .iter()
+        .for_each(|flaw| output::warning(crate::error::Error::from(flaw.clone())));
     match &arguments.file {
         Some(file) => output::text(skill.location.read_text(file)?),
         None if arguments.json => output::json(&Overview::of(skill)),

@@ -39,9 +39,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     };
     let (mut project, rules, text) = (Project::find()?, RuleSet::default(), fs::read_text(path)?);
     let config = &mut project.config.lint;
-    (config.select, config.ignore, config.severity, config.settings) = Default::default();
-    let linter =
-        Linter::new(&rules, config, &project.root, Options { target: arguments.target.clone(), advice: true })?;
+    (
+        config.select,
+        config.ignore,
+        config.severity,
+        config.settings,
+    ) = Default::default();
+    let linter = Linter::new(
+        &rules,
+        config,
+        &project.root,
+        Options {
+            target: arguments.target.clone(),
+            advice: true,
+        },
+    )?;
     let mut sites = linter.sites(path, &text, &Wanted::everything())?;
     sites.retain(|site| is_shown(&site.kind));
     sites.sort_by_key(|site| (site.span.start, site.kind));
@@ -50,24 +62,54 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let (mut records, mut lines) = (Vec::new(), String::new());
     for site in sites {
         let place = file.error(site.span.clone(), "", "");
-        let facts: serde_json::Map<_, _> =
-            site.facts.iter().map(|(name, value)| ((*name).to_owned(), json!(value))).collect();
-        let shown: Vec<_> = facts.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        _ = writeln!(lines, "{}:{} {} {}", place.line, place.column, site.kind.name(), shown.join(" "));
+        let facts: serde_json::Map<_, _> = site
+            .facts
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), json!(value)))
+            .collect();
+        let shown: Vec<_> = facts
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        _ = writeln!(
+            lines,
+            "{}:{} {} {}",
+            place.line,
+            place.column,
+            site.kind.name(),
+            shown.join(" ")
+        );
         let platforms = (site.holds & site.judged.on).names();
         records.push(json!({"line": place.line, "column": place.column, "on": site.kind.name(), "platforms": platforms, "facts": facts}));
     }
-    if arguments.json { output::json(&records) } else { output::text(lines) }.map(|()| Status::Clean)
+    if arguments.json {
+        output::json(&records)
+    } else {
+        output::text(lines)
+    }
+    .map(|()| Status::Clean)
 }
 
 fn reference(kinds: impl Iterator<Item = Kind>) -> String {
     let list = |facts: &[(&str, &str)]| {
-        facts.iter().map(|(name, meaning)| format!("- `{name}`: {meaning}\n")).collect::<Vec<_>>().concat()
+        facts
+            .iter()
+            .map(|(name, meaning)| format!("- `{name}`: {meaning}\n"))
+            .collect::<Vec<_>>()
+            .concat()
     };
-    let mut page =
-        format!("# Sites\n\nWritten by `skills sites`. Any site can have these facts:\n\n{}", list(COMMON_FACTS));
+    let mut page = format!(
+        "# Sites\n\nWritten by `skills sites`. Any site can have these facts:\n\n{}",
+        list(COMMON_FACTS)
+    );
     for kind in kinds {
-        _ = write!(page, "\n## `{}`\n\n{}\n\n{}", kind.name(), kind.about(), list(kind.own_facts()));
+        _ = write!(
+            page,
+            "\n## `{}`\n\n{}\n\n{}",
+            kind.name(),
+            kind.about(),
+            list(kind.own_facts())
+        );
     }
     page
 }

@@ -54,20 +54,36 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let judge = arguments.judging.judge(false)?;
     let test = |chosen: &Chosen| test(&judge, chosen, arguments);
     // Timing runs alone.
-    let rows = if arguments.judging.bench { chosen.iter().map(test).collect() } else { in_parallel(&chosen, test) };
+    let rows = if arguments.judging.bench {
+        chosen.iter().map(test).collect()
+    } else {
+        in_parallel(&chosen, test)
+    };
     let rows: Vec<Row> = rows?.into_iter().flatten().collect();
     if rows.is_empty() {
         return Err(Error::new("there is no fixture to run")
             .hint("`skills show NAME` lists a skill's fixtures and their back ends"));
     }
-    let count = |status| rows.iter().filter(|row| row.verdict.status == status).count();
-    let (failed, skipped) = (count(verify::Status::Failed), count(verify::Status::Skipped));
+    let count = |status| {
+        rows.iter()
+            .filter(|row| row.verdict.status == status)
+            .count()
+    };
+    let (failed, skipped) = (
+        count(verify::Status::Failed),
+        count(verify::Status::Skipped),
+    );
     if arguments.judging.json {
         output::json(&rows)?;
     } else {
-        output::note(format!("{} passed, {failed} failed, {skipped} skipped", count(verify::Status::Passed)));
+        output::note(format!(
+            "{} passed, {failed} failed, {skipped} skipped",
+            count(verify::Status::Passed)
+        ));
     }
-    Ok(Status::findings_if(failed > 0 || skipped > 0 && arguments.no_skip))
+    Ok(Status::findings_if(
+        failed > 0 || skipped > 0 && arguments.no_skip,
+    ))
 }
 
 fn test(judge: &Judge, chosen: &Chosen, arguments: &Arguments) -> Result<Vec<Row>> {
@@ -80,39 +96,63 @@ fn test(judge: &Judge, chosen: &Chosen, arguments: &Arguments) -> Result<Vec<Row
         }
         let name = format!("{}/{} {}", chosen.skill, chosen.id, text::list(backend));
         arguments.judging.show(name.trim_end(), &verdict)?;
-        Ok(Row { skill: chosen.skill.clone(), fixture: chosen.id.clone(), backend, verdict })
+        Ok(Row {
+            skill: chosen.skill.clone(),
+            fixture: chosen.id.clone(),
+            backend,
+            verdict,
+        })
     };
-    let (fixture, problem) =
-        match chosen.fixture.as_ref().map_err(Error::clone).and_then(|fixture| Ok((fixture, Problem::of(fixture)?))) {
-            Ok(loaded) => loaded,
-            Err(error) => return Ok(vec![row(None, Err(error))?]),
-        };
+    let (fixture, problem) = match chosen
+        .fixture
+        .as_ref()
+        .map_err(Error::clone)
+        .and_then(|fixture| Ok((fixture, Problem::of(fixture)?)))
+    {
+        Ok(loaded) => loaded,
+        Err(error) => return Ok(vec![row(None, Err(error))?]),
+    };
     let examination = judge.examine(&problem);
-    let specs = fixture
-        .spec
-        .kernels
-        .iter()
-        .filter(|spec| arguments.backend.is_empty() || arguments.backend.contains(&spec.backend));
+    let specs =
+        fixture.spec.kernels.iter().filter(|spec| {
+            arguments.backend.is_empty() || arguments.backend.contains(&spec.backend)
+        });
     let judge_one = |spec| {
         let kernel = Kernel::of_fixture(fixture, spec)?;
         let verdict = examination.check(&kernel)?;
-        if arguments.judging.bench { examination.time(&kernel, &Dims::new(), verdict) } else { Ok(verdict) }
+        if arguments.judging.bench {
+            examination.time(&kernel, &Dims::new(), verdict)
+        } else {
+            Ok(verdict)
+        }
     };
-    specs.map(|spec| row(Some(spec.backend), judge_one(spec))).collect()
+    specs
+        .map(|spec| row(Some(spec.backend), judge_one(spec)))
+        .collect()
 }
 
 /// Another party's fixtures are code, so they run only when they are named.
 fn choose(names: &[String]) -> Result<Vec<Chosen>> {
     let registry = Registry::new(&Project::find()?, &[])?;
     let name_of = |location: &Location| {
-        Skill::load(location.clone()).map_or_else(|_| location.folder().display().to_string(), |skill| skill.name)
+        Skill::load(location.clone()).map_or_else(
+            |_| location.folder().display().to_string(),
+            |skill| skill.name,
+        )
     };
     let all_of = |location: Location| {
         let load = |id: String| {
             let fixture = Fixture::load(&location, &id).map_err(|problem| Error::from(*problem));
-            Chosen { skill: name_of(&location), id, fixture }
+            Chosen {
+                skill: name_of(&location),
+                id,
+                fixture,
+            }
         };
-        Fixture::ids(&location).into_iter().map(load).collect::<Vec<_>>()
+        Fixture::ids(&location)
+            .into_iter()
+            .map(load)
+            .collect::<Vec<_>>()
     };
     if names.is_empty() {
         return Ok(Location::builtin().flat_map(all_of).collect());
@@ -120,9 +160,18 @@ fn choose(names: &[String]) -> Result<Vec<Chosen>> {
     let mut chosen = Vec::new();
     for name in names {
         if let Some(fixture) = verify::find_fixture(name, &registry)? {
-            chosen.push(Chosen { skill: name_of(fixture.location()), id: fixture.id.clone(), fixture: Ok(fixture) });
+            chosen.push(Chosen {
+                skill: name_of(fixture.location()),
+                id: fixture.id.clone(),
+                fixture: Ok(fixture),
+            });
         } else if Path::new(name).exists() {
-            chosen.extend(validate::locate(&[PathBuf::from(name)])?.0.into_iter().flat_map(all_of));
+            chosen.extend(
+                validate::locate(&[PathBuf::from(name)])?
+                    .0
+                    .into_iter()
+                    .flat_map(all_of),
+            );
         } else {
             chosen.extend(all_of(registry.load().find(name)?.location.clone()));
         }

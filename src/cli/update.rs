@@ -43,19 +43,34 @@ pub(super) struct Check {
 pub(super) fn update(arguments: &Update) -> Result<Status> {
     let installing = &arguments.installing;
     super::clean_up_on_interrupt();
-    let outcomes = sync(&arguments.names, [arguments.project, installing.global], Goal::Update, installing.policy())?;
+    let outcomes = sync(
+        &arguments.names,
+        [arguments.project, installing.global],
+        Goal::Update,
+        installing.policy(),
+    )?;
     installing.report(&outcomes, |state| state == State::Gone)
 }
 
 pub(super) fn check(arguments: &Check) -> Result<Status> {
-    let policy = Policy { effect: Effect::DryRun, is_forced: false, is_interactive: installing::is_interactive() };
+    let policy = Policy {
+        effect: Effect::DryRun,
+        is_forced: false,
+        is_interactive: installing::is_interactive(),
+    };
     let outcomes = sync(
         &arguments.names,
         [arguments.project, arguments.global],
-        if arguments.offline { Goal::CheckOffline } else { Goal::Check },
+        if arguments.offline {
+            Goal::CheckOffline
+        } else {
+            Goal::Check
+        },
         policy,
     )?;
-    installing::print(&outcomes, arguments.json, |state| !matches!(state, State::Unchanged | State::Skipped))
+    installing::print(&outcomes, arguments.json, |state| {
+        !matches!(state, State::Unchanged | State::Skipped)
+    })
 }
 
 /// With neither scope flagged: both for named skills, else the project's if it has a lock.
@@ -66,19 +81,41 @@ fn sync(names: &[String], flagged: [bool; 2], goal: Goal, policy: Policy) -> Res
         [false, false] => [true, true],
         flagged => flagged,
     };
-    let chosen = [chosen[0], chosen[1] && !(chosen[0] && stores[0].scope == stores[1].scope)];
+    let chosen = [
+        chosen[0],
+        chosen[1] && !(chosen[0] && stores[0].scope == stores[1].scope),
+    ];
     let stores: Vec<_> = stores
         .iter()
         .zip(chosen)
         .filter(|(store, is_chosen)| *is_chosen && store.has_lock())
         .map(|(store, _)| store)
         .collect();
-    let locks = stores.iter().map(|store| store.lock()).collect::<Result<Vec<_>>>()?;
-    let known = || locks.iter().flat_map(|lock| lock.skills.keys()).map(String::as_str);
-    if let Some(unknown) = names.iter().find(|name| !known().any(|known| known.eq_ignore_ascii_case(name))) {
-        return Err(Error::unknown("installed skill", unknown, known(), "`skills list` shows them"));
+    let locks = stores
+        .iter()
+        .map(|store| store.lock())
+        .collect::<Result<Vec<_>>>()?;
+    let known = || {
+        locks
+            .iter()
+            .flat_map(|lock| lock.skills.keys())
+            .map(String::as_str)
+    };
+    if let Some(unknown) = names
+        .iter()
+        .find(|name| !known().any(|known| known.eq_ignore_ascii_case(name)))
+    {
+        return Err(Error::unknown(
+            "installed skill",
+            unknown,
+            known(),
+            "`skills list` shows them",
+        ));
     }
-    known().next().is_none().then(|| output::note("the lock file records no skill"));
+    known()
+        .next()
+        .is_none()
+        .then(|| output::note("the lock file records no skill"));
     let mut outcomes = Vec::new();
     for store in stores {
         outcomes.extend(install::sync(store, names, goal, policy)?);

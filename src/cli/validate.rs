@@ -35,14 +35,29 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let registry = Registry::for_rules(&Project::find()?, &[])?;
     let here = [PathBuf::from(".")];
     let (mut locations, problems) =
-        validate::locate(if arguments.paths.is_empty() && !arguments.builtin { &here } else { &arguments.paths })?;
-    if let Some(folder) = arguments.paths.iter().find(|path| path.is_dir()).filter(|_| locations.is_empty()) {
-        return Err(Error::new(format!("there is no SKILL.md under `{}`", folder.display()))
-            .hint("`skills init NAME` writes one"));
+        validate::locate(if arguments.paths.is_empty() && !arguments.builtin {
+            &here
+        } else {
+            &arguments.paths
+        })?;
+    if let Some(folder) = arguments
+        .paths
+        .iter()
+        .find(|path| path.is_dir())
+        .filter(|_| locations.is_empty())
+    {
+        return Err(
+            Error::new(format!("there is no SKILL.md under `{}`", folder.display()))
+                .hint("`skills init NAME` writes one"),
+        );
     }
     locations.extend(Location::builtin().filter(|_| arguments.builtin));
     let mut report = validate::validate(locations, &registry)?;
     report.findings.extend(problems);
-    report.findings.retain(|finding| finding.severity > Severity::Advice || arguments.reporting.advice);
-    arguments.reporting.print(&report.findings, &count(report.skills, "skill"), false)
+    report
+        .findings
+        .retain(|finding| finding.severity > Severity::Advice || arguments.reporting.advice);
+    arguments
+        .reporting
+        .print(&report.findings, &count(report.skills, "skill"), false)
 }

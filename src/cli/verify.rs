@@ -57,23 +57,38 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let project = Project::find()?;
     let problem = Problem::find(&arguments.problem, &Registry::new(&project, &[])?)?;
     let rules = RuleSet::load(&Registry::for_rules(&project, &[])?);
-    let linter = Linter::new(&rules, &project.config.lint, &project.root, lint::Options::default())?;
+    let linter = Linter::new(
+        &rules,
+        &project.config.lint,
+        &project.root,
+        lint::Options::default(),
+    )?;
     let read = |path: &PathBuf| {
-        let mut kernel = Kernel::candidate(path, fs::read_text(path)?, arguments.backend, &problem)?;
+        let mut kernel =
+            Kernel::candidate(path, fs::read_text(path)?, arguments.backend, &problem)?;
         kernel.spec.flags.extend(arguments.flags.iter().cloned());
         if !arguments.dtype.is_empty() {
             kernel.spec.dtypes.clone_from(&arguments.dtype);
         }
         Ok(kernel)
     };
-    let kernels = arguments.candidates.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let kernels = arguments
+        .candidates
+        .iter()
+        .map(read)
+        .collect::<Result<Vec<_>>>()?;
     let (judging, dims) = (&arguments.judging, judging::dims(&arguments.variables)?);
     let judge = judging.judge(arguments.fixed_shapes)?;
     let examination = judge.examine(&problem);
     // The linter sees some faults, such as races, that a run may happen not to show.
     let findings = |kernel: &Kernel| {
         let target = linter.stated_or(kernel.spec.backend.target());
-        let findings = linter.with(lint::Options { target, advice: false }).check(&kernel.path, &kernel.text);
+        let findings = linter
+            .with(lint::Options {
+                target,
+                advice: false,
+            })
+            .check(&kernel.path, &kernel.text);
         (
             kernel.path.clone(),
             findings
@@ -87,10 +102,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let row = |kernel: &Kernel, mut verdict: Verdict| {
         verdict.notes.extend(findings[&kernel.path].iter().cloned());
         if verdict.status == verify::Status::Passed && verdict.ran == Ran::Interpreted {
-            verdict.notes.push("the interpreter runs one program at a time, so it shows no race between them".into());
+            verdict.notes.push(
+                "the interpreter runs one program at a time, so it shows no race between them"
+                    .into(),
+            );
         }
         let candidate = kernel.path.to_string_lossy().into_owned();
-        judging.show(&candidate, &verdict).map(|()| Row { candidate, backend: kernel.spec.backend, verdict })
+        judging.show(&candidate, &verdict).map(|()| Row {
+            candidate,
+            backend: kernel.spec.backend,
+            verdict,
+        })
     };
     let rows: Vec<Row> = if judging.bench {
         let verdicts = in_parallel(&kernels, |kernel| examination.check(kernel))?;

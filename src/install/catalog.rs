@@ -32,9 +32,15 @@ pub struct Offer {
 impl Offer {
     /// What `--skill` takes to mean this one of several with its name.
     pub fn folder(&self) -> String {
-        Some(self.path.with_file_name("").to_string_lossy().trim_end_matches('/').to_owned())
-            .filter(|folder| !folder.is_empty())
-            .unwrap_or_else(|| ".".into())
+        Some(
+            self.path
+                .with_file_name("")
+                .to_string_lossy()
+                .trim_end_matches('/')
+                .to_owned(),
+        )
+        .filter(|folder| !folder.is_empty())
+        .unwrap_or_else(|| ".".into())
     }
 }
 
@@ -54,10 +60,22 @@ impl Catalog {
         };
         let (mut offers, mut broken) = (Vec::new(), found.problems);
         let relative = |path: &Path| path.strip_prefix(&fetched.root).unwrap_or(path).to_owned();
-        for loaded in found.files.into_par_iter().map(|file| Skill::load(Location::Disk(file))).collect::<Vec<_>>() {
+        for loaded in found
+            .files
+            .into_par_iter()
+            .map(|file| Skill::load(Location::Disk(file)))
+            .collect::<Vec<_>>()
+        {
             match loaded {
-                Ok(skill) => offers.push(Offer { path: relative(&skill.location.file()), skill, reserved: None }),
-                Err(problem) => broken.push(Diagnostic { path: relative(&problem.path), ..*problem }),
+                Ok(skill) => offers.push(Offer {
+                    path: relative(&skill.location.file()),
+                    skill,
+                    reserved: None,
+                }),
+                Err(problem) => broken.push(Diagnostic {
+                    path: relative(&problem.path),
+                    ..*problem
+                }),
             }
         }
         if offers.is_empty() {
@@ -66,7 +84,9 @@ impl Catalog {
             return Err(broken.pop().map_or(nothing, Error::from));
         }
         let is_hidden = |offer: &Offer| {
-            offer.path.iter().any(|part| part.as_encoded_bytes().starts_with(b".") || part == "dist" || part == "build")
+            offer.path.iter().any(|part| {
+                part.as_encoded_bytes().starts_with(b".") || part == "dist" || part == "build"
+            })
         };
         offers.sort_by(|a, b| {
             let place = |offer: &Offer| (is_hidden(offer), offer.path.iter().count());
@@ -79,44 +99,70 @@ impl Catalog {
         // Repositories often hold one copy of a skill for each agent.
         offers.dedup_by(|later, first| is_hidden(later) && later.skill.text == first.skill.text);
 
-        let folders: BTreeSet<_> = offers.iter().map(|offer| offer.path.with_file_name("")).collect();
-        let dependencies = Lock::read(&fetched.start().join(lockfile::FILE_NAME), 1).unwrap_or_default().skills;
-        let shows_internal =
-            std::env::var("INSTALL_INTERNAL_SKILLS").is_ok_and(|value| value == "1" || value == "true");
+        let folders: BTreeSet<_> = offers
+            .iter()
+            .map(|offer| offer.path.with_file_name(""))
+            .collect();
+        let dependencies = Lock::read(&fetched.start().join(lockfile::FILE_NAME), 1)
+            .unwrap_or_default()
+            .skills;
+        let shows_internal = std::env::var("INSTALL_INTERNAL_SKILLS")
+            .is_ok_and(|value| value == "1" || value == "true");
         let mut previous = None;
         for offer in &mut offers {
-            offer.reserved = if offer.skill.get("internal") == Some(&true.into()) && !shows_internal {
+            offer.reserved = if offer.skill.get("internal") == Some(&true.into()) && !shows_internal
+            {
                 Some("it is marked as internal".into())
             } else if is_hidden(offer) && dependencies.contains_key(&offer.skill.name) {
                 Some("the source has it installed as a dependency".into())
-            } else if depth == Depth::Outermost && offer.path.ancestors().skip(2).any(|folder| folders.contains(folder))
+            } else if depth == Depth::Outermost
+                && offer
+                    .path
+                    .ancestors()
+                    .skip(2)
+                    .any(|folder| folders.contains(folder))
             {
-                Some("it lies inside another skill; `--full-depth` installs it by itself too".into())
+                Some(
+                    "it lies inside another skill; `--full-depth` installs it by itself too".into(),
+                )
             } else {
-                let is_repeated =
-                    previous.replace(offer.skill.name.clone()).is_some_and(|name| name == offer.skill.name);
+                let is_repeated = previous
+                    .replace(offer.skill.name.clone())
+                    .is_some_and(|name| name == offer.skill.name);
                 is_repeated.then(|| {
-                    format!("another skill has the same name; pick this one with `--skill '{}'`", offer.folder())
+                    format!(
+                        "another skill has the same name; pick this one with `--skill '{}'`",
+                        offer.folder()
+                    )
                 })
             };
         }
-        Ok(Self { fetched, offers, broken })
+        Ok(Self {
+            fetched,
+            offers,
+            broken,
+        })
     }
 
     pub(super) fn named(&self, name: &str) -> &[Offer] {
-        let start = self.offers.partition_point(|offer| offer.skill.name.as_str() < name);
-        &self.offers[start..start + self.offers[start..].iter().take_while(|offer| offer.skill.name == name).count()]
+        let start = self
+            .offers
+            .partition_point(|offer| offer.skill.name.as_str() < name);
+        &self.offers[start
+            ..start
+                + self.offers[start..]
+                    .iter()
+                    .take_while(|offer| offer.skill.name == name)
+                    .count()]
     }
 
     /// The skill that a name, `name@version` or a folder in the source means.
     pub fn find(&self, wanted: &str) -> Result<&Offer> {
         let mut found: Vec<_> = self.named(wanted).iter().collect();
         if found.is_empty() {
-            found.extend(
-                self.offers
-                    .iter()
-                    .filter(|offer| registry::is_called(wanted, &offer.skill.name, offer.skill.version.as_deref())),
-            );
+            found.extend(self.offers.iter().filter(|offer| {
+                registry::is_called(wanted, &offer.skill.name, offer.skill.version.as_deref())
+            }));
         }
         if found.len() != 1
             && let Some(offer) = self.offers.iter().find(|offer| {
@@ -134,11 +180,18 @@ impl Catalog {
                 "`--list` shows the source's skills",
             )),
             [first, second, ..]
-                if first.skill.newest_first(&second.skill).is_eq() && first.skill.text != second.skill.text =>
+                if first.skill.newest_first(&second.skill).is_eq()
+                    && first.skill.text != second.skill.text =>
             {
-                let choices = text::list(found.iter().map(|offer| format!("`--skill './{}'`", offer.folder())));
-                Err(Error::new(format!("{} skills are named `{wanted}`", found.len()))
-                    .hint(format!("pick one with {choices}")))
+                let choices = text::list(
+                    found
+                        .iter()
+                        .map(|offer| format!("`--skill './{}'`", offer.folder())),
+                );
+                Err(
+                    Error::new(format!("{} skills are named `{wanted}`", found.len()))
+                        .hint(format!("pick one with {choices}")),
+                )
             }
             [first, ..] => Ok(first),
         }
@@ -152,31 +205,46 @@ impl Catalog {
     ) -> Result<Vec<&'a Offer>> {
         let mut all = BTreeMap::new();
         for offer in &chosen {
-            if all.insert(offer.skill.name.as_str(), *offer).is_some_and(|other| other.path != offer.path) {
-                return Err(
-                    Error::new(format!("two of the chosen skills are named `{}`", offer.skill.name)).hint("pick one")
-                );
+            if all
+                .insert(offer.skill.name.as_str(), *offer)
+                .is_some_and(|other| other.path != offer.path)
+            {
+                return Err(Error::new(format!(
+                    "two of the chosen skills are named `{}`",
+                    offer.skill.name
+                ))
+                .hint("pick one"));
             }
         }
         let mut pending = chosen;
         while let Some(offer) = pending.pop() {
             let rivals = offer.skill.exclusive_groups();
             for requirement in offer.skill.requirements() {
-                let unmet =
-                    |hint: String| Error::new(format!("`{}` requires `{requirement}`", offer.skill.name)).hint(hint);
+                let unmet = |hint: String| {
+                    Error::new(format!("`{}` requires `{requirement}`", offer.skill.name))
+                        .hint(hint)
+                };
                 let has_rival = rivals.iter().any(|group| {
-                    group.contains(&requirement.name) && group.iter().any(|rival| all.contains_key(rival.as_str()))
+                    group.contains(&requirement.name)
+                        && group.iter().any(|rival| all.contains_key(rival.as_str()))
                 });
                 match (
                     all.get(requirement.name.as_str()),
-                    self.named(&requirement.name).iter().find(|other| requirement.is_met_by(&other.skill)),
+                    self.named(&requirement.name)
+                        .iter()
+                        .find(|other| requirement.is_met_by(&other.skill)),
                 ) {
                     (Some(other), _) if !requirement.is_met_by(&other.skill) => {
-                        return Err(unmet(format!("version {} was chosen", other.skill.semver())));
+                        return Err(unmet(format!(
+                            "version {} was chosen",
+                            other.skill.semver()
+                        )));
                     }
                     (Some(_), _) => {}
                     _ if has_rival => {}
-                    (None, Some(other)) => pending.push(all.entry(&other.skill.name).or_insert(other)),
+                    (None, Some(other)) => {
+                        pending.push(all.entry(&other.skill.name).or_insert(other))
+                    }
                     (None, None) if is_present(&requirement) => {}
                     (None, None) => {
                         let found = self.named(&requirement.name).first().map_or_else(

@@ -56,33 +56,50 @@ impl Contents {
         Ok(contents)
     }
 
-    fn add(&mut self, folder: &Path, prefix: &Path, side: Side, is_behind_link: bool) -> Result<()> {
+    fn add(
+        &mut self,
+        folder: &Path,
+        prefix: &Path,
+        side: Side,
+        is_behind_link: bool,
+    ) -> Result<()> {
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
-            let (name, mut path, mut metadata) = (entry.file_name(), entry.path(), entry.metadata()?);
+            let (name, mut path, mut metadata) =
+                (entry.file_name(), entry.path(), entry.metadata()?);
             let (relative, is_link) = (prefix.join(&name), metadata.is_symlink());
             // A skill at the top of a project would otherwise take in its own installed copy.
-            let is_ours = [".git", "__pypackages__", ".agents", crate::lockfile::FILE_NAME]
-                .iter()
-                .any(|skipped| name == *skipped)
+            let is_ours = [
+                ".git",
+                "__pypackages__",
+                ".agents",
+                crate::lockfile::FILE_NAME,
+            ]
+            .iter()
+            .any(|skipped| name == *skipped)
                 || name.as_encoded_bytes().starts_with(b".skills-");
             match side {
                 _ if name == "__pycache__" => continue,
                 Side::Source(root)
                     if is_ours
                         && (name == ".git"
-                            || folder == root && std::env::current_dir().is_ok_and(|current| current == root))
+                            || folder == root
+                                && std::env::current_dir()
+                                    .is_ok_and(|current| current == root))
                         || name == "__pypackages__" =>
                 {
                     continue;
                 }
                 Side::Source(root) if is_link => {
                     let is_safe = |target: &PathBuf| {
-                        target.strip_prefix(root).is_ok_and(|inside| !inside.iter().any(|part| part == ".git"))
+                        target
+                            .strip_prefix(root)
+                            .is_ok_and(|inside| !inside.iter().any(|part| part == ".git"))
                             && !(target.is_dir() && (is_behind_link || folder.starts_with(target)))
                     };
                     let Some(target) = path.canonicalize().ok().filter(is_safe) else {
-                        self.stray_links.push(relative.to_string_lossy().into_owned());
+                        self.stray_links
+                            .push(relative.to_string_lossy().into_owned());
                         continue;
                     };
                     (metadata, path) = (fs_err::metadata(&target)?, target);
@@ -104,7 +121,10 @@ impl Contents {
             }
             let bytes = match side {
                 _ if metadata.is_file() => fs::read(&path, SIZE_LIMIT)?,
-                Side::Installed => fs_err::read_link(&path).unwrap_or_default().into_os_string().into_encoded_bytes(),
+                Side::Installed => fs_err::read_link(&path)
+                    .unwrap_or_default()
+                    .into_os_string()
+                    .into_encoded_bytes(),
                 Side::Source(_) => continue,
             };
             self.files.push(File {
@@ -119,20 +139,37 @@ impl Contents {
 
     /// The `computedHash` of npm `skills`, which sorts paths as ICU does in English.
     pub(super) fn npm_hash(&self) -> String {
-        const ORDER: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
-        let counted =
-            self.files.iter().filter(|file| !file.is_linked && !file.path.iter().any(|part| part == "node_modules"));
-        let mut files: Vec<_> = counted.map(|file| (file.path.to_string_lossy(), &file.bytes)).collect();
+        const ORDER: &str =
+            " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
+        let counted = self
+            .files
+            .iter()
+            .filter(|file| !file.is_linked && !file.path.iter().any(|part| part == "node_modules"));
+        let mut files: Vec<_> = counted
+            .map(|file| (file.path.to_string_lossy(), &file.bytes))
+            .collect();
         files.sort_by_cached_key(|(path, _)| {
-            let rank = |c: char| ORDER.find(c.to_ascii_lowercase()).unwrap_or(ORDER.len() + c as usize);
-            (path.chars().map(rank).collect::<Vec<_>>(), path.chars().map(char::is_uppercase).collect::<Vec<_>>())
+            let rank = |c: char| {
+                ORDER
+                    .find(c.to_ascii_lowercase())
+                    .unwrap_or(ORDER.len() + c as usize)
+            };
+            (
+                path.chars().map(rank).collect::<Vec<_>>(),
+                path.chars().map(char::is_uppercase).collect::<Vec<_>>(),
+            )
         });
-        text::sha256(files.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]))
+        text::sha256(
+            files
+                .iter()
+                .flat_map(|(path, bytes)| [path.as_bytes(), bytes]),
+        )
     }
 
     /// Drops what npm `skills` hashes and does not install.
     pub(super) fn installable(mut self) -> Self {
-        self.files.retain(|file| !file.path.iter().any(|part| part == "metadata.json"));
+        self.files
+            .retain(|file| !file.path.iter().any(|part| part == "metadata.json"));
         self
     }
 
@@ -144,30 +181,55 @@ impl Contents {
                 .filter(|text| text.contains('\r'))
                 .map(|text| text.replace("\r\n", "\n"));
             let bytes = text.as_ref().map_or(&file.bytes[..], String::as_bytes);
-            [format!("{}\0{}\0{}\0", file.path.display(), u8::from(file.is_executable), bytes.len()).as_bytes(), bytes]
-                .concat()
+            [
+                format!(
+                    "{}\0{}\0{}\0",
+                    file.path.display(),
+                    u8::from(file.is_executable),
+                    bytes.len()
+                )
+                .as_bytes(),
+                bytes,
+            ]
+            .concat()
         };
         format!("sha256:{}", text::sha256(self.files.iter().map(part)))
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
         fs_err::create_dir(folder)?;
-        self.files.iter().try_for_each(|file| write_file(&folder.join(&file.path), &file.bytes, file.is_executable))
+        self.files.iter().try_for_each(|file| {
+            write_file(&folder.join(&file.path), &file.bytes, file.is_executable)
+        })
     }
 
     /// Each file that differs, marked with `+`, `-` or `~`.
     pub(super) fn changes_from(&self, old: &Self) -> Vec<String> {
-        let find =
-            |contents: &'_ Self, file: &File| contents.files.binary_search_by(|other| other.path.cmp(&file.path)).ok();
+        let find = |contents: &'_ Self, file: &File| {
+            contents
+                .files
+                .binary_search_by(|other| other.path.cmp(&file.path))
+                .ok()
+        };
         let mark = |file: &File| match find(old, file) {
             None => Some('+'),
             Some(index) => (old.files[index].bytes != file.bytes
                 || old.files[index].is_executable != file.is_executable)
                 .then_some('~'),
         };
-        let present = self.files.iter().filter_map(|file| Some((mark(file)?, file)));
-        let removed = old.files.iter().filter(|file| find(self, file).is_none()).map(|file| ('-', file));
-        present.chain(removed).map(|(mark, file)| format!("{mark} {}", file.path.display())).collect()
+        let present = self
+            .files
+            .iter()
+            .filter_map(|file| Some((mark(file)?, file)));
+        let removed = old
+            .files
+            .iter()
+            .filter(|file| find(self, file).is_none())
+            .map(|file| ('-', file));
+        present
+            .chain(removed)
+            .map(|(mark, file)| format!("{mark} {}", file.path.display()))
+            .collect()
     }
 
     /// What a user should know before an agent reads the skill.
@@ -192,13 +254,22 @@ impl Contents {
         };
         let counts = [
             count("script", is_script),
-            count("rule", |file| file.path.starts_with("rules") && fs::extension(&file.path) == "yaml"),
-            count("fixture", |file| file.path.ends_with(crate::fixture::FILE_NAME)),
+            count("rule", |file| {
+                file.path.starts_with("rules") && fs::extension(&file.path) == "yaml"
+            }),
+            count("fixture", |file| {
+                file.path.ends_with(crate::fixture::FILE_NAME)
+            }),
         ];
         counts
             .into_iter()
             .flatten()
-            .chain(self.files.iter().filter(hides).map(|file| format!("hidden Unicode in {}", file.path.display())))
+            .chain(
+                self.files
+                    .iter()
+                    .filter(hides)
+                    .map(|file| format!("hidden Unicode in {}", file.path.display())),
+            )
             .collect()
     }
 }
@@ -212,6 +283,7 @@ pub(super) fn write_file(path: &Path, bytes: &[u8], is_executable: bool) -> Resu
             .mode(if is_executable { 0o777 } else { 0o666 })
             .open(path)
     };
-    let mut file = create().or_else(|_| fs_err::create_dir_all(path.with_file_name("")).and_then(|()| create()))?;
+    let mut file = create()
+        .or_else(|_| fs_err::create_dir_all(path.with_file_name("")).and_then(|()| create()))?;
     Ok(file.write_all(bytes)?)
 }

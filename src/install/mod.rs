@@ -88,15 +88,28 @@ pub struct Placed {
 
 impl Outcome {
     pub fn new(name: &str, status: State) -> Self {
-        Self { name: name.to_owned(), status, reason: None, error: None, placed: None, notes: Vec::new() }
+        Self {
+            name: name.to_owned(),
+            status,
+            reason: None,
+            error: None,
+            placed: None,
+            notes: Vec::new(),
+        }
     }
 
     pub fn because(name: &str, status: State, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::new(name, status) }
+        Self {
+            reason: Some(reason.into()),
+            ..Self::new(name, status)
+        }
     }
 
     fn failed(name: &str, error: &Error) -> Self {
-        Self { error: Some(error.to_string()), ..Self::new(name, State::Failed) }
+        Self {
+            error: Some(error.to_string()),
+            ..Self::new(name, State::Failed)
+        }
     }
 }
 

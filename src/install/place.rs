@@ -22,12 +22,22 @@ impl<'a> Package<'a> {
     pub(super) fn read(catalog: &Catalog, offer: &'a Offer) -> Result<Self> {
         let contents = Contents::of_source(&offer.skill.location.folder(), &catalog.fetched.root)?;
         let (hash, contents) = (contents.npm_hash(), contents.installable());
-        Ok(Self { offer, digest: contents.digest(), contents, hash })
+        Ok(Self {
+            offer,
+            digest: contents.digest(),
+            contents,
+            hash,
+        })
     }
 
     /// Whether it is what an entry records.
     pub(super) fn matches(&self, entry: &Entry) -> bool {
-        entry.digest.as_ref().map_or(entry.hash() == Some(&self.hash), |digest| *digest == self.digest)
+        entry
+            .digest
+            .as_ref()
+            .map_or(entry.hash() == Some(&self.hash), |digest| {
+                *digest == self.digest
+            })
     }
 
     /// `entry`, with what it says of the files and their origin brought up to date.
@@ -36,19 +46,31 @@ impl<'a> Package<'a> {
         let needs_path = fetched.commit.is_some() || catalog.named(&offer.skill.name).len() > 1;
         entry.skill_path = needs_path.then(|| offer.path.to_string_lossy().into_owned());
         entry.commit.clone_from(&fetched.commit);
-        entry.well_known_digest =
-            offer.skill.location.folder().ancestors().find_map(|folder| fetched.digests.get(folder)).cloned();
+        entry.well_known_digest = offer
+            .skill
+            .location
+            .folder()
+            .ancestors()
+            .find_map(|folder| fetched.digests.get(folder))
+            .cloned();
         if scope == Scope::Global {
             if entry.digest.as_ref() != Some(&self.digest) {
-                let now = humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string();
-                entry.other.entry("installedAt").or_insert(now.clone().into());
+                let now =
+                    humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string();
+                entry
+                    .other
+                    .entry("installedAt")
+                    .or_insert(now.clone().into());
                 entry.other.insert("updatedAt".into(), now.into());
             }
             entry.skill_folder_hash = Some(self.hash.clone());
         } else {
             entry.computed_hash = Some(self.hash.clone());
         }
-        Entry { digest: Some(self.digest.clone()), ..entry }
+        Entry {
+            digest: Some(self.digest.clone()),
+            ..entry
+        }
     }
 
     /// Stages the skill for every shelf of `entry`, unless that would replace something of the user's.
@@ -60,13 +82,24 @@ impl<'a> Package<'a> {
         policy: Policy,
     ) -> Result<(Outcome, Change)> {
         let (store, folder) = (transaction.store, store::folder_of(name, &entry)?);
-        let (layout, earlier) = (store.layout(&entry, &folder), transaction.lock.skills.get(name));
+        let (layout, earlier) = (
+            store.layout(&entry, &folder),
+            transaction.lock.skills.get(name),
+        );
         let (mut moves, mut notes) = (Vec::new(), Vec::new());
         for (&shelf, link) in &layout {
-            let (occupant, path) = (store.occupant(shelf, &folder)?, store.shelves[shelf].path.join(&folder));
-            if self.offer.skill.location.folder().starts_with(&path) && !matches!(occupant, Some(Occupant::Link(_))) {
-                return Err(Error::new(format!("`{}` is the source itself", store.show(shelf, &folder)))
-                    .hint("choose other agents, or move the source"));
+            let (occupant, path) = (
+                store.occupant(shelf, &folder)?,
+                store.shelves[shelf].path.join(&folder),
+            );
+            if self.offer.skill.location.folder().starts_with(&path)
+                && !matches!(occupant, Some(Occupant::Link(_)))
+            {
+                return Err(Error::new(format!(
+                    "`{}` is the source itself",
+                    store.show(shelf, &folder)
+                ))
+                .hint("choose other agents, or move the source"));
             }
             match (&occupant, link) {
                 (Some(Occupant::Link(target)), Some(wanted)) if target == wanted => continue,
@@ -75,7 +108,10 @@ impl<'a> Package<'a> {
                 {
                     continue;
                 }
-                (Some(occupant), _) if !policy.is_forced && !store.is_untouched(shelf, &folder, occupant, earlier) => {
+                (Some(occupant), _)
+                    if !policy.is_forced
+                        && !store.is_untouched(shelf, &folder, occupant, earlier) =>
+                {
                     return Err(refusal(&store.show(shelf, &folder), earlier));
                 }
                 (Some(Occupant::Folder { .. }), None) => {
@@ -85,9 +121,9 @@ impl<'a> Package<'a> {
             }
             moves.push((shelf, link, occupant));
         }
-        moves
-            .iter()
-            .try_for_each(|(shelf, link, _)| transaction.stage(*shelf, &folder, link.as_deref(), &self.contents))?;
+        moves.iter().try_for_each(|(shelf, link, _)| {
+            transaction.stage(*shelf, &folder, link.as_deref(), &self.contents)
+        })?;
         let moves = moves
             .into_iter()
             .map(|(shelf, _, replaces)| Move {
@@ -97,12 +133,9 @@ impl<'a> Package<'a> {
             })
             .collect();
 
-        notes.extend(
-            self.contents
-                .stray_links
-                .iter()
-                .map(|link| format!("left out the link `{link}`, which leads out of the source or nowhere")),
-        );
+        notes.extend(self.contents.stray_links.iter().map(|link| {
+            format!("left out the link `{link}`, which leads out of the source or nowhere")
+        }));
         let mut brings = self.contents.brings();
         brings.extend(
             Some(self.offer.skill.values("allowed-tools"))
@@ -114,15 +147,37 @@ impl<'a> Package<'a> {
             reference: entry.reference.clone(),
             commit: entry.commit.clone(),
             hash: self.hash.clone(),
-            path: store.shelves[layout.keys().next().copied().unwrap_or(0)].path.join(&folder),
+            path: store.shelves[layout.keys().next().copied().unwrap_or(0)]
+                .path
+                .join(&folder),
             scope: store.scope,
-            agents: entry.agents.iter().filter_map(|id| Some(Agent::find(id).ok()?.name)).collect(),
-            mode: if layout.values().any(Option::is_some) { "symlink" } else { "copy" },
+            agents: entry
+                .agents
+                .iter()
+                .filter_map(|id| Some(Agent::find(id).ok()?.name))
+                .collect(),
+            mode: if layout.values().any(Option::is_some) {
+                "symlink"
+            } else {
+                "copy"
+            },
             security: (),
             brings,
         };
-        let outcome = Outcome { placed: Some(placed), notes, ..Outcome::new(name, State::Installed) };
-        Ok((outcome, Change { name: name.to_owned(), folder, entry: Some(entry), moves }))
+        let outcome = Outcome {
+            placed: Some(placed),
+            notes,
+            ..Outcome::new(name, State::Installed)
+        };
+        Ok((
+            outcome,
+            Change {
+                name: name.to_owned(),
+                folder,
+                entry: Some(entry),
+                moves,
+            },
+        ))
     }
 }
 

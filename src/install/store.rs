@@ -55,7 +55,12 @@ impl Store {
         if fs::home().is_ok_and(|home| home == base) && !base.join(lockfile::FILE_NAME).exists() {
             return Self::user();
         }
-        Self::new(Scope::Project, base.join(lockfile::FILE_NAME), &base, |agent| Some(base.join(agent.project_folder)))
+        Self::new(
+            Scope::Project,
+            base.join(lockfile::FILE_NAME),
+            &base,
+            |agent| Some(base.join(agent.project_folder)),
+        )
     }
 
     pub fn user() -> Result<Self> {
@@ -63,24 +68,46 @@ impl Store {
         let state = std::env::var_os("XDG_STATE_HOME")
             .filter(|folder| !folder.is_empty())
             .map(|folder| Path::new(&folder).join("skills"));
-        let lock = state.unwrap_or_else(|| home.join(".agents")).join(".skill-lock.json");
+        let lock = state
+            .unwrap_or_else(|| home.join(".agents"))
+            .join(".skill-lock.json");
         Self::new(Scope::Global, lock, &home, |agent| agent.user_folder(&home))
     }
 
-    fn new(scope: Scope, lock_path: PathBuf, base: &Path, folder: impl Fn(&Agent) -> Option<PathBuf>) -> Result<Self> {
+    fn new(
+        scope: Scope,
+        lock_path: PathBuf,
+        base: &Path,
+        folder: impl Fn(&Agent) -> Option<PathBuf>,
+    ) -> Result<Self> {
         let (mut shelves, mut by_agent) = (Vec::<Shelf>::new(), BTreeMap::new());
         for agent in std::iter::once(Agent::find(UNIVERSAL)?).chain(AGENTS.iter()) {
-            let Some(path) = (if agent.is_universal() { Some(base.join(CANONICAL_FOLDER)) } else { folder(agent) })
-            else {
+            let Some(path) = (if agent.is_universal() {
+                Some(base.join(CANONICAL_FOLDER))
+            } else {
+                folder(agent)
+            }) else {
                 continue;
             };
             let path = resolve(&path);
             let known = shelves.iter().position(|shelf| shelf.path == path);
             by_agent.insert(agent.id, known.unwrap_or(shelves.len()));
-            shelves.extend(known.is_none().then(|| Shelf { agent, exists: path.is_dir(), path }));
+            shelves.extend(known.is_none().then(|| Shelf {
+                agent,
+                exists: path.is_dir(),
+                path,
+            }));
         }
-        let receipts = receipts_file(&lock_path).and_then(|file| Ok(serde_json::from_slice(&std::fs::read(file)?)?));
-        Ok(Self { scope, base: base.to_owned(), lock_path, shelves, by_agent, receipts: receipts.unwrap_or_default() })
+        let receipts = receipts_file(&lock_path)
+            .and_then(|file| Ok(serde_json::from_slice(&std::fs::read(file)?)?));
+        Ok(Self {
+            scope,
+            base: base.to_owned(),
+            lock_path,
+            shelves,
+            by_agent,
+            receipts: receipts.unwrap_or_default(),
+        })
     }
 
     /// Updates the receipts: a folder with no digest has been removed.
@@ -97,17 +124,29 @@ impl Store {
 
     /// The skills on the canonical shelf.
     pub(super) fn skills(&self) -> Loaded {
-        let roots = Some(&self.shelves[0].path).filter(|path| path.is_dir()).map(|path| (self.scope, path.clone()));
-        Registry { roots: roots.into_iter().collect(), has_builtin: false }.load()
+        let roots = Some(&self.shelves[0].path)
+            .filter(|path| path.is_dir())
+            .map(|path| (self.scope, path.clone()));
+        Registry {
+            roots: roots.into_iter().collect(),
+            has_builtin: false,
+        }
+        .load()
     }
 
     /// A line for each requirement of an installed skill that nothing meets.
     pub fn unmet_requirements(&self) -> Vec<String> {
         let (installed, builtin) = (self.skills(), std::cell::LazyCell::new(Registry::builtin));
         let required = installed.entries.iter().flat_map(|entry| {
-            entry.skill.requirements().into_iter().map(|requirement| (&entry.skill.name, requirement))
+            entry
+                .skill
+                .requirements()
+                .into_iter()
+                .map(|requirement| (&entry.skill.name, requirement))
         });
-        let unmet = required.filter(|(_, requirement)| !installed.meets(requirement) && !builtin.meets(requirement));
+        let unmet = required.filter(|(_, requirement)| {
+            !installed.meets(requirement) && !builtin.meets(requirement)
+        });
         unmet
             .map(|(name, requirement)| {
                 format!("`{name}` requires `{requirement}`, which is not installed; `skills add` brings it")
@@ -116,7 +155,10 @@ impl Store {
     }
 
     pub fn lock(&self) -> Result<Lock> {
-        Lock::read(&self.lock_path, if self.scope == Scope::Global { 3 } else { 1 })
+        Lock::read(
+            &self.lock_path,
+            if self.scope == Scope::Global { 3 } else { 1 },
+        )
     }
 
     pub fn has_lock(&self) -> bool {
@@ -134,21 +176,35 @@ impl Store {
 
     /// The agents to install for: those named, or else those that are present.
     pub fn choose_agents(&self, named: &[String]) -> Result<Vec<String>> {
-        let has_shelf = |agent: &&Agent| self.shelf_of(agent.id).is_some_and(|shelf| self.is_public(shelf));
+        let has_shelf = |agent: &&Agent| {
+            self.shelf_of(agent.id)
+                .is_some_and(|shelf| self.is_public(shelf))
+        };
         if named.iter().any(|id| id == "*") {
-            return Ok(AGENTS.iter().filter(has_shelf).map(|agent| agent.id.to_owned()).collect());
+            return Ok(AGENTS
+                .iter()
+                .filter(has_shelf)
+                .map(|agent| agent.id.to_owned())
+                .collect());
         }
         if !named.is_empty() {
             let check = |id: &String| match Agent::find(id)? {
                 agent if self.shelf_of(agent.id).is_some() => Ok(agent.id.to_owned()),
-                agent => Err(Error::new(format!("{} has no folder for a user's skills", agent.name))
-                    .hint("leave out `--global`")),
+                agent => Err(Error::new(format!(
+                    "{} has no folder for a user's skills",
+                    agent.name
+                ))
+                .hint("leave out `--global`")),
             };
             return named.iter().map(check).collect();
         }
         let (home, calling) = (fs::home()?, Agent::calling());
-        let is_present =
-            |agent: &&Agent| calling.map_or_else(|| agent.is_detected(&self.base, &home), |calling| calling == *agent);
+        let is_present = |agent: &&Agent| {
+            calling.map_or_else(
+                || agent.is_detected(&self.base, &home),
+                |calling| calling == *agent,
+            )
+        };
         let is_used_here = |agent: &&Agent| {
             let first = agent.project_folder.split('/').next().unwrap_or_default();
             self.scope == Scope::Global
@@ -156,8 +212,16 @@ impl Store {
                 || agent.id == "claude-code"
                 || self.base.join(first).exists()
         };
-        let present = AGENTS.iter().filter(has_shelf).filter(is_present).filter(is_used_here).map(|agent| agent.id);
-        Ok(std::iter::once(UNIVERSAL).chain(present).map(str::to_owned).collect())
+        let present = AGENTS
+            .iter()
+            .filter(has_shelf)
+            .filter(is_present)
+            .filter(is_used_here)
+            .map(|agent| agent.id);
+        Ok(std::iter::once(UNIVERSAL)
+            .chain(present)
+            .map(str::to_owned)
+            .collect())
     }
 
     /// Fills in the agents of an entry that npm `skills` wrote, from where the skill is found.
@@ -165,22 +229,34 @@ impl Store {
         let mut entry = entry.clone();
         if entry.agents.is_empty() {
             let folder = folder_of(name, &entry)?;
-            for (index, shelf) in self.shelves.iter().enumerate().filter(|(_, shelf)| shelf.exists) {
-                let Ok(metadata) = shelf.path.join(&folder).symlink_metadata() else { continue };
+            for (index, shelf) in self
+                .shelves
+                .iter()
+                .enumerate()
+                .filter(|(_, shelf)| shelf.exists)
+            {
+                let Ok(metadata) = shelf.path.join(&folder).symlink_metadata() else {
+                    continue;
+                };
                 if self.is_public(index) || metadata.is_symlink() {
                     entry.agents.push(shelf.agent.id.into());
                     entry.copy |= index > 0 && !metadata.is_symlink();
                 }
             }
-            entry.agents.extend(entry.agents.is_empty().then(|| UNIVERSAL.into()));
+            entry
+                .agents
+                .extend(entry.agents.is_empty().then(|| UNIVERSAL.into()));
         }
         Ok(entry)
     }
 
     /// Each shelf that an entry is on, with the target of its link if it holds a link.
     pub(super) fn layout(&self, entry: &Entry, folder: &str) -> BTreeMap<usize, Option<PathBuf>> {
-        let mut layout: BTreeMap<_, _> =
-            entry.agents.iter().filter_map(|agent| Some((self.shelf_of(agent)?, None))).collect();
+        let mut layout: BTreeMap<_, _> = entry
+            .agents
+            .iter()
+            .filter_map(|agent| Some((self.shelf_of(agent)?, None)))
+            .collect();
         if layout.is_empty() || !entry.copy && layout.len() > 1 {
             for (shelf, link) in &mut layout {
                 *link = Some(self.link_target(*shelf, folder));
@@ -196,23 +272,40 @@ impl Store {
 
     pub(super) fn occupant(&self, shelf: usize, folder: &str) -> Result<Option<Occupant>> {
         let path = self.shelves[shelf].path.join(folder);
-        let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
+        let Ok(metadata) = path.symlink_metadata() else {
+            return Ok(None);
+        };
         Ok(Some(match metadata.file_type() {
             kind if kind.is_symlink() => Occupant::Link(fs_err::read_link(&path)?),
-            kind if kind.is_dir() => Contents::of_installed(&path)
-                .map(|contents| Occupant::Folder { digest: contents.digest(), npm_hash: contents.npm_hash() })?,
+            kind if kind.is_dir() => {
+                Contents::of_installed(&path).map(|contents| Occupant::Folder {
+                    digest: contents.digest(),
+                    npm_hash: contents.npm_hash(),
+                })?
+            }
             _ => Occupant::Other,
         }))
     }
 
     /// Whether an occupant is just what was installed, so that nothing of the user's is lost with it.
-    pub(super) fn is_untouched(&self, shelf: usize, folder: &str, occupant: &Occupant, entry: Option<&Entry>) -> bool {
+    pub(super) fn is_untouched(
+        &self,
+        shelf: usize,
+        folder: &str,
+        occupant: &Occupant,
+        entry: Option<&Entry>,
+    ) -> bool {
         match (occupant, entry) {
             (Occupant::Link(target), _) => {
-                *target == self.link_target(shelf, folder) || *target == self.shelves[0].path.join(folder)
+                *target == self.link_target(shelf, folder)
+                    || *target == self.shelves[0].path.join(folder)
             }
             (Occupant::Folder { .. }, Some(entry))
-                if !self.is_public(shelf) && !entry.agents.iter().any(|agent| self.shelf_of(agent) == Some(shelf)) =>
+                if !self.is_public(shelf)
+                    && !entry
+                        .agents
+                        .iter()
+                        .any(|agent| self.shelf_of(agent) == Some(shelf)) =>
             {
                 false
             }
@@ -221,7 +314,13 @@ impl Store {
             {
                 true
             }
-            (Occupant::Folder { digest, .. }, Some(Entry { digest: Some(installed), .. })) => digest == installed,
+            (
+                Occupant::Folder { digest, .. },
+                Some(Entry {
+                    digest: Some(installed),
+                    ..
+                }),
+            ) => digest == installed,
             (Occupant::Folder { npm_hash, .. }, Some(entry)) => entry.hash() == Some(npm_hash),
             _ => false,
         }
@@ -242,15 +341,22 @@ impl Store {
     pub fn agents_seeing(&self, folder: &str, present: &[&'static Agent]) -> Vec<&'static str> {
         let sees = |agent: &&&Agent| {
             self.shelf_of(agent.id).is_some_and(|shelf| {
-                self.is_public(shelf) && self.shelves[shelf].exists && self.shelves[shelf].path.join(folder).exists()
+                self.is_public(shelf)
+                    && self.shelves[shelf].exists
+                    && self.shelves[shelf].path.join(folder).exists()
             })
         };
-        present.iter().filter(sees).map(|agent| agent.name).collect()
+        present
+            .iter()
+            .filter(sees)
+            .map(|agent| agent.name)
+            .collect()
     }
 }
 
 fn receipts_file(lock: &Path) -> Result<PathBuf> {
-    Ok(fs::cache_path("receipts-v1")?.join(&text::sha256([lock.as_os_str().as_encoded_bytes()])[..32]))
+    Ok(fs::cache_path("receipts-v1")?
+        .join(&text::sha256([lock.as_os_str().as_encoded_bytes()])[..32]))
 }
 
 fn resolve(path: &Path) -> PathBuf {
@@ -261,8 +367,15 @@ fn resolve(path: &Path) -> PathBuf {
             if let Ok(target) = path.read_link()
                 && target.ends_with(CANONICAL_FOLDER) =>
         {
-            let levels = target.components().filter(|part| *part == std::path::Component::ParentDir).count();
-            resolve(parent).ancestors().nth(levels).unwrap_or(parent).join(CANONICAL_FOLDER)
+            let levels = target
+                .components()
+                .filter(|part| *part == std::path::Component::ParentDir)
+                .count();
+            resolve(parent)
+                .ancestors()
+                .nth(levels)
+                .unwrap_or(parent)
+                .join(CANONICAL_FOLDER)
         }
         (_, Some((parent, name))) => resolve(parent).join(name),
         _ => path.to_owned(),
@@ -277,7 +390,11 @@ pub(super) fn npm_folder(name: &str) -> String {
 /// A folder for a name, which keeps letters of any script. A folder that `is_taken` gets a mark of the name.
 pub(super) fn own_folder(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let folder = slug(name, char::is_alphanumeric).unwrap_or_else(|| "unnamed-skill".into());
-    if is_taken(&folder) { format!("{folder}-{}", &text::sha256([name])[..8]) } else { folder }
+    if is_taken(&folder) {
+        format!("{folder}-{}", &text::sha256([name])[..8])
+    } else {
+        folder
+    }
 }
 
 fn slug(name: &str, is_kept: fn(char) -> bool) -> Option<String> {
@@ -296,10 +413,10 @@ pub(super) fn folder_of(name: &str, entry: &Entry) -> Result<String> {
     match &entry.folder {
         None => Ok(npm_folder(name)),
         Some(folder) if is_plain_folder(folder) => Ok(folder.clone()),
-        Some(folder) => {
-            Err(Error::new(format!("the lock gives `{name}` the folder `{folder}`, which is not a plain name"))
-                .hint("remove that `folder` from the lock"))
-        }
+        Some(folder) => Err(Error::new(format!(
+            "the lock gives `{name}` the folder `{folder}`, which is not a plain name"
+        ))
+        .hint("remove that `folder` from the lock")),
     }
 }
 

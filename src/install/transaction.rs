@@ -53,15 +53,23 @@ pub(super) struct Transaction<'a> {
 
 impl<'a> Transaction<'a> {
     pub(super) fn begin(store: &'a Store, effect: Effect) -> Result<Self> {
-        let exclusive = (effect == Effect::Write).then(|| fs::lock(&store.base)).transpose()?;
-        let mut transaction = Self { store, lock: store.lock()?, effect, _exclusive: exclusive };
+        let exclusive = (effect == Effect::Write)
+            .then(|| fs::lock(&store.base))
+            .transpose()?;
+        let mut transaction = Self {
+            store,
+            lock: store.lock()?,
+            effect,
+            _exclusive: exclusive,
+        };
         let journal = transaction.journal();
         if effect == Effect::Write && journal.exists() {
             let damaged = |error| {
                 Error::new(format!("`{}` is damaged: {error}", journal.display()))
                     .hint("delete it, then run `skills install`")
             };
-            let changes: Vec<Change> = serde_json::from_slice(&fs_err::read(&journal)?).map_err(damaged)?;
+            let changes: Vec<Change> =
+                serde_json::from_slice(&fs_err::read(&journal)?).map_err(damaged)?;
             transaction.apply(changes, true)?;
         }
         transaction.clear();
@@ -69,7 +77,13 @@ impl<'a> Transaction<'a> {
     }
 
     /// Stages a skill's files, or a link, for one shelf.
-    pub(super) fn stage(&self, shelf: usize, folder: &str, link: Option<&Path>, contents: &Contents) -> Result<()> {
+    pub(super) fn stage(
+        &self,
+        shelf: usize,
+        folder: &str,
+        link: Option<&Path>,
+        contents: &Contents,
+    ) -> Result<()> {
         if self.effect == Effect::DryRun {
             return Ok(());
         }
@@ -77,31 +91,47 @@ impl<'a> Transaction<'a> {
         if !staged.with_file_name("").exists() {
             fs_err::create_dir_all(staged.with_file_name(""))?;
         }
-        link.map_or_else(|| contents.write(&staged), |target| Ok(fs_err::os::unix::fs::symlink(target, &staged)?))
+        link.map_or_else(
+            || contents.write(&staged),
+            |target| Ok(fs_err::os::unix::fs::symlink(target, &staged)?),
+        )
     }
 
     pub(super) fn commit(mut self, mut changes: Vec<Change>) -> Result<()> {
-        changes
-            .retain(|change| !change.moves.is_empty() || change.entry.as_ref() != self.lock.skills.get(&change.name));
+        changes.retain(|change| {
+            !change.moves.is_empty() || change.entry.as_ref() != self.lock.skills.get(&change.name)
+        });
         if self.effect == Effect::DryRun || changes.is_empty() {
             return Ok(());
         }
         fs::write_atomically(&self.journal(), &serde_json::to_vec(&changes)?)?;
-        self.apply(changes, false).map_err(|error| error.hint("nothing is lost; mend that, and run the command again"))
+        self.apply(changes, false)
+            .map_err(|error| error.hint("nothing is lost; mend that, and run the command again"))
     }
 
     /// When `is_resumed`, some moves may be done already, and the user may have edited a folder since.
     fn apply(&mut self, changes: Vec<Change>, is_resumed: bool) -> Result<()> {
         let mut is_lock_changed = false;
-        let receipt =
-            |change: &Change| (change.folder.clone(), change.entry.as_ref().and_then(|entry| entry.digest.clone()));
+        let receipt = |change: &Change| {
+            (
+                change.folder.clone(),
+                change.entry.as_ref().and_then(|entry| entry.digest.clone()),
+            )
+        };
         // A journal may have come with a repository, so it vouches for no folder.
         let receipts = (!is_resumed).then(|| changes.iter().map(receipt).collect());
-        for change in changes.into_iter().filter(|change| store::is_plain_folder(&change.folder)) {
+        for change in changes
+            .into_iter()
+            .filter(|change| store::is_plain_folder(&change.folder))
+        {
             for step in &change.moves {
-                let Some(shelf) = self.store.shelf_of(&step.agent) else { continue };
-                let (staged, place) =
-                    (self.staged(shelf, &change.folder), self.store.shelves[shelf].path.join(&change.folder));
+                let Some(shelf) = self.store.shelf_of(&step.agent) else {
+                    continue;
+                };
+                let (staged, place) = (
+                    self.staged(shelf, &change.folder),
+                    self.store.shelves[shelf].path.join(&change.folder),
+                );
                 if is_resumed
                     && (self.store.occupant(shelf, &change.folder)? != step.replaces
                         || !step.is_removal && staged.symlink_metadata().is_err())
@@ -114,7 +144,9 @@ impl<'a> Transaction<'a> {
                     (_, None) => std::fs::rename(&staged, &place),
                     (_, Some(_)) => exchange(&staged, &place),
                 };
-                moved.map_err(|error| Error::new(format!("cannot replace `{}`: {error}", place.display())))?;
+                moved.map_err(|error| {
+                    Error::new(format!("cannot replace `{}`: {error}", place.display()))
+                })?;
             }
             is_lock_changed |= change.entry.as_ref() != self.lock.skills.get(&change.name);
             match change.entry {
@@ -140,11 +172,21 @@ impl<'a> Transaction<'a> {
     /// Removes what was staged or swapped out, unless a journal still needs it.
     fn clear(&self) {
         if self.effect == Effect::Write && !self.journal().exists() {
-            self.store.shelves.iter().for_each(|shelf| _ = std::fs::remove_dir_all(shelf.path.join(STAGING)));
-            let beside_lock =
-                std::fs::read_dir(self.store.lock_path.with_file_name("")).into_iter().flatten().flatten();
+            self.store
+                .shelves
+                .iter()
+                .for_each(|shelf| _ = std::fs::remove_dir_all(shelf.path.join(STAGING)));
+            let beside_lock = std::fs::read_dir(self.store.lock_path.with_file_name(""))
+                .into_iter()
+                .flatten()
+                .flatten();
             beside_lock
-                .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(fs::STAGED_PREFIX.as_bytes()))
+                .filter(|entry| {
+                    entry
+                        .file_name()
+                        .as_encoded_bytes()
+                        .starts_with(fs::STAGED_PREFIX.as_bytes())
+                })
                 .for_each(|entry| _ = std::fs::remove_file(entry.path()));
         }
     }
@@ -160,7 +202,10 @@ impl Drop for Transaction<'_> {
 fn exchange(staged: &Path, place: &Path) -> io::Result<()> {
     match renameat_with(CWD, staged, CWD, place, RenameFlags::EXCHANGE) {
         Err(
-            rustix::io::Errno::INVAL | rustix::io::Errno::NOSYS | rustix::io::Errno::XDEV | rustix::io::Errno::NOTSUP,
+            rustix::io::Errno::INVAL
+            | rustix::io::Errno::NOSYS
+            | rustix::io::Errno::XDEV
+            | rustix::io::Errno::NOTSUP,
         ) => {
             std::fs::rename(place, staged.with_added_extension("old"))?;
             std::fs::rename(staged, place)

@@ -24,12 +24,19 @@ impl Context {
         hardware: Option<Hardware>,
         target: Option<&StatedTarget>,
     ) -> Self {
-        let variant = target.and_then(|target| target.variant.as_deref()).unwrap_or_default();
+        let variant = target
+            .and_then(|target| target.variant.as_deref())
+            .unwrap_or_default();
         let stated = hardware.or_else(|| Hardware::find(variant).filter(|_| !variant.is_empty()));
-        let defaults =
-            Hardware::defaults().filter(|default| stated.is_none_or(|stated| stated.backend != default.backend));
-        let limits = defaults.chain(stated).flat_map(Hardware::limits).map(|(name, bytes)| (name, bytes.into()));
-        let settings = settings.iter().map(|(name, value)| (name.replace('-', "_"), Serde(value).into()));
+        let defaults = Hardware::defaults()
+            .filter(|default| stated.is_none_or(|stated| stated.backend != default.backend));
+        let limits = defaults
+            .chain(stated)
+            .flat_map(Hardware::limits)
+            .map(|(name, bytes)| (name, bytes.into()));
+        let settings = settings
+            .iter()
+            .map(|(name, value)| (name.replace('-', "_"), Serde(value).into()));
         Self {
             settings: Value::from_object(Facts(settings.collect())),
             limits: Value::from_object(Facts(limits.collect())),
@@ -38,14 +45,20 @@ impl Context {
     }
 
     pub(super) fn variables(&self, site: Site) -> Value {
-        Value::from_object(Variables { site: Value::from_object(Facts(site.facts)), context: self.clone() })
+        Value::from_object(Variables {
+            site: Value::from_object(Facts(site.facts)),
+            context: self.clone(),
+        })
     }
 }
 
 /// Fills a template, or gives nothing if it needs a fact that is unknown.
 pub(super) fn render(source: &str, variables: &Value) -> Result<Option<String>, Error> {
-    let text =
-        if source.contains('{') { EXPRESSIONS.render_str(source, variables.clone()) } else { Ok(source.to_owned()) };
+    let text = if source.contains('{') {
+        EXPRESSIONS.render_str(source, variables.clone())
+    } else {
+        Ok(source.to_owned())
+    };
     match text {
         Err(error) if error.kind() == ErrorKind::UndefinedError => Ok(None),
         text => Ok(Some(text?.trim().to_owned())),
@@ -54,7 +67,10 @@ pub(super) fn render(source: &str, variables: &Value) -> Result<Option<String>, 
 
 /// Whether the file holds the site's text as it is, and not escaped inside a string.
 pub(super) fn is_verbatim(variables: &Value, written: &str) -> bool {
-    variables.get_attr("site").and_then(|site| site.get_attr("text")).is_ok_and(|text| text.as_str() == Some(written))
+    variables
+        .get_attr("site")
+        .and_then(|site| site.get_attr("text"))
+        .is_ok_and(|text| text.as_str() == Some(written))
 }
 
 #[derive(Debug)]
@@ -89,10 +105,18 @@ impl<Name: AsRef<str> + std::fmt::Debug + Send + Sync> Object for Facts<Name> {
 
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
         let known = self.0.iter().find(|(name, _)| name.as_ref() == key);
-        Some(known.map_or_else(|| Error::from(ErrorKind::UndefinedError).into(), |(_, value)| value.clone()))
+        Some(known.map_or_else(
+            || Error::from(ErrorKind::UndefinedError).into(),
+            |(_, value)| value.clone(),
+        ))
     }
 
-    fn call_method(self: &Arc<Self>, _: &mut State<'_, '_>, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut State<'_, '_>,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
         if method != "has" {
             return Err(ErrorKind::UnknownMethod.into());
         }

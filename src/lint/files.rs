@@ -37,18 +37,23 @@ impl Linter<'_> {
             } else if Language::of(path).is_some() || self.target(path).is_some() {
                 files.push(path.clone());
             } else {
-                let problem = Error::new(format!("cannot tell what language `{}` is in", path.display()));
-                return Err(
-                    problem.hint("pass `--target`, or use an extension such as `.cu`, `.cpp`, `.py` or `.comp`")
-                );
+                let problem = Error::new(format!(
+                    "cannot tell what language `{}` is in",
+                    path.display()
+                ));
+                return Err(problem.hint(
+                    "pass `--target`, or use an extension such as `.cu`, `.cpp`, `.py` or `.comp`",
+                ));
             }
         }
         files.retain(|file| !self.matches(&self.excluded, file));
         files.sort();
         files.dedup();
         let check = |path: &PathBuf| {
-            let unreadable =
-                |error| Report { findings: vec![Diagnostic::unreadable(path, error)], ..Report::default() };
+            let unreadable = |error| Report {
+                findings: vec![Diagnostic::unreadable(path, error)],
+                ..Report::default()
+            };
             self.check_file(path, fixing).unwrap_or_else(unreadable)
         };
         // Starting the thread pool takes as long as linting a file.
@@ -57,7 +62,10 @@ impl Linter<'_> {
         } else {
             files.par_iter().with_max_len(4).map(check).collect()
         };
-        let mut total = Report { files: files.len(), ..Report::default() };
+        let mut total = Report {
+            files: files.len(),
+            ..Report::default()
+        };
         for report in reports {
             total.findings.extend(report.findings);
             total.diffs.extend(report.diffs);
@@ -75,41 +83,76 @@ impl Linter<'_> {
     }
 
     /// Lints decoded text, and gives its new bytes if fixes change it.
-    pub fn check_text(&self, path: &Path, text: &Text, fixing: Fixing) -> Result<(Report, Option<Vec<u8>>)> {
+    pub fn check_text(
+        &self,
+        path: &Path,
+        text: &Text,
+        fixing: Fixing,
+    ) -> Result<(Report, Option<Vec<u8>>)> {
         let content = &text.content;
         if text.is_binary() {
-            return Err(Error::new("the file is binary, or UTF-16 with no byte-order mark").hint("save it as UTF-8"));
+            return Err(
+                Error::new("the file is binary, or UTF-16 with no byte-order mark")
+                    .hint("save it as UTF-8"),
+            );
         }
         // Comments in a legacy encoding do not hinder linting, but writing the text back would destroy them.
         if fixing == Fixing::Off || text.malformed {
             let mut findings = self.check(path, content);
-            findings.iter_mut().filter(|_| text.malformed).for_each(|finding| finding.fix = None);
-            return Ok((Report { files: 1, findings, diffs: Vec::new() }, None));
+            findings
+                .iter_mut()
+                .filter(|_| text.malformed)
+                .for_each(|finding| finding.fix = None);
+            return Ok((
+                Report {
+                    files: 1,
+                    findings,
+                    diffs: Vec::new(),
+                },
+                None,
+            ));
         }
         let (fixed, findings) = self.fix(path, content);
-        let mut report = Report { files: 1, findings, diffs: Vec::new() };
+        let mut report = Report {
+            files: 1,
+            findings,
+            diffs: Vec::new(),
+        };
         if fixed == *content {
             return Ok((report, None));
         }
         let name = path.to_string_lossy();
-        report
-            .diffs
-            .push(similar::TextDiff::from_lines(content, &fixed).unified_diff().header(&name, &name).to_string());
+        report.diffs.push(
+            similar::TextDiff::from_lines(content, &fixed)
+                .unified_diff()
+                .header(&name, &name)
+                .to_string(),
+        );
         Ok((report, Some(text.encode(&fixed))))
     }
 }
 
 /// The kernel sources under a folder that git would not ignore. Markdown is linted only when it is named.
 fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_environment = |path: &Path| path.ends_with("site-packages") || path.ends_with("node_modules");
+    let is_environment =
+        |path: &Path| path.ends_with("site-packages") || path.ends_with("node_modules");
     let mut walker = ignore::WalkBuilder::new(folder);
-    walker.require_git(false).filter_entry(move |entry| entry.depth() == 0 || !is_environment(entry.path()));
+    walker
+        .require_git(false)
+        .filter_entry(move |entry| entry.depth() == 0 || !is_environment(entry.path()));
     let mut files = Vec::new();
     for entry in walker.build() {
         let entry = entry.map_err(Error::new)?;
-        let is_source = Language::of(entry.path()).is_some_and(|language| language != Language::Markdown);
+        let is_source =
+            Language::of(entry.path()).is_some_and(|language| language != Language::Markdown);
         if is_source && entry.file_type().is_some_and(|kind| kind.is_file()) {
-            files.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
+            files.push(
+                entry
+                    .path()
+                    .strip_prefix(".")
+                    .unwrap_or(entry.path())
+                    .to_owned(),
+            );
         }
     }
     Ok(files)

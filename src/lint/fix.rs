@@ -26,7 +26,10 @@ impl Linter<'_> {
 
 /// Applies the edits that do not touch an earlier one.
 fn apply(text: &str, findings: &[Diagnostic]) -> String {
-    let mut edits: Vec<&Edit> = findings.iter().filter_map(|finding| finding.fix.as_ref()).collect();
+    let mut edits: Vec<&Edit> = findings
+        .iter()
+        .filter_map(|finding| finding.fix.as_ref())
+        .collect();
     edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
     let mut fixed = String::with_capacity(text.len());
     let mut copied = None;
@@ -42,5 +45,8 @@ fn apply(text: &str, findings: &[Diagnostic]) -> String {
 /// An edit that includes a header at the line that starts at `offset`, with the file's own line ends.
 pub(super) fn include(text: &str, offset: usize, header: &str) -> Edit {
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Edit { span: offset..offset, text: format!("#include <{header}>{line_end}") }
+    Edit {
+        span: offset..offset,
+        text: format!("#include <{header}>{line_end}"),
+    }
 }

@@ -44,25 +44,64 @@ pub struct Linter<'a> {
 
 impl<'a> Linter<'a> {
     /// Patterns in `config` are relative to `root`.
-    pub fn new(rules: &'a RuleSet, config: &'a LintConfig, root: &'a Path, options: Options) -> Result<Self> {
-        let names = || rules.slots.iter().flat_map(|slot| [slot.id.as_str(), slot.skill.as_str()]);
-        let mut mentioned = config.select.iter().chain(&config.ignore).chain(config.severity.keys());
+    pub fn new(
+        rules: &'a RuleSet,
+        config: &'a LintConfig,
+        root: &'a Path,
+        options: Options,
+    ) -> Result<Self> {
+        let names = || {
+            rules
+                .slots
+                .iter()
+                .flat_map(|slot| [slot.id.as_str(), slot.skill.as_str()])
+        };
+        let mut mentioned = config
+            .select
+            .iter()
+            .chain(&config.ignore)
+            .chain(config.severity.keys());
         if let Some(unknown) = mentioned.find(|name| !names().any(|known| known == *name)) {
-            return Err(Error::unknown("rule or skill", unknown, names(), "`skills rules` lists them"));
+            return Err(Error::unknown(
+                "rule or skill",
+                unknown,
+                names(),
+                "`skills rules` lists them",
+            ));
         }
-        config.settings.iter().try_for_each(|(name, value)| rules.check_setting(name, value))?;
+        config
+            .settings
+            .iter()
+            .try_for_each(|(name, value)| rules.check_setting(name, value))?;
         let chip = |name: &String| {
             let unknown = || {
-                Error::new(format!("unknown hardware `{name}`")).hint("name a chip, such as `ascend910b4` or `sm_90`")
+                Error::new(format!("unknown hardware `{name}`"))
+                    .hint("name a chip, such as `ascend910b4` or `sm_90`")
             };
             Hardware::find(name).ok_or_else(unknown)
         };
         let hardware = config.hardware.as_ref().map(chip).transpose()?;
-        let targets = config.targets.iter().map(|(pattern, target)| Ok((matcher(root, [pattern])?, target)));
-        let (targets, excluded) = (targets.collect::<Result<_>>()?, matcher(root, &config.exclude)?);
+        let targets = config
+            .targets
+            .iter()
+            .map(|(pattern, target)| Ok((matcher(root, [pattern])?, target)));
+        let (targets, excluded) = (
+            targets.collect::<Result<_>>()?,
+            matcher(root, &config.exclude)?,
+        );
         let (active, wanted) = Default::default();
-        Ok(Self { rules, config, root, options: Options::default(), active, wanted, hardware, excluded, targets }
-            .with(options))
+        Ok(Self {
+            rules,
+            config,
+            root,
+            options: Options::default(),
+            active,
+            wanted,
+            hardware,
+            excluded,
+            targets,
+        }
+        .with(options))
     }
 
     /// The same linter with other options.
@@ -75,13 +114,22 @@ impl<'a> Linter<'a> {
                 Some(level) => level != Level::Off && (level != Level::Advice || options.advice),
                 None => !slot.is_advice || options.advice,
             };
-            if is_shown && (self.config.select.is_empty() || is_in(&self.config.select)) && !is_in(&self.config.ignore)
+            if is_shown
+                && (self.config.select.is_empty() || is_in(&self.config.select))
+                && !is_in(&self.config.ignore)
             {
                 active.entry(slot.kind).or_default().push(slot);
                 wanted.insert(slot.kind, slot.platforms);
             }
         }
-        Self { options, active, wanted, excluded: self.excluded.clone(), targets: self.targets.clone(), ..*self }
+        Self {
+            options,
+            active,
+            wanted,
+            excluded: self.excluded.clone(),
+            targets: self.targets.clone(),
+            ..*self
+        }
     }
 
     /// Lints one text. `path` decides its language and its target.
@@ -93,7 +141,10 @@ impl<'a> Linter<'a> {
         let sites = match self.sites(path, text, &self.wanted) {
             Ok(sites) => sites,
             Err(error) => {
-                return vec![Diagnostic { rule: "too-complex".into(), ..Diagnostic::unreadable(path, error) }];
+                return vec![Diagnostic {
+                    rule: "too-complex".into(),
+                    ..Diagnostic::unreadable(path, error)
+                }];
             }
         };
         let context = Context::new(&self.config.settings, self.hardware, self.target(path));
@@ -102,7 +153,11 @@ impl<'a> Linter<'a> {
             self.judge(&file, &context, site, &mut findings);
         }
         // A function is analysed once for each way in which it is called; the worst finding at a place stands.
-        findings.sort_by(|a, b| a.position().cmp(&b.position()).then(b.severity.cmp(&a.severity)));
+        findings.sort_by(|a, b| {
+            a.position()
+                .cmp(&b.position())
+                .then(b.severity.cmp(&a.severity))
+        });
         findings.dedup_by(|a, b| a.position() == b.position());
         suppression::apply(&file, &mut findings, self);
         findings
@@ -110,33 +165,75 @@ impl<'a> Linter<'a> {
 
     pub fn sites(&self, path: &Path, text: &str, wanted: &Wanted) -> Result<Vec<Site>> {
         let target = self.target(path);
-        let language = Language::of(path).unwrap_or_else(|| Language::guess(text, target.map(|stated| stated.target)));
-        let request = analysis::Request { target, wanted, flags: self.config.flags.as_deref(), is_fragment: false };
+        let language = Language::of(path)
+            .unwrap_or_else(|| Language::guess(text, target.map(|stated| stated.target)));
+        let request = analysis::Request {
+            target,
+            wanted,
+            flags: self.config.flags.as_deref(),
+            is_fragment: false,
+        };
         analysis::analyze(text, language, request)
     }
 
     fn target(&self, path: &Path) -> Option<&StatedTarget> {
-        let by_path = || self.targets.iter().rev().find(|(matcher, _)| self.matches(matcher, path));
-        self.options.target.as_ref().or_else(|| Some(by_path()?.1)).or(self.config.target.as_ref())
+        let by_path = || {
+            self.targets
+                .iter()
+                .rev()
+                .find(|(matcher, _)| self.matches(matcher, path))
+        };
+        self.options
+            .target
+            .as_ref()
+            .or_else(|| Some(by_path()?.1))
+            .or(self.config.target.as_ref())
     }
 
     fn matches(&self, matcher: &Gitignore, path: &Path) -> bool {
         !matcher.is_empty()
-            && path.canonicalize().or_else(|_| std::path::absolute(path)).is_ok_and(|path| {
-                path.starts_with(self.root) && matcher.matched_path_or_any_parents(&path, false).is_ignore()
-            })
+            && path
+                .canonicalize()
+                .or_else(|_| std::path::absolute(path))
+                .is_ok_and(|path| {
+                    path.starts_with(self.root)
+                        && matcher
+                            .matched_path_or_any_parents(&path, false)
+                            .is_ignore()
+                })
     }
 
-    fn judge(&self, file: &SourceFile, context: &Context, site: Site, findings: &mut Vec<Diagnostic>) {
+    fn judge(
+        &self,
+        file: &SourceFile,
+        context: &Context,
+        site: Site,
+        findings: &mut Vec<Diagnostic>,
+    ) {
         let platforms = site.holds & (site.judged.on | site.judged.errors_also_on);
-        let slots = self.active.get(&site.kind).into_iter().flatten().filter(|slot| slot.platforms.meets(platforms));
-        let (span, judged, is_certain, includes_at) =
-            (site.span.clone(), site.judged, site.is_certain, site.includes_at);
+        let slots = self
+            .active
+            .get(&site.kind)
+            .into_iter()
+            .flatten()
+            .filter(|slot| slot.platforms.meets(platforms));
+        let (span, judged, is_certain, includes_at) = (
+            site.span.clone(),
+            site.judged,
+            site.is_certain,
+            site.includes_at,
+        );
         let variables = context.variables(site);
         let broken = |rule: &Rule, error: minijinja::Error| {
-            let problem =
-                file.error(span.clone(), "invalid-rule", format!("the rule `{}` fails here: {error}", rule.id));
-            Diagnostic { skill: Some(rule.skill.clone()), ..problem.help("mend the rule, or add it to `ignore`") }
+            let problem = file.error(
+                span.clone(),
+                "invalid-rule",
+                format!("the rule `{}` fails here: {error}", rule.id),
+            );
+            Diagnostic {
+                skill: Some(rule.skill.clone()),
+                ..problem.help("mend the rule, or add it to `ignore`")
+            }
         };
         let mut verdicts: Vec<(&Slot, &Rule, Verdict)> = Vec::new();
         for (slot, rule) in slots.filter_map(|slot| Some((*slot, slot.rule()?))) {
@@ -147,12 +244,24 @@ impl<'a> Linter<'a> {
             }
         }
         // Two skills may forbid the same thing, each for its own target.
-        let fails_on: Platforms = verdicts.iter().map(|(.., verdict)| verdict[Severity::Error as usize].1).collect();
+        let fails_on: Platforms = verdicts
+            .iter()
+            .map(|(.., verdict)| verdict[Severity::Error as usize].1)
+            .collect();
         for (slot, rule, verdict) in verdicts {
-            let Some(&(worst, on)) = verdict.iter().rev().find(|(_, on)| on.meets(judged.on)) else { continue };
+            let Some(&(worst, on)) = verdict.iter().rev().find(|(_, on)| on.meets(judged.on))
+            else {
+                continue;
+            };
             let is_sure = is_certain && fails_on.covers(judged.on | judged.errors_also_on);
-            let severity = if is_sure { worst } else { worst.min(Severity::Warning) };
-            let severity = level(self.config, slot).and_then(Level::severity).unwrap_or(severity);
+            let severity = if is_sure {
+                worst
+            } else {
+                worst.min(Severity::Warning)
+            };
+            let severity = level(self.config, slot)
+                .and_then(Level::severity)
+                .unwrap_or(severity);
             if severity == Severity::Advice && !self.options.advice {
                 continue;
             }
@@ -164,21 +273,39 @@ impl<'a> Linter<'a> {
                     continue;
                 }
             };
-            let optional =
-                |source: &str| context::render(source, &variables).ok().flatten().filter(|text| !text.is_empty());
+            let optional = |source: &str| {
+                context::render(source, &variables)
+                    .ok()
+                    .flatten()
+                    .filter(|text| !text.is_empty())
+            };
             let is_everywhere = on.covers(judged.on);
-            if !is_everywhere || worst == Severity::Error && !fails_on.covers(judged.errors_also_on) {
+            if !is_everywhere || worst == Severity::Error && !fails_on.covers(judged.errors_also_on)
+            {
                 message = format!("{message} (on {})", (on & judged.on).names().join(", "));
             }
             if worst == Severity::Error && !is_certain {
                 message += " (if this code is compiled)";
             }
-            let fix = rule.spec.fix.as_ref().filter(|_| is_everywhere).and_then(|fix| match fix {
-                FixSpec::Replace(source) => Some(Edit { span: span.clone(), text: optional(source)? })
+            let fix = rule
+                .spec
+                .fix
+                .as_ref()
+                .filter(|_| is_everywhere)
+                .and_then(|fix| match fix {
+                    FixSpec::Replace(source) => Some(Edit {
+                        span: span.clone(),
+                        text: optional(source)?,
+                    })
                     .filter(|_| context::is_verbatim(&variables, &file.text[span.clone()])),
-                FixSpec::Include { include } => Some(fix::include(file.text, includes_at?, &optional(include)?)),
-            });
-            let (skill, help) = (Some(rule.skill.clone()), rule.spec.help.as_deref().and_then(optional));
+                    FixSpec::Include { include } => {
+                        Some(fix::include(file.text, includes_at?, &optional(include)?))
+                    }
+                });
+            let (skill, help) = (
+                Some(rule.skill.clone()),
+                rule.spec.help.as_deref().and_then(optional),
+            );
             findings.push(Diagnostic {
                 skill,
                 help,
@@ -199,17 +326,31 @@ impl<'a> Linter<'a> {
 
     /// The rules that can report an error or a warning on a target, worst first.
     pub fn enforced(&self, target: Target) -> Vec<(&'a Rule, Severity)> {
-        let platforms = self.stated_or(Some(target)).map_or(Platforms::NONE, |stated| stated.platforms);
-        let slots = self.active.values().flatten().filter(|slot| slot.platforms.meets(platforms));
-        let rules = slots.filter_map(|slot| slot.rule()).filter_map(|rule| Some((rule, rule.severity(platforms)?)));
-        let mut rules: Vec<_> = rules.filter(|(_, severity)| *severity > Severity::Advice).collect();
+        let platforms = self
+            .stated_or(Some(target))
+            .map_or(Platforms::NONE, |stated| stated.platforms);
+        let slots = self
+            .active
+            .values()
+            .flatten()
+            .filter(|slot| slot.platforms.meets(platforms));
+        let rules = slots
+            .filter_map(|slot| slot.rule())
+            .filter_map(|rule| Some((rule, rule.severity(platforms)?)));
+        let mut rules: Vec<_> = rules
+            .filter(|(_, severity)| *severity > Severity::Advice)
+            .collect();
         rules.sort_by_key(|(rule, severity)| (std::cmp::Reverse(*severity), &rule.id));
         rules
     }
 }
 
 fn level(config: &LintConfig, slot: &Slot) -> Option<Level> {
-    config.severity.get(&slot.id).or_else(|| config.severity.get(&slot.skill)).copied()
+    config
+        .severity
+        .get(&slot.id)
+        .or_else(|| config.severity.get(&slot.skill))
+        .copied()
 }
 
 fn matcher<'a>(root: &Path, patterns: impl IntoIterator<Item = &'a String>) -> Result<Gitignore> {

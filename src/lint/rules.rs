@@ -47,7 +47,10 @@ impl RuleSet {
     }
 
     pub fn single(rule: Rule) -> Self {
-        Self { slots: vec![rule.into()], problems: Vec::new() }
+        Self {
+            slots: vec![rule.into()],
+            problems: Vec::new(),
+        }
     }
 
     /// Every rule, by skill and then by id.
@@ -57,13 +60,20 @@ impl RuleSet {
 
     pub fn find(&self, id: &str) -> Result<&Rule> {
         let ids = self.slots.iter().map(|slot| slot.id.as_str());
-        let found = self.slots.iter().find(|slot| slot.id == id).and_then(Slot::rule);
+        let found = self
+            .slots
+            .iter()
+            .find(|slot| slot.id == id)
+            .and_then(Slot::rule);
         found.ok_or_else(|| Error::unknown("rule", id, ids, "`skills rules` lists them"))
     }
 
     /// A setting that no rule can use would switch a rule off without a word.
     pub(super) fn check_setting(&self, name: &str, value: &serde_json::Value) -> Result<()> {
-        if value.as_str().is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit())) {
+        if value
+            .as_str()
+            .is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit()))
+        {
             return Err(Error::new(format!("the setting `{name}` is text"))
                 .hint("write a plain number, with no quotes or unit"));
         }
@@ -71,24 +81,52 @@ impl RuleSet {
         if self.iter().any(|rule| rule.settings.contains(&name)) {
             return Ok(());
         }
-        let known = self.iter().flat_map(|rule| &rule.settings).map(String::as_str);
-        Err(Error::unknown("lint setting", &name, known, "no rule reads it; remove it from `[lint.settings]`"))
+        let known = self
+            .iter()
+            .flat_map(|rule| &rule.settings)
+            .map(String::as_str);
+        Err(Error::unknown(
+            "lint setting",
+            &name,
+            known,
+            "no rule reads it; remove it from `[lint.settings]`",
+        ))
     }
 
     fn add(&mut self, location: &Location, files: Vec<(String, PathBuf)>) {
-        let folder = location.folder().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let name = if location.is_builtin() { None } else { Skill::load(location.clone()).ok() };
+        let folder = location
+            .folder()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let name = if location.is_builtin() {
+            None
+        } else {
+            Skill::load(location.clone()).ok()
+        };
         let skill = name.map_or(folder, |skill| skill.name);
         for (id, file) in files {
             if let Some((kind, platforms, is_advice)) = location.embedded(&file).and_then(peek) {
                 let (skill, source) = (skill.clone(), Some((location.clone(), file)));
-                self.slots.push(Slot { id, skill, kind, platforms, is_advice, source, rule: OnceLock::new() });
+                self.slots.push(Slot {
+                    id,
+                    skill,
+                    kind,
+                    platforms,
+                    is_advice,
+                    source,
+                    rule: OnceLock::new(),
+                });
                 continue;
             }
             match Rule::load(&skill, location, &id, &file) {
                 Ok(rule) => self.slots.push(rule.into()),
                 // Other tools keep YAML of their own in a `rules` folder.
-                Err(_) if location.read_text(&file).is_ok_and(|text| !is_lint_rule(&text)) => {}
+                Err(_)
+                    if location
+                        .read_text(&file)
+                        .is_ok_and(|text| !is_lint_rule(&text)) => {}
                 Err(problem) => self.problems.push(*problem),
             }
         }
@@ -108,21 +146,48 @@ impl Slot {
 impl From<Rule> for Slot {
     fn from(rule: Rule) -> Self {
         let is_advice = rule.severity(Platforms::ALL) == Some(crate::diagnostic::Severity::Advice);
-        let (id, skill, kind, platforms) = (rule.id.clone(), rule.skill.clone(), rule.kind, rule.platforms);
-        Self { id, skill, kind, platforms, is_advice, source: None, rule: OnceLock::from(Some(rule)) }
+        let (id, skill, kind, platforms) = (
+            rule.id.clone(),
+            rule.skill.clone(),
+            rule.kind,
+            rule.platforms,
+        );
+        Self {
+            id,
+            skill,
+            kind,
+            platforms,
+            is_advice,
+            source: None,
+            rule: OnceLock::from(Some(rule)),
+        }
     }
 }
 
 /// Whether a YAML file was meant as one of our rules, however broken.
 pub fn is_lint_rule(text: &str) -> bool {
-    text.lines().any(|line| ["on:", "targets:", "where:", "message:"].iter().any(|key| line.starts_with(key)))
+    text.lines().any(|line| {
+        ["on:", "targets:", "where:", "message:"]
+            .iter()
+            .any(|key| line.starts_with(key))
+    })
 }
 
 /// Reads the site kind, the targets and whether the rule is mere advice from the first lines of a built-in rule.
 fn peek(bytes: &[u8]) -> Option<(Kind, Platforms, bool)> {
-    let head = bytes.split(|byte| *byte == b'\n').take(6).filter_map(|line| str::from_utf8(line).ok());
+    let head = bytes
+        .split(|byte| *byte == b'\n')
+        .take(6)
+        .filter_map(|line| str::from_utf8(line).ok());
     let value = |key: &str| head.clone().find_map(|line| line.strip_prefix(key));
     let targets = value("targets: [")?.strip_suffix(']')?.split(", ");
-    let platforms = targets.map(|name| name.parse().map(Target::platforms)).collect::<Result<_>>().ok()?;
-    Some((Kind::named(value("on: ")?).ok()?, platforms, value("severity: ") == Some("advice")))
+    let platforms = targets
+        .map(|name| name.parse().map(Target::platforms))
+        .collect::<Result<_>>()
+        .ok()?;
+    Some((
+        Kind::named(value("on: ")?).ok()?,
+        platforms,
+        value("severity: ") == Some("advice"),
+    ))
 }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams, GetSkillResult,
-    Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
+    GetSkillResult, Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -24,7 +25,11 @@ use crate::{fs, text};
 
 const PAGE: usize = 100;
 const FILE_LIMIT: u64 = 16 * fs::MIB;
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 struct Server {
     from: Vec<PathBuf>,
@@ -34,10 +39,16 @@ type Reply<T> = Result<T, ErrorData>;
 
 pub fn serve(from: Vec<PathBuf>) -> Result<()> {
     Registry::new(&Project::find()?, &from)?;
-    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        let service = Server { from }.serve(rmcp::transport::stdio()).await.map_err(Error::new)?;
-        service.waiting().await.map(drop).map_err(Error::new)
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?
+        .block_on(async {
+            let service = Server { from }
+                .serve(rmcp::transport::stdio())
+                .await
+                .map_err(Error::new)?;
+            service.waiting().await.map(drop).map_err(Error::new)
+        })
 }
 
 impl Server {
@@ -53,13 +64,21 @@ impl Server {
         key: &str,
         entry: impl Fn(&Index, &Record) -> Result<Value>,
     ) -> Result<Value> {
-        let after = request.and_then(|request| request.cursor).unwrap_or_default();
+        let after = request
+            .and_then(|request| request.cursor)
+            .unwrap_or_default();
         let index = self.index(&Project::find()?)?;
         let mut records = index.all(&Filter::default())?;
         records.retain(|record| skill::is_standard_name(&record.name) && record.name > after);
         records.dedup_by(|a, b| a.name == b.name);
-        let entries = records.iter().take(PAGE).map(|record| entry(&index, record)).collect::<Result<Vec<_>>>()?;
-        Ok(json!({key: entries, "nextCursor": (records.len() > PAGE).then(|| &records[PAGE - 1].name)}))
+        let entries = records
+            .iter()
+            .take(PAGE)
+            .map(|record| entry(&index, record))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(
+            json!({key: entries, "nextCursor": (records.len() > PAGE).then(|| &records[PAGE - 1].name)}),
+        )
     }
 
     /// The skill and the file that `skill://name/file` means.
@@ -72,7 +91,10 @@ impl Server {
         let file = if file == skill::FILE_NAME {
             entry_file(&skill)
         } else {
-            percent_decode_str(file).decode_utf8_lossy().into_owned().into()
+            percent_decode_str(file)
+                .decode_utf8_lossy()
+                .into_owned()
+                .into()
         };
         Ok((skill, file))
     }
@@ -100,11 +122,13 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
-        Ok(match self.call(&request.name, request.arguments.unwrap_or_default().into()) {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
-        }
-        .into())
+        Ok(
+            match self.call(&request.name, request.arguments.unwrap_or_default().into()) {
+                Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+                Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+            }
+            .into(),
+        )
     }
 
     async fn list_skills(
@@ -112,10 +136,16 @@ impl ServerHandler for Server {
         request: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Reply<ListSkillsResult> {
-        reply(self.page(request, "skills", |index, record| Ok(describe(&index.find(&record.name)?))))
+        reply(self.page(request, "skills", |index, record| {
+            Ok(describe(&index.find(&record.name)?))
+        }))
     }
 
-    async fn get_skill(&self, request: GetSkillRequestParams, _: RequestContext<RoleServer>) -> Reply<GetSkillResult> {
+    async fn get_skill(
+        &self,
+        request: GetSkillRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Reply<GetSkillResult> {
         reply(self.resolve(&request.uri).and_then(|(skill, file)| {
             if file == entry_file(&skill) {
                 Ok(json!({"skill": describe(&skill)}))
@@ -154,8 +184,10 @@ impl ServerHandler for Server {
 /// Skills can change at any moment, so no answer may be cached.
 fn reply<T: DeserializeOwned>(result: Result<Value>) -> Reply<T> {
     let mut value = result.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
-    (value["resultType"], value["ttlMs"], value["cacheScope"]) = ("complete".into(), 0.into(), "private".into());
-    serde_json::from_value(value).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    (value["resultType"], value["ttlMs"], value["cacheScope"]) =
+        ("complete".into(), 0.into(), "private".into());
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }
 
 fn entry_file(skill: &Skill) -> PathBuf {
@@ -163,17 +195,29 @@ fn entry_file(skill: &Skill) -> PathBuf {
 }
 
 fn uri(name: &str, file: &Path) -> String {
-    format!("skill://{name}/{}", utf8_percent_encode(&file.to_string_lossy(), ESCAPED))
+    format!(
+        "skill://{name}/{}",
+        utf8_percent_encode(&file.to_string_lossy(), ESCAPED)
+    )
 }
 
 fn describe(skill: &Skill) -> Value {
     let resource = |file: PathBuf| {
         let bytes = skill.location.read(&file, FILE_LIMIT).ok()?;
-        let name = if file == entry_file(skill) { skill::FILE_NAME.as_ref() } else { file.as_path() };
+        let name = if file == entry_file(skill) {
+            skill::FILE_NAME.as_ref()
+        } else {
+            file.as_path()
+        };
         Some(
             json!({"uri": uri(&skill.name, name), "digest": format!("sha256:{}", text::sha256([&bytes])), "size": bytes.len()}),
         )
     };
-    let resources: Vec<_> = skill.location.files("").into_iter().filter_map(resource).collect();
+    let resources: Vec<_> = skill
+        .location
+        .files("")
+        .into_iter()
+        .filter_map(resource)
+        .collect();
     json!({"uri": uri(&skill.name, skill::FILE_NAME.as_ref()), "frontmatter": skill.front, "resources": resources})
 }

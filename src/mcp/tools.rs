@@ -95,20 +95,44 @@ impl Server {
     /// The text that a tool answers with.
     pub(super) fn call(&self, name: &str, arguments: Value) -> Result<String> {
         let project = Project::find()?;
-        let rules = || Registry::for_rules(&project, &self.from).map(|registry| RuleSet::load(&registry));
+        let rules =
+            || Registry::for_rules(&project, &self.from).map(|registry| RuleSet::load(&registry));
         match name {
             "search" => {
-                let Search { query, limit, filter } = serde_json::from_value(arguments)?;
-                Ok(serde_json::to_string(&self.index(&project)?.search(&query, &filter, limit.unwrap_or(10))?)?)
+                let Search {
+                    query,
+                    limit,
+                    filter,
+                } = serde_json::from_value(arguments)?;
+                Ok(serde_json::to_string(&self.index(&project)?.search(
+                    &query,
+                    &filter,
+                    limit.unwrap_or(10),
+                )?)?)
             }
             "show" => {
                 let Show { name, file } = serde_json::from_value(arguments)?;
                 let skill = self.index(&project)?.find(&name)?;
-                file.map_or_else(|| Ok(Overview::of(skill.clone()).to_string()), |file| skill.location.read_text(file))
+                file.map_or_else(
+                    || Ok(Overview::of(skill.clone()).to_string()),
+                    |file| skill.location.read_text(file),
+                )
             }
             "render" => {
-                let Render { names, exclude, task, source, path, error, stage, budget, vars, no_sop, template, filter } =
-                    serde_json::from_value(arguments)?;
+                let Render {
+                    names,
+                    exclude,
+                    task,
+                    source,
+                    path,
+                    error,
+                    stage,
+                    budget,
+                    vars,
+                    no_sop,
+                    template,
+                    filter,
+                } = serde_json::from_value(arguments)?;
                 let (source, template) = (
                     source.map(|text| (path.unwrap_or("kernel".into()), text)),
                     Template::builtin(template.as_deref().unwrap_or("markdown"))?,
@@ -129,22 +153,40 @@ impl Server {
                 };
                 Ok(prompt::render(
                     &self.index(&project)?,
-                    &Linter::new(&rules()?, &project.config.lint, &project.root, Options::default())?,
+                    &Linter::new(
+                        &rules()?,
+                        &project.config.lint,
+                        &project.root,
+                        Options::default(),
+                    )?,
                     &request,
                 )?
                 .prompt)
             }
             "lint" => {
-                let (Lint { source, path, target, advice }, rules) = (serde_json::from_value(arguments)?, rules()?);
+                let (
+                    Lint {
+                        source,
+                        path,
+                        target,
+                        advice,
+                    },
+                    rules,
+                ) = (serde_json::from_value(arguments)?, rules()?);
                 let linter = Linter::new(
                     &rules,
                     &project.config.lint,
                     &project.root,
-                    Options { target: target.map(|target| target.parse()).transpose()?, advice },
+                    Options {
+                        target: target.map(|target| target.parse()).transpose()?,
+                        advice,
+                    },
                 )?;
                 let findings = match (source, path) {
                     (Some(source), path) => linter.check(&path.unwrap_or("kernel".into()), &source),
-                    (None, Some(path)) if fs_err::canonicalize(&path)?.starts_with(&project.root) => {
+                    (None, Some(path))
+                        if fs_err::canonicalize(&path)?.starts_with(&project.root) =>
+                    {
                         linter.check_paths(&[path], Fixing::Off)?.findings
                     }
                     _ => {
@@ -152,9 +194,16 @@ impl Server {
                             .hint("give `source`, or a `path` inside the project"));
                     }
                 };
-                Ok(serde_json::to_string(&[rules.problems.clone(), findings].concat())?)
+                Ok(serde_json::to_string(
+                    &[rules.problems.clone(), findings].concat(),
+                )?)
             }
-            _ => Err(Error::unknown("tool", name, [], "the tools are `search`, `show`, `render` and `lint`")),
+            _ => Err(Error::unknown(
+                "tool",
+                name,
+                [],
+                "the tools are `search`, `show`, `render` and `lint`",
+            )),
         }
     }
 }

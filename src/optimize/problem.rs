@@ -15,26 +15,55 @@ pub(super) const MODEL_FILE: &str = "problem.py";
 impl FrozenProblem {
     pub fn of(name: &str, problem: &Problem) -> Result<Self> {
         let (fixture, files) = match problem {
-            Problem::Model { text, .. } => (None, BTreeMap::from([(MODEL_FILE.to_owned(), text.clone())])),
+            Problem::Model { text, .. } => (
+                None,
+                BTreeMap::from([(MODEL_FILE.to_owned(), text.clone())]),
+            ),
             Problem::Fixture(fixture) => {
                 let read = |file: String| Ok((file.clone(), fixture.read(&file)?));
-                (Some(fixture.id.clone()), fixture.files().into_iter().map(read).collect::<Result<_>>()?)
+                (
+                    Some(fixture.id.clone()),
+                    fixture
+                        .files()
+                        .into_iter()
+                        .map(read)
+                        .collect::<Result<_>>()?,
+                )
             }
         };
-        Ok(Self { name: name.to_owned(), fixture, files })
+        Ok(Self {
+            name: name.to_owned(),
+            fixture,
+            files,
+        })
     }
 
     /// Writes the files under a private folder, and reads the problem from there.
     pub(super) fn thaw(&self, folder: &Path) -> Result<Problem> {
-        let place = self.fixture.as_ref().map_or_else(|| MODEL_FILE.into(), |id| Path::new("fixtures").join(id));
-        let base = if self.fixture.is_some() { folder.join(&place) } else { folder.to_owned() };
+        let place = self
+            .fixture
+            .as_ref()
+            .map_or_else(|| MODEL_FILE.into(), |id| Path::new("fixtures").join(id));
+        let base = if self.fixture.is_some() {
+            folder.join(&place)
+        } else {
+            folder.to_owned()
+        };
         for (file, text) in &self.files {
             if !fs::stays_inside(place.join(file)) {
-                return Err(Error::new(format!("the run's problem names the file `{file}`, outside itself")));
+                return Err(Error::new(format!(
+                    "the run's problem names the file `{file}`, outside itself"
+                )));
             }
             fs::write_atomically(&base.join(file), text.as_bytes())?;
         }
-        Problem::find(&folder.join(place).to_string_lossy(), &Registry { roots: Vec::new(), has_builtin: false })
+        Problem::find(
+            &folder.join(place).to_string_lossy(),
+            &Registry {
+                roots: Vec::new(),
+                has_builtin: false,
+            },
+        )
     }
 }
 
@@ -42,7 +71,10 @@ impl FrozenProblem {
 pub(super) fn statement(examination: &Examination, backend: Backend) -> Result<(String, String)> {
     let (subject, reference, dtype) = match examination.problem {
         Problem::Model { text, .. } => (
-            format!("Write a fast kernel for this PyTorch model.\n\n{}", text::fenced("python", text)),
+            format!(
+                "Write a fast kernel for this PyTorch model.\n\n{}",
+                text::fenced("python", text)
+            ),
             String::new(),
             Dtype::F32,
         ),
@@ -52,9 +84,15 @@ pub(super) fn statement(examination: &Examination, backend: Backend) -> Result<(
                 text::fenced("cpp", &fixture.read(fixture::REFERENCE)?)
             );
             (
-                format!("Write a fast kernel ({}): {}", fixture.id, fixture.spec.description.trim()),
+                format!(
+                    "Write a fast kernel ({}): {}",
+                    fixture.id,
+                    fixture.spec.description.trim()
+                ),
                 reference,
-                fixture.kernel(backend).map_or(Dtype::F32, |kernel| kernel.dtypes[0]),
+                fixture
+                    .kernel(backend)
+                    .map_or(Dtype::F32, |kernel| kernel.dtypes[0]),
             )
         }
     };

@@ -107,7 +107,10 @@ pub struct Run {
 impl Run {
     pub fn create(folder: Option<&Path>, settings: Settings) -> Result<Self> {
         let folder = if let Some(folder) = folder {
-            if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            if folder
+                .read_dir()
+                .is_ok_and(|mut entries| entries.next().is_some())
+            {
                 return Err(Error::new(format!("`{}` is not empty", folder.display()))
                     .hint("name a new folder, or `resume` the run in it"));
             }
@@ -115,12 +118,18 @@ impl Run {
         } else {
             fs::write_atomically(&Path::new(RUNS).join(".gitignore"), b"*\n")?;
             let first = newest().map_or(1, |number| number + 1);
-            let mut folders = (first..first + 1000).map(|number| Path::new(RUNS).join(number.to_string()));
+            let mut folders =
+                (first..first + 1000).map(|number| Path::new(RUNS).join(number.to_string()));
             folders
                 .find(|folder| std::fs::create_dir(folder).is_ok())
-                .ok_or_else(|| Error::new(format!("cannot make a folder in `{RUNS}`")).hint("pass `--run`"))?
+                .ok_or_else(|| {
+                    Error::new(format!("cannot make a folder in `{RUNS}`")).hint("pass `--run`")
+                })?
         };
-        let run = Self { folder: std::path::absolute(folder)?, settings };
+        let run = Self {
+            folder: std::path::absolute(folder)?,
+            settings,
+        };
         run.save().map(|()| run)
     }
 
@@ -131,33 +140,49 @@ impl Run {
             Some(name) => Path::new(RUNS).join(name),
             None => Path::new(RUNS).join(
                 newest()
-                    .ok_or_else(|| Error::new("there is no run here").hint("`skills optimize start` starts one"))?
+                    .ok_or_else(|| {
+                        Error::new("there is no run here")
+                            .hint("`skills optimize start` starts one")
+                    })?
                     .to_string(),
             ),
         };
-        let text =
-            fs::read_text(&folder.join("run.json")).map_err(|error| error.hint("name a run's folder or number"))?;
+        let text = fs::read_text(&folder.join("run.json"))
+            .map_err(|error| error.hint("name a run's folder or number"))?;
         let settings: Settings = serde_json::from_str(&text)
             .map_err(|error| Error::new(error).about(format!("`{}/run.json`", folder.display())))?;
         if settings.format > FORMAT {
-            return Err(Error::new(format!("`{}` was written by a newer `skills`", folder.display())).hint("upgrade"));
+            return Err(Error::new(format!(
+                "`{}` was written by a newer `skills`",
+                folder.display()
+            ))
+            .hint("upgrade"));
         }
-        Ok(Self { folder: std::path::absolute(folder)?, settings })
+        Ok(Self {
+            folder: std::path::absolute(folder)?,
+            settings,
+        })
     }
 
     pub fn save(&self) -> Result<()> {
-        fs::write_atomically(&self.folder.join("run.json"), serde_json::to_string_pretty(&self.settings)?.as_bytes())
+        fs::write_atomically(
+            &self.folder.join("run.json"),
+            serde_json::to_string_pretty(&self.settings)?.as_bytes(),
+        )
     }
 
     /// Takes the run for this process, until the result is dropped or the process dies.
     pub(super) fn claim(&self) -> Result<std::fs::File> {
         let file = fs_err::File::open(&self.folder)?.into_file();
         // `status` holds the lock for an instant.
-        let is_ours = (0..50)
-            .any(|_| file.try_lock().inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(10))).is_ok());
-        is_ours
-            .then_some(file)
-            .ok_or_else(|| Error::new("the run is already going").hint("`skills optimize status` shows it"))
+        let is_ours = (0..50).any(|_| {
+            file.try_lock()
+                .inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(10)))
+                .is_ok()
+        });
+        is_ours.then_some(file).ok_or_else(|| {
+            Error::new("the run is already going").hint("`skills optimize status` shows it")
+        })
     }
 
     pub fn is_running(&self) -> bool {
@@ -177,32 +202,55 @@ impl Run {
     }
 
     pub(super) fn best_file(&self) -> PathBuf {
-        self.folder.join(format!("best.{}", self.settings.backend.extension()))
+        self.folder
+            .join(format!("best.{}", self.settings.backend.extension()))
     }
 
     /// Every finished attempt. A last line that a kill cut short is no attempt.
     pub(super) fn attempts(&self) -> Result<Vec<Attempt>> {
         let path = self.folder.join("log.jsonl");
-        let log = if path.exists() { fs_err::read(path)? } else { Vec::new() };
-        Ok(log.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+        let log = if path.exists() {
+            fs_err::read(path)?
+        } else {
+            Vec::new()
+        };
+        Ok(log
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect())
     }
 
     pub(super) fn append(&self, attempt: &Attempt) -> Result<()> {
         let path = self.folder.join("log.jsonl");
-        let is_torn = std::fs::read(&path).is_ok_and(|log| log.last().is_some_and(|last| *last != b'\n'));
-        let mut log = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
-        log.write_all(format!("{}{}\n", if is_torn { "\n" } else { "" }, serde_json::to_string(attempt)?).as_bytes())?;
+        let is_torn =
+            std::fs::read(&path).is_ok_and(|log| log.last().is_some_and(|last| *last != b'\n'));
+        let mut log = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)?;
+        log.write_all(
+            format!(
+                "{}{}\n",
+                if is_torn { "\n" } else { "" },
+                serde_json::to_string(attempt)?
+            )
+            .as_bytes(),
+        )?;
         Ok(log.sync_data()?)
     }
 
     pub(super) fn set_state(&self, state: State, error: Option<&str>) -> Result<()> {
-        fs::write_atomically(&self.folder.join("state.json"), &serde_json::to_vec(&(state, error))?)
+        fs::write_atomically(
+            &self.folder.join("state.json"),
+            &serde_json::to_vec(&(state, error))?,
+        )
     }
 
     pub fn status(&self) -> Result<Status> {
         let is_running = self.is_running();
-        let recorded =
-            std::fs::read(self.folder.join("state.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let recorded = std::fs::read(self.folder.join("state.json"))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let (state, error) = match recorded {
             _ if is_running => (State::Running, None),
             None | Some((State::Running, _)) => (State::Interrupted, None),
@@ -211,7 +259,12 @@ impl Run {
         let all = self.attempts()?;
         let seed = all.iter().find(|attempt| attempt.child_id == 0).cloned();
         let best = best(&all).and_then(|best| {
-            let (time_ms, before) = (best.time_ms?, seed.as_ref().and_then(|seed| seed.time_ms).or(best.baseline_ms));
+            let (time_ms, before) = (
+                best.time_ms?,
+                seed.as_ref()
+                    .and_then(|seed| seed.time_ms)
+                    .or(best.baseline_ms),
+            );
             Some(Best {
                 child_id: best.child_id,
                 time_ms,
@@ -225,7 +278,10 @@ impl Run {
             error,
             best,
             seed,
-            attempts: all.into_iter().filter(|attempt| attempt.child_id > 0).collect(),
+            attempts: all
+                .into_iter()
+                .filter(|attempt| attempt.child_id > 0)
+                .collect(),
         })
     }
 }
@@ -235,8 +291,13 @@ impl Attempt {
     pub(super) fn beats(&self, other: &Self) -> bool {
         /// Two runs of one kernel differ by about this much, however steady each looks.
         const LEAST_NOISE: f64 = 0.03;
-        let noise = (2.0 * (self.spread.unwrap_or(0.0) + other.spread.unwrap_or(0.0))).max(LEAST_NOISE);
-        self.time_ms.is_some_and(|time| other.time_ms.is_none_or(|other| time * (1.0 + noise) < other))
+        let noise =
+            (2.0 * (self.spread.unwrap_or(0.0) + other.spread.unwrap_or(0.0))).max(LEAST_NOISE);
+        self.time_ms.is_some_and(|time| {
+            other
+                .time_ms
+                .is_none_or(|other| time * (1.0 + noise) < other)
+        })
     }
 }
 
@@ -245,5 +306,9 @@ pub(super) fn best(attempts: &[Attempt]) -> Option<&Attempt> {
 }
 
 fn newest() -> Option<u32> {
-    std::fs::read_dir(RUNS).ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).max()
+    std::fs::read_dir(RUNS)
+        .ok()?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .max()
 }

@@ -49,7 +49,11 @@ enum Piece {
 }
 
 impl Draft {
-    pub(super) fn fit(&self, template: &minijinja::Template, budget: Option<usize>) -> Result<Prompt> {
+    pub(super) fn fit(
+        &self,
+        template: &minijinja::Template,
+        budget: Option<usize>,
+    ) -> Result<Prompt> {
         let (pieces, budget) = (self.by_priority(), budget.unwrap_or(usize::MAX));
         let whole = self.render(template, &pieces.iter().copied().collect())?;
         if whole.tokens <= budget {
@@ -62,14 +66,17 @@ impl Draft {
                 "the prompt needs {} tokens before any skill is added, and the budget is {budget}",
                 best.tokens
             ));
-            return Err(problem.hint("raise `--budget`, or shorten the task, the source or the error"));
+            return Err(
+                problem.hint("raise `--budget`, or shorten the task, the source or the error")
+            );
         }
         // Pieces are taken in runs that double while they fit, which keeps the number of renderings small.
         let (mut rest, mut run) = (&pieces[..], 4);
         while !rest.is_empty() {
             let (taken, after) = rest.split_at(run.min(rest.len()));
             let trial: BTreeSet<_> = kept.iter().chain(taken).copied().collect();
-            let is_hopeless = taken.iter().map(|piece| self.cost(*piece)).sum::<usize>() > budget - best.tokens + 20;
+            let is_hopeless = taken.iter().map(|piece| self.cost(*piece)).sum::<usize>()
+                > budget - best.tokens + 20;
             match if is_hopeless {
                 None
             } else {
@@ -95,23 +102,40 @@ impl Draft {
         // Each skill's best section comes before any skill's second best.
         let sections = |test: &dyn Fn(&DraftSkill) -> bool| {
             let mut pieces = Vec::new();
-            for (index, skill) in self.skills.iter().enumerate().filter(|(_, skill)| test(skill)) {
+            for (index, skill) in self
+                .skills
+                .iter()
+                .enumerate()
+                .filter(|(_, skill)| test(skill))
+            {
                 let mut order: Vec<_> = (0..skill.sections.len()).collect();
                 order[1.min(skill.sections.len())..]
                     .sort_by(|a, b| skill.sections[*b].2.total_cmp(&skill.sections[*a].2));
                 pieces.extend(
-                    order.into_iter().enumerate().map(|(rank, section)| (rank, Piece::Section(index, section))),
+                    order
+                        .into_iter()
+                        .enumerate()
+                        .map(|(rank, section)| (rank, Piece::Section(index, section))),
                 );
             }
             pieces.sort_by_key(|(rank, _)| *rank);
-            pieces.into_iter().map(|(_, piece)| piece).collect::<Vec<_>>()
+            pieces
+                .into_iter()
+                .map(|(_, piece)| piece)
+                .collect::<Vec<_>>()
         };
-        let (primary, rules) =
-            (sections(&|skill| skill.is_primary), (0..self.rules.len()).map(Piece::Rules).collect::<Vec<_>>());
-        let leading = (2 * self.skills.iter().filter(|skill| skill.is_primary).count()).min(primary.len());
+        let (primary, rules) = (
+            sections(&|skill| skill.is_primary),
+            (0..self.rules.len()).map(Piece::Rules).collect::<Vec<_>>(),
+        );
+        let leading =
+            (2 * self.skills.iter().filter(|skill| skill.is_primary).count()).min(primary.len());
         let (first_rules, other_rules) = rules.split_at(1.min(rules.len()));
         [
-            (0..self.findings.len()).map(Piece::Finding).chain((0..self.remedies.len()).map(Piece::Remedy)).collect(),
+            (0..self.findings.len())
+                .map(Piece::Finding)
+                .chain((0..self.remedies.len()).map(Piece::Remedy))
+                .collect(),
             primary[..leading].to_vec(),
             first_rules.to_vec(),
             primary[leading..].to_vec(),
@@ -139,10 +163,22 @@ impl Draft {
                 omitted.push(skill.name.clone());
                 continue;
             }
-            let titles: Vec<_> = left.into_iter().map(|(_, (title, ..))| text::one_line(title, 40)).collect();
-            omitted_sections.extend(titles.iter().map(|title| format!("{}: {title}", skill.name)));
+            let titles: Vec<_> = left
+                .into_iter()
+                .map(|(_, (title, ..))| text::one_line(title, 40))
+                .collect();
+            omitted_sections.extend(
+                titles
+                    .iter()
+                    .map(|title| format!("{}: {title}", skill.name)),
+            );
             let mut value = json!(skill);
-            value["body"] = shown.into_iter().map(|(_, (_, text, _))| text.as_str()).collect::<String>().trim().into();
+            value["body"] = shown
+                .into_iter()
+                .map(|(_, (_, text, _))| text.as_str())
+                .collect::<String>()
+                .trim()
+                .into();
             value["omitted_sections"] = titles.into();
             included.push(skill.name.clone());
             skills.push(value);
@@ -162,27 +198,46 @@ impl Draft {
             .filter(|(index, _)| kept.contains(&Piece::Rules(*index)))
             .flat_map(|(_, group)| group)
             .collect();
-        let (findings, kernel) =
-            (pick(&self.findings, Piece::Finding), self.kernel.as_ref().filter(|_| kept.contains(&Piece::Kernel)));
+        let (findings, kernel) = (
+            pick(&self.findings, Piece::Finding),
+            self.kernel
+                .as_ref()
+                .filter(|_| kept.contains(&Piece::Kernel)),
+        );
         let counted = [
-            (self.rules.iter().flatten().count() - rules.len(), "lint rule"),
+            (
+                self.rules.iter().flatten().count() - rules.len(),
+                "lint rule",
+            ),
             (self.findings.len() - findings.len(), "finding"),
-            (usize::from(self.kernel.is_some() && kernel.is_none()), "reference kernel"),
+            (
+                usize::from(self.kernel.is_some() && kernel.is_none()),
+                "reference kernel",
+            ),
         ];
         let left_out: Vec<_> = omitted
             .iter()
             .cloned()
-            .chain(counted.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(count, noun)))
+            .chain(
+                counted
+                    .into_iter()
+                    .filter(|(count, _)| *count > 0)
+                    .map(|(count, noun)| text::count(count, noun)),
+            )
             .collect();
         let mut context = json!({
             "skills": skills, "findings": findings, "remedies": pick(&self.remedies, Piece::Remedy), "rules": rules, "kernel": kernel,
             "index": pick(&self.index, Piece::Entry), "omitted": left_out,
         });
-        context
-            .as_object_mut()
-            .into_iter()
-            .for_each(|context| context.extend(self.fixed.as_object().cloned().unwrap_or_default()));
-        let prompt = template.render(Serde(&context)).map_err(super::template_error)?.trim().to_owned() + "\n";
+        context.as_object_mut().into_iter().for_each(|context| {
+            context.extend(self.fixed.as_object().cloned().unwrap_or_default())
+        });
+        let prompt = template
+            .render(Serde(&context))
+            .map_err(super::template_error)?
+            .trim()
+            .to_owned()
+            + "\n";
         Ok(Prompt {
             tokens: tokens::estimate(&prompt),
             prompt,

@@ -38,13 +38,24 @@ pub struct FixtureLine {
 impl Overview {
     pub fn of(skill: Skill) -> Self {
         let location = &skill.location;
-        let rule = |(id, file): (String, std::path::PathBuf)| match Rule::load(&skill.name, location, &id, &file) {
+        let rule = |(id, file): (String, std::path::PathBuf)| match Rule::load(
+            &skill.name,
+            location,
+            &id,
+            &file,
+        ) {
             Ok(rule) => RuleLine {
                 id,
-                severity: rule.severity(Platforms::ALL).map_or("off", |severity| severity.name()),
+                severity: rule
+                    .severity(Platforms::ALL)
+                    .map_or("off", |severity| severity.name()),
                 summary: rule.summary(),
             },
-            Err(problem) => RuleLine { id, severity: "broken", summary: problem.message },
+            Err(problem) => RuleLine {
+                id,
+                severity: "broken",
+                summary: problem.message,
+            },
         };
         let fixture = |id: String| match Fixture::load(location, &id) {
             Ok(Fixture { spec, .. }) => FixtureLine {
@@ -52,9 +63,11 @@ impl Overview {
                 backends: spec.kernels.iter().map(|kernel| kernel.backend).collect(),
                 description: spec.description,
             },
-            Err(problem) => {
-                FixtureLine { id, backends: Vec::new(), description: format!("broken: {}", problem.message) }
-            }
+            Err(problem) => FixtureLine {
+                id,
+                backends: Vec::new(),
+                description: format!("broken: {}", problem.message),
+            },
         };
         Self {
             path: location.folder().to_string_lossy().into_owned(),
@@ -72,13 +85,21 @@ impl Overview {
 
 impl std::fmt::Display for Overview {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let version = self.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-        writeln!(f, "{}{version} ({})\n{}\n\n{}", self.name, self.path, self.description, self.body)?;
+        let version = self
+            .version
+            .as_ref()
+            .map(|version| format!(" {version}"))
+            .unwrap_or_default();
+        writeln!(
+            f,
+            "{}{version} ({})\n{}\n\n{}",
+            self.name, self.path, self.description, self.body
+        )?;
         if !self.rules.is_empty() {
             writeln!(f, "\n## Lint rules\n")?;
-            self.rules
-                .iter()
-                .try_for_each(|rule| writeln!(f, "- `{}` ({}): {}", rule.id, rule.severity, rule.summary))?;
+            self.rules.iter().try_for_each(|rule| {
+                writeln!(f, "- `{}` ({}): {}", rule.id, rule.severity, rule.summary)
+            })?;
         }
         if !self.fixtures.is_empty() {
             writeln!(f, "\n## Fixtures\n")?;

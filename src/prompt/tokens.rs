@@ -21,12 +21,18 @@ pub fn estimate(text: &str) -> usize {
             ' ' => Class::Space,
             _ => Class::Other,
         };
-        run = if class == previous || (previous, class, run) == (Class::Upper, Class::Lower, 0) { run + 1 } else { 0 };
+        run = if class == previous || (previous, class, run) == (Class::Upper, Class::Lower, 0) {
+            run + 1
+        } else {
+            0
+        };
         halves += match class {
             Class::Lower => 2 * usize::from(run % 6 == 0),
             Class::Upper => 2 * usize::from(run % 3 == 0),
             // A space does not join the number after it, as it does a word.
-            Class::Digit => 2 * usize::from(run % 3 == 0) + 2 * usize::from(previous == Class::Space),
+            Class::Digit => {
+                2 * usize::from(run % 3 == 0) + 2 * usize::from(previous == Class::Space)
+            }
             Class::Space => 2 * usize::from(run % 16 == 1),
             Class::Other if character.is_ascii() => 2,
             Class::Other if ('\u{3000}'..='\u{FFEF}').contains(&character) => 3,

@@ -45,17 +45,37 @@ impl Rule {
     /// The id and path of each rule file in a skill.
     pub fn files(location: &Location) -> Vec<(String, PathBuf)> {
         let is_yaml = |name: &String| matches!(fs::extension(name).as_str(), "yaml" | "yml");
-        let file = |name: String| (name[..name.rfind('.').unwrap_or(0)].to_owned(), Path::new("rules").join(name));
-        location.list("rules").into_iter().filter(is_yaml).map(file).collect()
+        let file = |name: String| {
+            (
+                name[..name.rfind('.').unwrap_or(0)].to_owned(),
+                Path::new("rules").join(name),
+            )
+        };
+        location
+            .list("rules")
+            .into_iter()
+            .filter(is_yaml)
+            .map(file)
+            .collect()
     }
 
-    pub fn load(skill: &str, location: &Location, id: &str, relative: &Path) -> Result<Self, Box<Diagnostic>> {
+    pub fn load(
+        skill: &str,
+        location: &Location,
+        id: &str,
+        relative: &Path,
+    ) -> Result<Self, Box<Diagnostic>> {
         let path = location.folder().join(relative);
-        let text = location.read_text(relative).map_err(|error| Diagnostic::unreadable(&path, error))?;
+        let text = location
+            .read_text(relative)
+            .map_err(|error| Diagnostic::unreadable(&path, error))?;
         let file = SourceFile::new(&path, &text);
         Self::compile(skill, id, yaml::parse(&file)?).map_err(|(key, error)| {
             let problem = file.error(yaml::locate(&text, [key]), "invalid-rule", error.message);
-            Box::new(Diagnostic { help: error.hint, ..problem })
+            Box::new(Diagnostic {
+                help: error.hint,
+                ..problem
+            })
         })
     }
 
@@ -63,45 +83,116 @@ impl Rule {
     fn compile(skill: &str, id: &str, spec: RuleSpec) -> Result<Self, (&'static str, Error)> {
         let at = |key| move |error| (key, error);
         let kind = Kind::named(&spec.on).map_err(at("on"))?;
-        let platforms = narrow(spec.targets.iter().copied().map(Target::platforms).collect(), &spec.versions);
+        let platforms = narrow(
+            spec.targets
+                .iter()
+                .copied()
+                .map(Target::platforms)
+                .collect(),
+            &spec.versions,
+        );
         let platforms = platforms.map_err(at("versions"))?;
-        let condition = spec.condition.as_deref().map(|source| compile_condition(kind, source));
+        let condition = spec
+            .condition
+            .as_deref()
+            .map(|source| compile_condition(kind, source));
         let condition = condition.transpose().map_err(at("where"))?;
         let cases = match &spec.severity {
-            SeveritySpec::Always(severity) => vec![Case { when: None, platforms, severity: Some(*severity) }],
+            SeveritySpec::Always(severity) => vec![Case {
+                when: None,
+                platforms,
+                severity: Some(*severity),
+            }],
             SeveritySpec::Cases(cases) => {
                 let compile = |case: &spec::CaseSpec| {
-                    let when = case.when.as_deref().map(|source| compile_condition(kind, source)).transpose()?;
-                    let named: Platforms =
-                        case.versions.iter().map(|version| version.parse()).collect::<Result<_>>()?;
-                    let platforms = if case.versions.is_empty() { platforms } else { platforms & named };
-                    Ok(Case { when, platforms, severity: case.level.severity() })
+                    let when = case
+                        .when
+                        .as_deref()
+                        .map(|source| compile_condition(kind, source))
+                        .transpose()?;
+                    let named: Platforms = case
+                        .versions
+                        .iter()
+                        .map(|version| version.parse())
+                        .collect::<Result<_>>()?;
+                    let platforms = if case.versions.is_empty() {
+                        platforms
+                    } else {
+                        platforms & named
+                    };
+                    Ok(Case {
+                        when,
+                        platforms,
+                        severity: case.level.severity(),
+                    })
                 };
-                cases.iter().map(compile).collect::<Result<_>>().map_err(at("severity"))?
+                cases
+                    .iter()
+                    .map(compile)
+                    .collect::<Result<_>>()
+                    .map_err(at("severity"))?
             }
         };
-        let fix = spec.fix.as_ref().map(|(FixSpec::Replace(source) | FixSpec::Include { include: source })| source);
-        for (key, source) in [("message", Some(&spec.message)), ("help", spec.help.as_ref()), ("fix", fix)] {
-            let Some(source) = source.filter(|source| source.contains('{')) else { continue };
-            let template: Template = EXPRESSIONS.template_from_str(source).map_err(Error::new).map_err(at(key))?;
+        let fix = spec
+            .fix
+            .as_ref()
+            .map(|(FixSpec::Replace(source) | FixSpec::Include { include: source })| source);
+        for (key, source) in [
+            ("message", Some(&spec.message)),
+            ("help", spec.help.as_ref()),
+            ("fix", fix),
+        ] {
+            let Some(source) = source.filter(|source| source.contains('{')) else {
+                continue;
+            };
+            let template: Template = EXPRESSIONS
+                .template_from_str(source)
+                .map_err(Error::new)
+                .map_err(at(key))?;
             check_names(kind, template.undeclared_variables(true)).map_err(at(key))?;
         }
-        let conditions = condition.iter().chain(cases.iter().filter_map(|case| case.when.as_ref()));
+        let conditions = condition
+            .iter()
+            .chain(cases.iter().filter_map(|case| case.when.as_ref()));
         let variables = conditions.flat_map(|condition| condition.undeclared_variables(true));
-        let settings =
-            variables.filter_map(|name| Some(name.strip_prefix("settings.")?.split('.').next()?.to_owned())).collect();
-        Ok(Self { id: id.to_owned(), skill: skill.to_owned(), kind, platforms, spec, settings, condition, cases })
+        let settings = variables
+            .filter_map(|name| {
+                Some(
+                    name.strip_prefix("settings.")?
+                        .split('.')
+                        .next()?
+                        .to_owned(),
+                )
+            })
+            .collect();
+        Ok(Self {
+            id: id.to_owned(),
+            skill: skill.to_owned(),
+            kind,
+            platforms,
+            spec,
+            settings,
+            condition,
+            cases,
+        })
     }
 
     /// Where the site in `context` breaks the rule, among `platforms`.
-    pub fn judge(&self, context: &Value, platforms: Platforms) -> Result<Verdict, minijinja::Error> {
-        let holds =
-            |condition: &Option<Condition>| match condition.as_ref().map(|condition| condition.eval(context.clone())) {
-                None => Ok(true),
-                Some(Err(error)) if error.kind() == minijinja::ErrorKind::UndefinedError => Ok(false),
-                Some(outcome) => outcome.map(|value| value.is_true()),
-            };
-        let mut verdict = [Severity::Advice, Severity::Warning, Severity::Error].map(|level| (level, Platforms::NONE));
+    pub fn judge(
+        &self,
+        context: &Value,
+        platforms: Platforms,
+    ) -> Result<Verdict, minijinja::Error> {
+        let holds = |condition: &Option<Condition>| match condition
+            .as_ref()
+            .map(|condition| condition.eval(context.clone()))
+        {
+            None => Ok(true),
+            Some(Err(error)) if error.kind() == minijinja::ErrorKind::UndefinedError => Ok(false),
+            Some(outcome) => outcome.map(|value| value.is_true()),
+        };
+        let mut verdict = [Severity::Advice, Severity::Warning, Severity::Error]
+            .map(|level| (level, Platforms::NONE));
         let mut undecided = platforms & self.platforms;
         if undecided.is_empty() || !holds(&self.condition)? {
             return Ok(verdict);
@@ -120,7 +211,11 @@ impl Rule {
 
     /// The worst severity that the rule can have on any of `platforms`.
     pub fn severity(&self, platforms: Platforms) -> Option<Severity> {
-        self.cases.iter().filter(|case| case.platforms.meets(platforms)).filter_map(|case| case.severity).max()
+        self.cases
+            .iter()
+            .filter(|case| case.platforms.meets(platforms))
+            .filter_map(|case| case.severity)
+            .max()
     }
 
     /// The help, unless it only makes sense with a site's facts filled in.
@@ -134,19 +229,31 @@ impl Rule {
 
     /// What the rule forbids, in one line.
     pub fn summary(&self) -> String {
-        text::one_line(self.spec.summary.as_ref().unwrap_or(&self.spec.message), usize::MAX)
+        text::one_line(
+            self.spec.summary.as_ref().unwrap_or(&self.spec.message),
+            usize::MAX,
+        )
     }
 }
 
 /// A target that `versions` does not mention keeps all of its versions.
 fn narrow(platforms: Platforms, versions: &[String]) -> Result<Platforms> {
-    let named: Platforms = versions.iter().map(|version| version.parse()).collect::<Result<_>>()?;
-    let unmentioned = Target::ALL.into_iter().map(Target::platforms).filter(|all| !all.meets(named)).collect();
+    let named: Platforms = versions
+        .iter()
+        .map(|version| version.parse())
+        .collect::<Result<_>>()?;
+    let unmentioned = Target::ALL
+        .into_iter()
+        .map(Target::platforms)
+        .filter(|all| !all.meets(named))
+        .collect();
     Ok(platforms & (named | unmentioned))
 }
 
 fn compile_condition(kind: Kind, source: &str) -> Result<Condition> {
-    let condition = EXPRESSIONS.compile_expression_owned(source.to_owned()).map_err(Error::new)?;
+    let condition = EXPRESSIONS
+        .compile_expression_owned(source.to_owned())
+        .map_err(Error::new)?;
     check_names(kind, condition.undeclared_variables(true))?;
     Ok(condition)
 }
@@ -163,9 +270,15 @@ fn check_names(kind: Kind, names: impl IntoIterator<Item = String>) -> Result<()
                 return Err(Error::unknown("fact", fact, kind.facts(), &known));
             }
             (variable, _)
-                if !VARIABLES.contains(&variable) && !EXPRESSIONS.globals().any(|(name, _)| name == variable) =>
+                if !VARIABLES.contains(&variable)
+                    && !EXPRESSIONS.globals().any(|(name, _)| name == variable) =>
             {
-                return Err(Error::unknown("variable", variable, VARIABLES, &format!("write `site.{variable}`")));
+                return Err(Error::unknown(
+                    "variable",
+                    variable,
+                    VARIABLES,
+                    &format!("write `site.{variable}`"),
+                ));
             }
             _ => {}
         }

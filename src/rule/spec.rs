@@ -87,7 +87,11 @@ impl Level {
 
 /// A change that is certainly right. A template that comes out empty offers no fix.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, deny_unknown_fields, expecting = "`fix` is a template, or has the one key `include`")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "`fix` is a template, or has the one key `include`"
+)]
 pub enum FixSpec {
     /// A template for the text that replaces the site.
     Replace(String),
@@ -112,7 +116,10 @@ pub enum Proof {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "an example is code, or has `code` and any of `file`, `target` and `settings`")]
+#[serde(
+    untagged,
+    expecting = "an example is code, or has `code` and any of `file`, `target` and `settings`"
+)]
 pub enum ExampleSpec {
     Code(String),
     Detailed(Example),
@@ -134,7 +141,10 @@ pub struct Example {
 impl ExampleSpec {
     pub fn example(&self) -> Example {
         match self {
-            Self::Code(code) => Example { code: code.clone(), ..Example::default() },
+            Self::Code(code) => Example {
+                code: code.clone(),
+                ..Example::default()
+            },
             Self::Detailed(example) => example.clone(),
         }
     }

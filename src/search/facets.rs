@@ -47,8 +47,14 @@ pub enum Role {
 impl Role {
     /// A category that we do not know counts as a guide, so that no skill is lost for it.
     pub fn of(skill: &Skill) -> Self {
-        let is = |key: &str, value: &str| skill.values(key).iter().any(|other| squash(other) == value);
-        match skill.values("category").first().map(|category| squash(category)).as_deref() {
+        let is =
+            |key: &str, value: &str| skill.values(key).iter().any(|other| squash(other) == value);
+        match skill
+            .values("category")
+            .first()
+            .map(|category| squash(category))
+            .as_deref()
+        {
             Some("fundamental" | "reference") => Self::Fundamental,
             Some("example" | "implementation") => Self::Example,
             Some("case") if is("case_type", "fix") || is("source", "errorfix") => Self::Fix,
@@ -67,7 +73,11 @@ impl Role {
 impl Filter {
     /// For each condition, the facets of which a skill needs one.
     pub(super) fn conditions(&self) -> Vec<Vec<String>> {
-        let implied = self.hardware.as_deref().and_then(Hardware::find).map(|hardware| hardware.backend.to_owned());
+        let implied = self
+            .hardware
+            .as_deref()
+            .and_then(Hardware::find)
+            .map(|hardware| hardware.backend.to_owned());
         let labels = [
             ("dsl", &self.dsl),
             ("backend", &self.backend),
@@ -78,13 +88,27 @@ impl Filter {
         ];
         let condition = |(key, value): (&str, &Option<String>)| {
             let value = spell(key, value.as_ref()?);
-            let family: &[&str] = if key == "dsl" && value == "triton" { &["tritoncuda", "tritonascend"] } else { &[] };
-            Some([&value, ANY].iter().chain(family).map(|value| format!("{key}:{value}")).collect())
+            let family: &[&str] = if key == "dsl" && value == "triton" {
+                &["tritoncuda", "tritonascend"]
+            } else {
+                &[]
+            };
+            Some(
+                [&value, ANY]
+                    .iter()
+                    .chain(family)
+                    .map(|value| format!("{key}:{value}"))
+                    .collect(),
+            )
         };
         labels
             .into_iter()
             .filter_map(condition)
-            .chain(self.category.iter().map(|category| vec![format!("category:{}", squash(category))]))
+            .chain(
+                self.category
+                    .iter()
+                    .map(|category| vec![format!("category:{}", squash(category))]),
+            )
             .collect()
     }
 }
@@ -108,15 +132,30 @@ pub(super) fn implied(mentions: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
         .filter(|(words, _)| words.iter().any(|word| mentions(word)))
         .flat_map(|(_, facets)| *facets);
     let condition = |key: &str| {
-        let facets = named.clone().filter(|facet| facet.starts_with(key)).map(|facet| (*facet).to_owned());
-        Some(facets.chain([format!("{key}:{ANY}")]).collect::<Vec<_>>()).filter(|facets| facets.len() > 1)
+        let facets = named
+            .clone()
+            .filter(|facet| facet.starts_with(key))
+            .map(|facet| (*facet).to_owned());
+        Some(facets.chain([format!("{key}:{ANY}")]).collect::<Vec<_>>())
+            .filter(|facets| facets.len() > 1)
     };
-    ["backend", "dsl", "hardware"].into_iter().filter_map(condition).collect()
+    ["backend", "dsl", "hardware"]
+        .into_iter()
+        .filter_map(condition)
+        .collect()
 }
 
 pub(super) fn of(skill: &Skill) -> Vec<String> {
-    let mut facets = vec![name(&skill.name), format!("category:{}", Role::of(skill).label())];
-    facets.extend(skill.values("category").iter().map(|category| format!("category:{}", squash(category))));
+    let mut facets = vec![
+        name(&skill.name),
+        format!("category:{}", Role::of(skill).label()),
+    ];
+    facets.extend(
+        skill
+            .values("category")
+            .iter()
+            .map(|category| format!("category:{}", squash(category))),
+    );
     let keys: [(&str, &[&str]); 5] = [
         ("dsl", &["dsl"]),
         ("backend", &["backend"]),
@@ -130,7 +169,11 @@ pub(super) fn of(skill: &Skill) -> Vec<String> {
             .flat_map(|written| skill.values(written))
             .map(|value| format!("{key}:{}", spell(key, &value)))
             .collect();
-        facets.extend(if values.is_empty() { vec![format!("{key}:{ANY}")] } else { values });
+        facets.extend(if values.is_empty() {
+            vec![format!("{key}:{ANY}")]
+        } else {
+            values
+        });
     }
     facets
 }

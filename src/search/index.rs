@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tantivy::schema::{Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{
+    Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+};
 use tantivy::{IndexWriter, ReloadPolicy, Searcher, TantivyDocument, Term};
 
 use super::facets::{self, Role};
@@ -68,10 +70,14 @@ impl From<tantivy::TantivyError> for Error {
 impl Index {
     /// A fresh index of the registry: the cached one, or that built again, or one in memory if there is no cache.
     pub fn open(registry: &Registry) -> Result<Self> {
-        let folder = fs::cache(&format!("index-v1/{}", &text::sha256([format!("{registry:?}")])[..32]));
+        let folder = fs::cache(&format!(
+            "index-v1/{}",
+            &text::sha256([format!("{registry:?}")])[..32]
+        ));
         let cached = folder.and_then(|folder| {
             let _lock = fs::lock(&folder)?;
-            Self::cached(registry, &folder, false).or_else(|_| Self::cached(registry, &folder, true))
+            Self::cached(registry, &folder, false)
+                .or_else(|_| Self::cached(registry, &folder, true))
         });
         cached.or_else(|_| Self::in_memory(registry))
     }
@@ -83,7 +89,10 @@ impl Index {
     }
 
     fn cached(registry: &Registry, folder: &Path, is_rebuilt: bool) -> Result<Self> {
-        let base = registry.roots.first().map_or(Path::new("/"), |(_, root)| root);
+        let base = registry
+            .roots
+            .first()
+            .map_or(Path::new("/"), |(_, root)| root);
         let read = |name: &str| fs_err::read(folder.join(name));
         if is_rebuilt {
             fs_err::read_dir(folder)?.try_for_each(|entry| fs_err::remove_file(entry?.path()))?;
@@ -97,8 +106,12 @@ impl Index {
         if !is_rebuilt {
             // The index's own files are stamped too, so damage to them shows before they are read.
             let stamps = read(STAMPS)?;
-            let (own, sources) =
-                stamps.split_at(stamps.iter().position(|byte| *byte == b'\n').ok_or_else(|| Error::new("no stamps"))?);
+            let (own, sources) = stamps.split_at(
+                stamps
+                    .iter()
+                    .position(|byte| *byte == b'\n')
+                    .ok_or_else(|| Error::new("no stamps"))?,
+            );
             if own != seal(folder, &sources[1..])?.as_bytes() {
                 return Err(Error::new("the index is damaged, or is another program's"));
             }
@@ -113,18 +126,28 @@ impl Index {
         fs_err::write(folder.join(CONTENTS), serde_json::to_vec(&contents)?)?;
         fs_err::write(folder.join(PROBLEMS), serde_json::to_vec(&problems)?)?;
         let stamps = freshness::encode(base, &stamps);
-        fs_err::write(folder.join(STAMPS), [seal(folder, &stamps)?.as_bytes(), b"\n", &stamps].concat())?;
+        fs_err::write(
+            folder.join(STAMPS),
+            [seal(folder, &stamps)?.as_bytes(), b"\n", &stamps].concat(),
+        )?;
         Self::new(&index, problems)
     }
 
     fn new(index: &tantivy::Index, problems: Vec<Problem>) -> Result<Self> {
-        let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
+        let searcher = index
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .try_into()?
+            .searcher();
         let diagnostic = |Problem(path, line, column, message)| Diagnostic {
             line,
             column,
             ..Diagnostic::new(path, Severity::Error, "invalid-skill", message)
         };
-        Ok(Self { searcher, problems: problems.into_iter().map(diagnostic).collect() })
+        Ok(Self {
+            searcher,
+            problems: problems.into_iter().map(diagnostic).collect(),
+        })
     }
 }
 
@@ -138,15 +161,21 @@ fn seal(folder: &Path, stamps: &[u8]) -> Result<String> {
         .chain([std::env::current_exe()?])
         .collect();
     files.sort();
-    let facts =
-        files.iter().map(|file| fs_err::metadata(file).and_then(|metadata| Ok((metadata.len(), metadata.modified()?))));
-    Ok(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, (facts.collect::<Result<Vec<_>, _>>()?, stamps))
-        .to_string())
+    let facts = files.iter().map(|file| {
+        fs_err::metadata(file).and_then(|metadata| Ok((metadata.len(), metadata.modified()?)))
+    });
+    Ok(std::hash::BuildHasher::hash_one(
+        &rustc_hash::FxBuildHasher,
+        (facts.collect::<Result<Vec<_>, _>>()?, stamps),
+    )
+    .to_string())
 }
 
 fn schema() -> Schema {
     let terms = TextOptions::default().set_indexing_options(
-        TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs),
+        TextFieldIndexing::default()
+            .set_tokenizer("whitespace")
+            .set_index_option(IndexRecordOption::WithFreqs),
     );
     let mut schema = Schema::builder();
     schema.add_text_field("text", terms.clone());
@@ -176,31 +205,62 @@ fn update(
         let folder = location.folder();
         // Rules behind a link are in no folder that was walked.
         let has_rules = with_rules.contains(folder.as_path()) || folder.is_symlink();
-        let rules = if has_rules { Rule::files(location) } else { Vec::new() };
+        let rules = if has_rules {
+            Rule::files(location)
+        } else {
+            Vec::new()
+        };
         let files = std::iter::once(location.file())
             .chain(has_rules.then(|| folder.join("rules")))
             .chain(rules.into_iter().map(|(_, file)| folder.join(file)));
-        files.filter(|_| !location.is_builtin()).map(|file| (file.clone(), clock.stamp(&file))).collect()
+        files
+            .filter(|_| !location.is_builtin())
+            .map(|file| (file.clone(), clock.stamp(&file)))
+            .collect()
     };
     let stamps: Vec<_> = located.skills.par_iter().map(stamp).collect();
     let combined = |stamps: &Stamps| {
         stamps
             .iter()
-            .try_fold(1_u64, |sum, (_, stamp)| (*stamp != UNSURE).then(|| sum.rotate_left(7) ^ stamp))
+            .try_fold(1_u64, |sum, (_, stamp)| {
+                (*stamp != UNSURE).then(|| sum.rotate_left(7) ^ stamp)
+            })
             .unwrap_or(UNSURE)
     };
-    let keys: Vec<_> =
-        located.skills.iter().map(|(_, location)| location.file().to_string_lossy().into_owned()).collect();
-    let old = std::mem::replace(contents, keys.iter().cloned().zip(stamps.iter().map(combined)).collect());
-    let is_kept = |key: &str| old.get(key).is_some_and(|stamp| *stamp != UNSURE && contents.get(key) == Some(stamp));
-    let changed: Vec<_> = located.skills.iter().zip(&keys).filter(|(_, key)| !is_kept(key)).collect();
+    let keys: Vec<_> = located
+        .skills
+        .iter()
+        .map(|(_, location)| location.file().to_string_lossy().into_owned())
+        .collect();
+    let old = std::mem::replace(
+        contents,
+        keys.iter()
+            .cloned()
+            .zip(stamps.iter().map(combined))
+            .collect(),
+    );
+    let is_kept = |key: &str| {
+        old.get(key)
+            .is_some_and(|stamp| *stamp != UNSURE && contents.get(key) == Some(stamp))
+    };
+    let changed: Vec<_> = located
+        .skills
+        .iter()
+        .zip(&keys)
+        .filter(|(_, key)| !is_kept(key))
+        .collect();
     problems.retain(|Problem(path, ..)| is_kept(&path.to_string_lossy()));
     let mut failures = located.problems;
     if !changed.is_empty() || old.len() != contents.len() {
         let threads = (changed.len() / 500).clamp(1, rayon::current_num_threads().min(4));
-        let mut writer: IndexWriter = index.writer_with_num_threads(threads, threads * (48 << 20))?;
-        old.keys().filter(|key| !is_kept(key)).for_each(|key| _ = writer.delete_term(Term::from_field_text(KEY, key)));
-        let add = |((scope, location), key): (&(Scope, Location), &String)| match Skill::load(location.clone()) {
+        let mut writer: IndexWriter =
+            index.writer_with_num_threads(threads, threads * (48 << 20))?;
+        old.keys()
+            .filter(|key| !is_kept(key))
+            .for_each(|key| _ = writer.delete_term(Term::from_field_text(KEY, key)));
+        let add = |((scope, location), key): (&(Scope, Location), &String)| match Skill::load(
+            location.clone(),
+        ) {
             Ok(skill) => documents(&skill, *scope, key)?
                 .into_iter()
                 .try_for_each(|document| writer.add_document(document).map(drop))
@@ -208,17 +268,35 @@ fn update(
                 .map_err(Error::from),
             Err(problem) => Ok(Some(*problem)),
         };
-        failures.extend(changed.into_par_iter().map(add).collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        failures.extend(
+            changed
+                .into_par_iter()
+                .map(add)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten(),
+        );
         writer.commit()?;
         writer.wait_merging_threads()?;
     }
     problems.extend(failures.into_iter().map(|failure| {
-        Problem(failure.path.to_string_lossy().into_owned().into(), failure.line, failure.column, failure.message)
+        Problem(
+            failure.path.to_string_lossy().into_owned().into(),
+            failure.line,
+            failure.column,
+            failure.message,
+        )
     }));
-    let folders: Vec<_> =
-        located.folders.into_par_iter().map(|folder| (folder.clone(), clock.stamp(&folder))).collect();
+    let folders: Vec<_> = located
+        .folders
+        .into_par_iter()
+        .map(|folder| (folder.clone(), clock.stamp(&folder)))
+        .collect();
     // A folder and the file in it are looked up one after the other, while the kernel has them at hand.
-    let mut all: Vec<_> = folders.into_iter().chain(stamps.into_iter().flatten()).collect();
+    let mut all: Vec<_> = folders
+        .into_iter()
+        .chain(stamps.into_iter().flatten())
+        .collect();
     all.sort_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
     Ok((all, problems))
 }
@@ -238,7 +316,9 @@ fn documents(skill: &Skill, scope: Scope, key: &str) -> Result<Vec<TantivyDocume
     let document = |field, parts: &[(&str, usize)], record: &Record| -> Result<_> {
         let mut terms = String::with_capacity(parts.iter().map(|(part, _)| 2 * part.len()).sum());
         for (part, weight) in parts {
-            each_term(part, &mut |term| (0..*weight).for_each(|_| terms.extend([term, " "])));
+            each_term(part, &mut |term| {
+                (0..*weight).for_each(|_| terms.extend([term, " "]))
+            });
         }
         let mut document = TantivyDocument::new();
         document.add_text(field, terms);
@@ -264,7 +344,14 @@ fn documents(skill: &Skill, scope: Scope, key: &str) -> Result<Vec<TantivyDocume
         };
         summaries.extend([&rule.summary, "\n"]);
         let text = format!("{} {}", rule.id, rule.prevents.join("\n"));
-        documents.push(document(RULE_TEXT, &[(&text, 1)], &Record { rule: Some(rule), ..record.clone() })?);
+        documents.push(document(
+            RULE_TEXT,
+            &[(&text, 1)],
+            &Record {
+                rule: Some(rule),
+                ..record.clone()
+            },
+        )?);
     }
     let labels = ["metadata", "tags", "triggers", "category"]
         .iter()
@@ -272,10 +359,19 @@ fn documents(skill: &Skill, scope: Scope, key: &str) -> Result<Vec<TantivyDocume
         .flat_map(skill::flatten)
         .collect::<Vec<_>>()
         .join("\n");
-    let headings = markdown::headings(skill.body()).collect::<Vec<_>>().join("\n");
+    let headings = markdown::headings(skill.body())
+        .collect::<Vec<_>>()
+        .join("\n");
     documents.push(document(
         TEXT,
-        &[(&skill.name, 8), (&skill.description, 4), (&labels, 2), (&headings, 1), (skill.body(), 1), (&summaries, 1)],
+        &[
+            (&skill.name, 8),
+            (&skill.description, 4),
+            (&labels, 2),
+            (&headings, 1),
+            (skill.body(), 1),
+            (&summaries, 1),
+        ],
         &record,
     )?);
     Ok(documents)

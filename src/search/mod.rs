@@ -78,8 +78,14 @@ impl Index {
                 .map(|line| (weights.fit(line), line))
                 .max_by(|a, b| a.0.total_cmp(&b.0))
                 .map_or("", |(_, line)| line);
-            let (section, snippet) = (best.map_or("", |section| section.title).to_owned(), text::one_line(line, 200));
-            let (path, score) = (skill.location.folder().to_string_lossy().into_owned(), (score * 1e3).round() / 1e3);
+            let (section, snippet) = (
+                best.map_or("", |section| section.title).to_owned(),
+                text::one_line(line, 200),
+            );
+            let (path, score) = (
+                skill.location.folder().to_string_lossy().into_owned(),
+                (score * 1e3).round() / 1e3,
+            );
             Ok(Hit {
                 name: record.name,
                 description: record.description,
@@ -90,7 +96,10 @@ impl Index {
                 rule: record.rule,
             })
         };
-        self.rank(&query, filter, limit)?.into_iter().map(hit).collect()
+        self.rank(&query, filter, limit)?
+            .into_iter()
+            .map(hit)
+            .collect()
     }
 
     /// The best skills: the one that the query names, those with a rule that it quotes, then the rest by score.
@@ -99,13 +108,29 @@ impl Index {
         let scored = self.score(TEXT, query, &allowed)?;
         let top = scored.first().map_or(0.0, |(score, _)| *score);
         let mut ranked: Vec<Ranked> = Vec::new();
-        for address in self.having(&facets::name(query.text.trim()))?.into_iter().filter(|address| allowed(*address)) {
-            ranked.push(Ranked { record: self.record(address)?, score: top + 2.0 });
+        for address in self
+            .having(&facets::name(query.text.trim()))?
+            .into_iter()
+            .filter(|address| allowed(*address))
+        {
+            ranked.push(Ranked {
+                record: self.record(address)?,
+                score: top + 2.0,
+            });
         }
-        ranked.extend(self.quoted_rules(query, filter)?.into_iter().map(|record| Ranked { record, score: top + 1.0 }));
+        ranked.extend(
+            self.quoted_rules(query, filter)?
+                .into_iter()
+                .map(|record| Ranked {
+                    record,
+                    score: top + 1.0,
+                }),
+        );
         let is_weak = ranked.is_empty() && query.unknown_share >= 0.5;
         // Documents are in no fixed order, so all that tie with the last one are read before any is cut.
-        let last = scored.get(limit.saturating_mul(2).saturating_add(8)).map_or(0.0, |(score, _)| *score);
+        let last = scored
+            .get(limit.saturating_mul(2).saturating_add(8))
+            .map_or(0.0, |(score, _)| *score);
         for (score, address) in scored.into_iter().take_while(|(score, _)| *score >= last) {
             let record = self.record(address)?;
             // One word in passing is no answer to a query that is mostly about something else.
@@ -118,12 +143,14 @@ impl Index {
             }
         }
         ranked.sort_by(|a, b| {
-            b.score
-                .total_cmp(&a.score)
-                .then_with(|| (a.record.scope, &a.record.file).cmp(&(b.record.scope, &b.record.file)))
+            b.score.total_cmp(&a.score).then_with(|| {
+                (a.record.scope, &a.record.file).cmp(&(b.record.scope, &b.record.file))
+            })
         });
         let mut seen = BTreeSet::new();
-        let is_new = |Ranked { record, .. }: &Ranked| seen.insert((record.name.clone(), record.description.clone()));
+        let is_new = |Ranked { record, .. }: &Ranked| {
+            seen.insert((record.name.clone(), record.description.clone()))
+        };
         Ok(ranked
             .into_iter()
             .filter(|ranked| ranked.record.rule.is_some() || !self.is_shadowed(&ranked.record))
@@ -136,12 +163,20 @@ impl Index {
     pub fn quoted_rules(&self, query: &Query, filter: &Filter) -> Result<Vec<Record>> {
         let quoted = |message: &String| {
             let words: BTreeSet<_> = terms(message).into_iter().collect();
-            let found = words.iter().filter(|word| query.weights.contains_key(*word)).count();
-            Some((found * 100 / words.len().max(1), found))
-                .filter(|(share, _)| *share >= 70 && (found >= 3 || query.text.contains(message.as_str())))
+            let found = words
+                .iter()
+                .filter(|word| query.weights.contains_key(*word))
+                .count();
+            Some((found * 100 / words.len().max(1), found)).filter(|(share, _)| {
+                *share >= 70 && (found >= 3 || query.text.contains(message.as_str()))
+            })
         };
         let mut rules = Vec::new();
-        for (_, address) in self.score(RULE_TEXT, query, &self.meeting(&filter.conditions())?)?.into_iter().take(8) {
+        for (_, address) in self
+            .score(RULE_TEXT, query, &self.meeting(&filter.conditions())?)?
+            .into_iter()
+            .take(8)
+        {
             let record = self.record(address)?;
             let fit = record.rule.as_ref().and_then(|rule| {
                 if rule.id == query.text.trim() {
@@ -153,10 +188,18 @@ impl Index {
             rules.extend(fit.map(|fit| (fit, record)));
         }
         rules.sort_by_key(|(fit, record)| {
-            (std::cmp::Reverse(*fit), record.scope, record.rule.as_ref().map(|rule| rule.id.clone()))
+            (
+                std::cmp::Reverse(*fit),
+                record.scope,
+                record.rule.as_ref().map(|rule| rule.id.clone()),
+            )
         });
         let best = rules.first().map(|((share, _), _)| *share);
-        Ok(rules.into_iter().filter(|((share, _), _)| Some(*share) == best).map(|(_, record)| record).collect())
+        Ok(rules
+            .into_iter()
+            .filter(|((share, _), _)| Some(*share) == best)
+            .map(|(_, record)| record)
+            .collect())
     }
 
     /// Every skill that passes a filter and is not shadowed, by name.
@@ -187,11 +230,9 @@ impl Index {
     pub fn find(&self, wanted: &str) -> Result<Skill> {
         let mut found = Vec::new();
         for name in [wanted, wanted.rsplit_once('@').map_or("", |(name, _)| name)] {
-            for record in self
-                .namesakes(name)?
-                .into_iter()
-                .filter(|record| registry::is_called(wanted, &record.name, record.version.as_deref()))
-            {
+            for record in self.namesakes(name)?.into_iter().filter(|record| {
+                registry::is_called(wanted, &record.name, record.version.as_deref())
+            }) {
                 found.push((record.name != wanted, record.scope, record.load()?));
             }
         }
@@ -219,26 +260,39 @@ impl Index {
             !facets[0].starts_with("hardware:")
                 && own.all(|facet| self.having(facet).is_ok_and(|found| found.is_empty()))
         };
-        filter.conditions().iter().filter(is_unknown).map(|facets| facets[0].replacen(':', " `", 1) + "`").collect()
+        filter
+            .conditions()
+            .iter()
+            .filter(is_unknown)
+            .map(|facets| facets[0].replacen(':', " `", 1) + "`")
+            .collect()
     }
 
     /// How much each term of the query says.
     pub fn weights(&self, query: &Query) -> Result<Weights> {
         let total = self.lengths(TEXT)?.0;
-        let weight =
-            |(term, weight): (&String, &f64)| Ok((term.clone(), weight * rarity(total, self.frequency(term)?)));
-        Ok(Weights(query.weights.iter().map(weight).collect::<Result<_>>()?))
+        let weight = |(term, weight): (&String, &f64)| {
+            Ok((term.clone(), weight * rarity(total, self.frequency(term)?)))
+        };
+        Ok(Weights(
+            query.weights.iter().map(weight).collect::<Result<_>>()?,
+        ))
     }
 
     fn namesakes(&self, name: &str) -> Result<Vec<Record>> {
-        self.having(&facets::name(name))?.into_iter().map(|address| self.record(address)).collect()
+        self.having(&facets::name(name))?
+            .into_iter()
+            .map(|address| self.record(address))
+            .collect()
     }
 
     fn is_shadowed(&self, record: &Record) -> bool {
         record.scope > Scope::Project
-            && self
-                .namesakes(&record.name)
-                .is_ok_and(|others| others.iter().any(|other| other.name == record.name && other.scope < record.scope))
+            && self.namesakes(&record.name).is_ok_and(|others| {
+                others
+                    .iter()
+                    .any(|other| other.name == record.name && other.scope < record.scope)
+            })
     }
 
     fn record(&self, address: DocAddress) -> Result<Record> {
@@ -255,16 +309,19 @@ impl Index {
     fn postings(&self, field: Field, term: &str) -> Result<Vec<(DocAddress, u32)>> {
         let (term, mut found) = (Term::from_field_text(field, term), Vec::new());
         for (ordinal, segment) in (0..).zip(self.searcher.segment_readers()) {
-            let Some(mut postings) =
-                segment.inverted_index(field)?.read_postings(&term, IndexRecordOption::WithFreqs)?
+            let Some(mut postings) = segment
+                .inverted_index(field)?
+                .read_postings(&term, IndexRecordOption::WithFreqs)?
             else {
                 continue;
             };
             while postings.doc() != TERMINATED {
-                found.extend(
-                    (!segment.is_deleted(postings.doc()))
-                        .then(|| (DocAddress::new(ordinal, postings.doc()), postings.term_freq())),
-                );
+                found.extend((!segment.is_deleted(postings.doc())).then(|| {
+                    (
+                        DocAddress::new(ordinal, postings.doc()),
+                        postings.term_freq(),
+                    )
+                }));
                 postings.advance();
             }
         }
@@ -272,11 +329,19 @@ impl Index {
     }
 
     fn frequency(&self, term: &str) -> Result<u32> {
-        Ok(self.postings(TEXT, term)?.len().try_into().unwrap_or(u32::MAX))
+        Ok(self
+            .postings(TEXT, term)?
+            .len()
+            .try_into()
+            .unwrap_or(u32::MAX))
     }
 
     fn having(&self, facet: &str) -> Result<Vec<DocAddress>> {
-        Ok(self.postings(FACET, facet)?.into_iter().map(|(address, _)| address).collect())
+        Ok(self
+            .postings(FACET, facet)?
+            .into_iter()
+            .map(|(address, _)| address)
+            .collect())
     }
 
     fn meeting(&self, conditions: &[Vec<String>]) -> Result<impl Fn(DocAddress) -> bool + use<>> {
@@ -289,7 +354,8 @@ impl Index {
                 .flatten()
                 .collect())
         };
-        let sets: Vec<rustc_hash::FxHashSet<DocAddress>> = conditions.iter().map(passing).collect::<Result<_>>()?;
+        let sets: Vec<rustc_hash::FxHashSet<DocAddress>> =
+            conditions.iter().map(passing).collect::<Result<_>>()?;
         Ok(move |address| sets.iter().all(|set| set.contains(&address)))
     }
 
@@ -300,11 +366,23 @@ impl Index {
             let lengths = segment.get_fieldnorms_reader(field)?;
             all.push(
                 (0..segment.max_doc())
-                    .map(|document| if segment.is_deleted(document) { 0 } else { lengths.fieldnorm(document) })
+                    .map(|document| {
+                        if segment.is_deleted(document) {
+                            0
+                        } else {
+                            lengths.fieldnorm(document)
+                        }
+                    })
                     .collect::<Vec<_>>(),
             );
         }
-        Ok((all.iter().flatten().map(|length| u32::from(*length > 0)).sum(), all))
+        Ok((
+            all.iter()
+                .flatten()
+                .map(|length| u32::from(*length > 0))
+                .sum(),
+            all,
+        ))
     }
 
     fn score(
@@ -314,25 +392,48 @@ impl Index {
         allowed: &impl Fn(DocAddress) -> bool,
     ) -> Result<Vec<(f64, DocAddress)>> {
         let (total, lengths) = self.lengths(field)?;
-        let average = lengths.iter().flatten().map(|length| f64::from(*length)).sum::<f64>() / f64::from(total.max(1));
-        let mut scores: Vec<Vec<f64>> = lengths.iter().map(|segment| vec![0.0; segment.len()]).collect();
+        let average = lengths
+            .iter()
+            .flatten()
+            .map(|length| f64::from(*length))
+            .sum::<f64>()
+            / f64::from(total.max(1));
+        let mut scores: Vec<Vec<f64>> = lengths
+            .iter()
+            .map(|segment| vec![0.0; segment.len()])
+            .collect();
         for (term, weight) in &query.weights {
             let postings = self.postings(field, term)?;
             let weight = weight * rarity(total, postings.len().try_into().unwrap_or(total));
             for (address, count) in postings {
-                let (segment, document, count) =
-                    (address.segment_ord as usize, address.doc_id as usize, f64::from(count));
+                let (segment, document, count) = (
+                    address.segment_ord as usize,
+                    address.doc_id as usize,
+                    f64::from(count),
+                );
                 scores[segment][document] += weight * count * (K1 + 1.0)
-                    / (count + K1 * (1.0 - B + B * f64::from(lengths[segment][document]) / average));
+                    / (count
+                        + K1 * (1.0 - B + B * f64::from(lengths[segment][document]) / average));
             }
         }
         let is_on_topic = self.meeting(&facets::implied(|word| query.mentions(word)))?;
         let scored = (0..).zip(scores).flat_map(|(segment, scores)| {
-            (0..).zip(scores).map(move |(document, score)| (score, DocAddress::new(segment, document)))
+            (0..)
+                .zip(scores)
+                .map(move |(document, score)| (score, DocAddress::new(segment, document)))
         });
         let scored = scored.filter(|(score, address)| *score > 0.0 && allowed(*address));
         let mut scored: Vec<_> = scored
-            .map(|(score, address)| (if is_on_topic(address) { score } else { OFF_TOPIC * score }, address))
+            .map(|(score, address)| {
+                (
+                    if is_on_topic(address) {
+                        score
+                    } else {
+                        OFF_TOPIC * score
+                    },
+                    address,
+                )
+            })
             .collect();
         scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         Ok(scored)
@@ -346,7 +447,11 @@ impl Weights {
     pub fn fit(&self, text: &str) -> f64 {
         let (mut seen, mut sum) = (Vec::new(), 0.0);
         terms::each_term(text, &mut |term| {
-            if let Some((term, weight)) = self.0.get_key_value(term).filter(|(term, _)| !seen.contains(term)) {
+            if let Some((term, weight)) = self
+                .0
+                .get_key_value(term)
+                .filter(|(term, _)| !seen.contains(term))
+            {
                 seen.push(term);
                 sum += weight;
             }

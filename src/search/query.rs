@@ -38,21 +38,29 @@ impl Index {
             .collect();
         let (mut plain, mut unknown) = (0, 0);
         if words.len() <= SHORT {
-            for word in words.iter().filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic())) {
-                let Some(term) = terms(word).pop() else { continue };
+            for word in words
+                .iter()
+                .filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()))
+            {
+                let Some(term) = terms(word).pop() else {
+                    continue;
+                };
                 plain += 1;
                 if self.frequency(&term)? == 0 {
-                    let repaired = if word.len() >= 5 { self.repair(&word.to_lowercase(), &term)? } else { Vec::new() };
+                    let repaired = if word.len() >= 5 {
+                        self.repair(&word.to_lowercase(), &term)?
+                    } else {
+                        Vec::new()
+                    };
                     unknown += i32::from(repaired.is_empty());
                     all.extend(repaired);
                 }
             }
             for [first, second] in words.array_windows() {
                 let joined = terms(&format!("{first}{second}").to_lowercase()).pop();
-                all.extend(
-                    joined
-                        .filter(|joined| !all.contains(joined) && self.frequency(joined).is_ok_and(|count| count > 0)),
-                );
+                all.extend(joined.filter(|joined| {
+                    !all.contains(joined) && self.frequency(joined).is_ok_and(|count| count > 0)
+                }));
             }
         }
         let mut query = Query {
@@ -63,7 +71,10 @@ impl Index {
         for term in &all {
             *query.weights.entry(term.clone()).or_default() += 1.0;
         }
-        query.weights.values_mut().for_each(|count| *count = 1.0 + count.ln());
+        query
+            .weights
+            .values_mut()
+            .for_each(|count| *count = 1.0 + count.ln());
         for term in translations(text, &all) {
             query.weights.entry(term).or_insert(TRANSLATED);
         }
@@ -78,10 +89,17 @@ impl Index {
             let postings = segment.inverted_index(TEXT)?;
             // A typo seldom changes the first letter, other than by swapping it with the second.
             for first in word.bytes().take(2) {
-                let mut stream = postings.terms().range().ge([first]).lt([first + 1]).into_stream()?;
+                let mut stream = postings
+                    .terms()
+                    .range()
+                    .ge([first])
+                    .lt([first + 1])
+                    .into_stream()?;
                 while let Some((term, _)) = stream.next() {
                     let Some(term) = str::from_utf8(term).ok().filter(|term| {
-                        term.len() >= 4 && term.len() <= word.len() + allowed && term.len() + 5 >= stem.len()
+                        term.len() >= 4
+                            && term.len() <= word.len() + allowed
+                            && term.len() + 5 >= stem.len()
                     }) else {
                         continue;
                     };
@@ -96,37 +114,51 @@ impl Index {
                         .chain(start)
                         .min();
                     candidates.extend(
-                        distance.filter(|distance| *distance <= allowed).map(|distance| (distance, term.to_owned())),
+                        distance
+                            .filter(|distance| *distance <= allowed)
+                            .map(|distance| (distance, term.to_owned())),
                     );
                 }
             }
         }
-        let counted = candidates
+        let counted = candidates.into_iter().map(|(distance, term)| {
+            Ok((distance, std::cmp::Reverse(self.frequency(&term)?), term))
+        });
+        if let Some((.., term)) = counted
+            .collect::<Result<Vec<_>>>()?
             .into_iter()
-            .map(|(distance, term)| Ok((distance, std::cmp::Reverse(self.frequency(&term)?), term)));
-        if let Some((.., term)) =
-            counted.collect::<Result<Vec<_>>>()?.into_iter().filter(|(_, count, _)| count.0 > 0).min()
+            .filter(|(_, count, _)| count.0 > 0)
+            .min()
         {
             return Ok(vec![term]);
         }
-        let halves = (3..word.len() - 2).map(|at| terms(&format!("{} {}", &word[..at], &word[at..])));
-        let rarer =
-            |halves: &Vec<String>| halves.iter().map(|half| self.frequency(half).unwrap_or(0)).min().unwrap_or(0);
-        Ok(halves.filter(|halves| halves.len() == 2 && rarer(halves) > 0).max_by_key(rarer).unwrap_or_default())
+        let halves =
+            (3..word.len() - 2).map(|at| terms(&format!("{} {}", &word[..at], &word[at..])));
+        let rarer = |halves: &Vec<String>| {
+            halves
+                .iter()
+                .map(|half| self.frequency(half).unwrap_or(0))
+                .min()
+                .unwrap_or(0)
+        };
+        Ok(halves
+            .filter(|halves| halves.len() == 2 && rarer(halves) > 0)
+            .max_by_key(rarer)
+            .unwrap_or_default())
     }
 }
 
 /// The terms of the other language, for each glossary entry that the query uses.
 fn translations(text: &str, typed: &[String]) -> Vec<String> {
     let mut found = Vec::new();
-    let initials: std::collections::BTreeSet<_> = typed.iter().filter_map(|term| term.get(..3)).collect();
+    let initials: std::collections::BTreeSet<_> =
+        typed.iter().filter_map(|term| term.get(..3)).collect();
     for (chinese, english) in GLOSSARY.lines().filter_map(|line| line.split_once('\t')) {
         let is_typed = |phrase: &str| {
             // Stemming the whole glossary would take longer than the search.
-            let phrase = if phrase
-                .get(..3)
-                .is_none_or(|start| initials.contains(start) || !start.bytes().all(|byte| byte.is_ascii_lowercase()))
-            {
+            let phrase = if phrase.get(..3).is_none_or(|start| {
+                initials.contains(start) || !start.bytes().all(|byte| byte.is_ascii_lowercase())
+            }) {
                 terms(phrase)
             } else {
                 Vec::new()

@@ -44,7 +44,9 @@ pub(super) fn each_term(text: &str, emit: &mut impl FnMut(&str)) {
                     matches!(c, '_' | '.' | '-') || c.is_alphanumeric() && !is_ideograph(c)
                 }
             };
-            let end = rest[start..].find(|c| !continues(c)).map_or(rest.len(), |length| start + length);
+            let end = rest[start..]
+                .find(|c| !continues(c))
+                .map_or(rest.len(), |length| start + length);
             match &rest[start..end] {
                 run if is_chinese => pairs(run, emit),
                 word if word.is_ascii() => stems.identifier(word, emit),
@@ -61,7 +63,10 @@ pub(super) fn is_ideograph(character: char) -> bool {
 
 fn pairs(run: &str, emit: &mut impl FnMut(&str)) {
     let starts = run.char_indices().map(|(start, _)| start);
-    let mut pairs = starts.clone().zip(starts.chain([run.len()]).skip(2)).peekable();
+    let mut pairs = starts
+        .clone()
+        .zip(starts.chain([run.len()]).skip(2))
+        .peekable();
     if pairs.peek().is_none() {
         emit(run);
     }
@@ -71,13 +76,20 @@ fn pairs(run: &str, emit: &mut impl FnMut(&str)) {
 impl Stems {
     /// `tl.atomicAdd` gives `tl`, `atomic`, `add`, `atomicadd` and `tlatomicadd`.
     fn identifier(&mut self, word: &str, emit: &mut impl FnMut(&str)) {
-        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !word.starts_with(|c: char| c.is_ascii_digit())
+        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+            && !word.starts_with(|c: char| c.is_ascii_digit())
         {
             return self.word(word, emit);
         }
-        let segments: Vec<_> = word.split('.').filter(|segment| !segment.is_empty()).collect();
+        let segments: Vec<_> = word
+            .split('.')
+            .filter(|segment| !segment.is_empty())
+            .collect();
         for segment in &segments {
-            let pieces: Vec<_> = segment.split(['_', '-']).filter(|piece| !piece.is_empty()).collect();
+            let pieces: Vec<_> = segment
+                .split(['_', '-'])
+                .filter(|piece| !piece.is_empty())
+                .collect();
             for piece in &pieces {
                 self.piece(piece, emit);
             }
@@ -94,7 +106,9 @@ impl Stems {
     fn piece(&mut self, piece: &str, emit: &mut impl FnMut(&str)) {
         let mut start = 0;
         for ((_, before), (at, after)) in piece.char_indices().zip(piece.char_indices().skip(1)) {
-            if before.is_lowercase() && after.is_uppercase() || before.is_ascii_digit() != after.is_ascii_digit() {
+            if before.is_lowercase() && after.is_uppercase()
+                || before.is_ascii_digit() != after.is_ascii_digit()
+            {
                 self.word(&piece[start..at], emit);
                 start = at;
             }
@@ -116,9 +130,17 @@ impl Stems {
             };
         }
         self.lower = word.to_lowercase();
-        let stem = self.known.get(self.lower.as_str()).cloned().unwrap_or_else(|| {
-            self.analyzer.token_stream(&self.lower).next().map(|token| token.text.as_str().into()).unwrap_or_default()
-        });
+        let stem = self
+            .known
+            .get(self.lower.as_str())
+            .cloned()
+            .unwrap_or_else(|| {
+                self.analyzer
+                    .token_stream(&self.lower)
+                    .next()
+                    .map(|token| token.text.as_str().into())
+                    .unwrap_or_default()
+            });
         self.known.insert(word.into(), stem);
         self.word(word, emit);
     }

@@ -27,17 +27,24 @@ pub struct Found {
 }
 
 pub fn discover(root: &Path, links: Links) -> Found {
-    let mut found = Found { folders: vec![root.to_owned()], ..Found::default() };
+    let mut found = Found {
+        folders: vec![root.to_owned()],
+        ..Found::default()
+    };
     let entries = match fs_err::read_dir(root) {
         Ok(entries) => entries,
         Err(error) => {
-            found.problems.push(Diagnostic::unreadable(root, Error::from(error)));
+            found
+                .problems
+                .push(Diagnostic::unreadable(root, Error::from(error)));
             return found;
         }
     };
     let mut children = Vec::new();
     for entry in entries.flatten() {
-        let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+        let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else {
+            continue;
+        };
         let is_followed = kind.is_symlink() && links == Links::ToSkills;
         if name.eq_ignore_ascii_case(FILE_NAME) && (kind.is_file() || is_followed) {
             found.files.push(entry.path());
@@ -56,8 +63,15 @@ pub fn discover(root: &Path, links: Links) -> Found {
         if !is_link {
             return discover(&path, links);
         }
-        let files = Some(path.join(FILE_NAME)).filter(|file| file.is_file()).into_iter().collect();
-        Found { files, folders: vec![path], problems: Vec::new() }
+        let files = Some(path.join(FILE_NAME))
+            .filter(|file| file.is_file())
+            .into_iter()
+            .collect();
+        Found {
+            files,
+            folders: vec![path],
+            problems: Vec::new(),
+        }
     };
     // Starting the thread pool costs more than reading a few folders.
     let below: Vec<Found> = if children.len() > 16 {

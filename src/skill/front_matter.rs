@@ -26,30 +26,56 @@ pub(super) fn parse(file: &SourceFile) -> Result<Parsed, Box<Diagnostic>> {
         Err((offset, message)) => {
             source = quote_colons(file, span.clone(), &mut flaws);
             let at = span.start + offset;
-            yaml::parse_text(&source).map_err(|_| file.error(at..at + 1, "invalid-yaml", message))?
+            yaml::parse_text(&source)
+                .map_err(|_| file.error(at..at + 1, "invalid-yaml", message))?
         }
     };
     let Ok(Value::Object(mut keys)) = serde_json::to_value(value) else {
-        let problem = file.error(span, "invalid-front-matter", "the front matter is not a set of keys and values");
-        return Err(problem.help("write `name: ...` and `description: ...`, each on its own line").into());
+        let problem = file.error(
+            span,
+            "invalid-front-matter",
+            "the front matter is not a set of keys and values",
+        );
+        return Err(problem
+            .help("write `name: ...` and `description: ...`, each on its own line")
+            .into());
     };
     restore_numbers(&source, &mut keys);
-    flaws.extend(plain_values(file, span.clone()).filter_map(|(key, value)| cut_short(file, key, &value)));
+    flaws.extend(
+        plain_values(file, span.clone()).filter_map(|(key, value)| cut_short(file, key, &value)),
+    );
 
-    let required =
-        |key: &str| match keys.get(key).and_then(Value::as_str).map(|value| text::one_line(value, usize::MAX)) {
-            Some(value) if !value.is_empty() => Ok(value),
-            _ => {
-                let at = yaml::locate(&file.text[span.clone()], [key]);
-                let problem = format!("the front matter has no `{key}` that is text");
-                let problem = file.error(span.start + at.start..span.start + at.end, "invalid-front-matter", problem);
-                Err(Box::new(problem.help(format!("write `{key}: \"...\"`"))))
-            }
-        };
+    let required = |key: &str| match keys
+        .get(key)
+        .and_then(Value::as_str)
+        .map(|value| text::one_line(value, usize::MAX))
+    {
+        Some(value) if !value.is_empty() => Ok(value),
+        _ => {
+            let at = yaml::locate(&file.text[span.clone()], [key]);
+            let problem = format!("the front matter has no `{key}` that is text");
+            let problem = file.error(
+                span.start + at.start..span.start + at.end,
+                "invalid-front-matter",
+                problem,
+            );
+            Err(Box::new(problem.help(format!("write `{key}: \"...\"`"))))
+        }
+    };
     let (name, description) = (required("name")?, required("description")?);
-    let version = keys.get("version").or_else(|| keys.get("metadata")?.get("version"));
+    let version = keys
+        .get("version")
+        .or_else(|| keys.get("metadata")?.get("version"));
     let version = version.and_then(Value::as_str).map(str::to_owned);
-    Ok(Parsed { name, description, version, keys, flaws, span, body_start })
+    Ok(Parsed {
+        name,
+        description,
+        version,
+        keys,
+        flaws,
+        span,
+        body_start,
+    })
 }
 
 /// What `validate` holds front matter to. Other keys are allowed, since other tools have their own.
@@ -89,17 +115,30 @@ pub fn schema() -> Schema {
 }
 
 /// The span of the YAML, and the start of the body.
-fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<(Span, usize), Box<Diagnostic>> {
+fn delimit(
+    file: &SourceFile,
+    flaws: &mut Vec<Diagnostic>,
+) -> Result<(Span, usize), Box<Diagnostic>> {
     let mut lines = lines(file.text, 0).skip_while(|(_, line)| line.trim().is_empty());
     let Some((opening, line)) = lines.next().filter(|(_, line)| line.trim() == "---") else {
-        let problem = file.error(0..1, "invalid-front-matter", "the file does not start with front matter");
-        return Err(problem.help("start it with `---`, `name: ...`, `description: ...` and `---`, a line each").into());
+        let problem = file.error(
+            0..1,
+            "invalid-front-matter",
+            "the file does not start with front matter",
+        );
+        return Err(problem
+            .help("start it with `---`, `name: ...`, `description: ...` and `---`, a line each")
+            .into());
     };
     let start = opening + line.len();
     if let Some((closing, last)) = lines.find(|(_, line)| line.starts_with("---")) {
         return Ok((start..closing, closing + last.len()));
     }
-    let problem = file.error(opening..opening + 3, "invalid-front-matter", "the front matter is never closed");
+    let problem = file.error(
+        opening..opening + 3,
+        "invalid-front-matter",
+        "the front matter is never closed",
+    );
     let problem = problem.help("end it with a line of `---`");
     // Some skills are YAML from top to bottom, with their instructions under a key. The YAML is then the body too.
     if yaml::parse_text::<serde_yaml::Mapping>(&file.text[start..]).is_err() {
@@ -110,7 +149,9 @@ fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<(Span, usiz
 }
 
 fn lines(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(start, |next, line| Some((std::mem::replace(next, *next + line.len()), line)))
+    text.split_inclusive('\n').scan(start, |next, line| {
+        Some((std::mem::replace(next, *next + line.len()), line))
+    })
 }
 
 /// The top-level keys whose values are unquoted text, with the span of each value, continuation lines included.
@@ -119,14 +160,24 @@ fn plain_values<'a>(file: &SourceFile<'a>, span: Span) -> impl Iterator<Item = (
     lines(&text[span.clone()], span.start).filter_map(move |(start, line)| {
         let (key, value) = line.split_once(": ")?;
         let value = value.trim_start();
-        let is_key = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
-        if !is_key || value.is_empty() || value.starts_with(['"', '\'', '|', '>', '[', '{', '&', '*', '!', '#']) {
+        let is_key = key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+        if !is_key
+            || value.is_empty()
+            || value.starts_with(['"', '\'', '|', '>', '[', '{', '&', '*', '!', '#'])
+        {
             return None;
         }
         let end = start + line.len();
-        let more = lines(&text[end..span.end], end).take_while(|(_, line)| line.starts_with(' ')).last();
+        let more = lines(&text[end..span.end], end)
+            .take_while(|(_, line)| line.starts_with(' '))
+            .last();
         let end = more.map_or(end, |(start, line)| start + line.len());
-        Some((key, start + line.len() - value.len()..text[..end].trim_end().len()))
+        Some((
+            key,
+            start + line.len() - value.len()..text[..end].trim_end().len(),
+        ))
     })
 }
 
@@ -136,11 +187,24 @@ fn quote_colons(file: &SourceFile, span: Span, flaws: &mut Vec<Diagnostic>) -> S
     let mut copied = span.start;
     for (key, at) in plain_values(file, span.clone()) {
         let value = &file.text[at.clone()];
-        if value.contains(": ") || value.contains(":\n") || value.ends_with(':') || value.starts_with(['`', '@']) {
-            repaired.extend([&file.text[copied..at.start], "'", &value.replace('\'', "''"), "'"]);
+        if value.contains(": ")
+            || value.contains(":\n")
+            || value.ends_with(':')
+            || value.starts_with(['`', '@'])
+        {
+            repaired.extend([
+                &file.text[copied..at.start],
+                "'",
+                &value.replace('\'', "''"),
+                "'",
+            ]);
             copied = at.end;
-            let problem = format!("`{key}` is not valid YAML without quotes, so other tools skip this skill");
-            flaws.push(file.warning(at, "unquoted-value", problem).help("put the value in double quotes"));
+            let problem =
+                format!("`{key}` is not valid YAML without quotes, so other tools skip this skill");
+            flaws.push(
+                file.warning(at, "unquoted-value", problem)
+                    .help("put the value in double quotes"),
+            );
         }
     }
     repaired + &file.text[copied..span.end]
@@ -148,11 +212,23 @@ fn quote_colons(file: &SourceFile, span: Span, flaws: &mut Vec<Diagnostic>) -> S
 
 fn cut_short(file: &SourceFile, key: &str, at: &Span) -> Option<Diagnostic> {
     let value = &file.text[at.clone()];
-    let (kept, lost) = value.split_once(" #").filter(|_| key == "description" && !value.contains(": "))?;
+    let (kept, lost) = value
+        .split_once(" #")
+        .filter(|_| key == "description" && !value.contains(": "))?;
     // With a space after the `#`, the author may well have meant a comment.
-    let severity = if lost.starts_with(' ') { Severity::Warning } else { Severity::Error };
-    let problem = "the description is cut short here, because YAML reads ` #` as the start of a comment";
-    let problem = file.diagnostic(at.start + kept.len() + 1..at.end, severity, "truncated-description", problem);
+    let severity = if lost.starts_with(' ') {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let problem =
+        "the description is cut short here, because YAML reads ` #` as the start of a comment";
+    let problem = file.diagnostic(
+        at.start + kept.len() + 1..at.end,
+        severity,
+        "truncated-description",
+        problem,
+    );
     Some(problem.help("put the description in double quotes"))
 }
 
@@ -165,14 +241,21 @@ fn restore_numbers(source: &str, keys: &mut Map<String, Value>) {
         metadata: Option<Box<Written>>,
     }
     fn has_numbers(keys: &Map<String, Value>) -> bool {
-        ["name", "version"].iter().any(|key| keys.get(*key).is_some_and(Value::is_number))
-            || keys.get("metadata").and_then(Value::as_object).is_some_and(has_numbers)
+        ["name", "version"]
+            .iter()
+            .any(|key| keys.get(*key).is_some_and(Value::is_number))
+            || keys
+                .get("metadata")
+                .and_then(Value::as_object)
+                .is_some_and(has_numbers)
     }
     fn restore(written: Written, keys: &mut Map<String, Value>) {
         for (key, text) in [("name", written.name), ("version", written.version)] {
             keys.extend(text.map(|text| (key.to_owned(), Value::String(text))));
         }
-        if let (Some(written), Some(Value::Object(keys))) = (written.metadata, keys.get_mut("metadata")) {
+        if let (Some(written), Some(Value::Object(keys))) =
+            (written.metadata, keys.get_mut("metadata"))
+        {
             restore(*written, keys);
         }
     }

@@ -29,7 +29,10 @@ impl Location {
 
     /// The location whose [`file`](Self::file) is `path`.
     pub fn from_file(path: &Path) -> Self {
-        let builtin = path.strip_prefix(BUILTIN_ROOT).ok().and_then(|path| BUILTIN.get_dir(path.parent()?));
+        let builtin = path
+            .strip_prefix(BUILTIN_ROOT)
+            .ok()
+            .and_then(|path| BUILTIN.get_dir(path.parent()?));
         builtin.map_or_else(|| Self::Disk(path.to_owned()), Self::Builtin)
     }
 
@@ -46,7 +49,11 @@ impl Location {
 
     pub fn folder(&self) -> PathBuf {
         match self {
-            Self::Disk(file) => file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref()).into(),
+            Self::Disk(file) => file
+                .parent()
+                .filter(|folder| *folder != Path::new(""))
+                .unwrap_or(".".as_ref())
+                .into(),
             Self::Builtin(folder) => Path::new(BUILTIN_ROOT).join(folder.path()),
         }
     }
@@ -66,18 +73,28 @@ impl Location {
         let path = self.folder().join(relative);
         let Self::Disk(file) = self else {
             let missing = || Error::new(format!("there is no file `{}`", path.display()));
-            return self.embedded(relative).map(<[u8]>::to_vec).ok_or_else(missing);
+            return self
+                .embedded(relative)
+                .map(<[u8]>::to_vec)
+                .ok_or_else(missing);
         };
         let is_entry_file = file.file_name() == Some(relative.as_os_str());
-        if !is_entry_file && !fs_err::canonicalize(&path)?.starts_with(fs_err::canonicalize(self.folder())?) {
-            return Err(Error::new(format!("`{}` leads out of the skill", path.display())).hint("copy the file in"));
+        if !is_entry_file
+            && !fs_err::canonicalize(&path)?.starts_with(fs_err::canonicalize(self.folder())?)
+        {
+            return Err(
+                Error::new(format!("`{}` leads out of the skill", path.display()))
+                    .hint("copy the file in"),
+            );
         }
         fs::read(&path, limit)
     }
 
     /// The bytes of a built-in skill's file.
     pub fn embedded(&self, relative: &Path) -> Option<&'static [u8]> {
-        let Self::Builtin(folder) = self else { return None };
+        let Self::Builtin(folder) = self else {
+            return None;
+        };
         Some(descend(folder, relative)?.as_file()?.contents())
     }
 
@@ -93,17 +110,30 @@ impl Location {
         let relative = relative.as_ref();
         let mut names: Vec<String> = match self {
             Self::Disk(_) => {
-                let entries = std::fs::read_dir(self.folder().join(relative)).into_iter().flatten().flatten();
-                entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+                let entries = std::fs::read_dir(self.folder().join(relative))
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+                entries
+                    .filter_map(|entry| entry.file_name().into_string().ok())
+                    .collect()
             }
             Self::Builtin(root) => {
                 let is_root = relative.as_os_str().is_empty();
-                let folder = if is_root { Some(*root) } else { descend(root, relative).and_then(DirEntry::as_dir) };
+                let folder = if is_root {
+                    Some(*root)
+                } else {
+                    descend(root, relative).and_then(DirEntry::as_dir)
+                };
                 let entries = folder.into_iter().flat_map(Dir::entries);
-                entries.filter_map(|entry| Some(entry.path().file_name()?.to_str()?.to_owned())).collect()
+                entries
+                    .filter_map(|entry| Some(entry.path().file_name()?.to_str()?.to_owned()))
+                    .collect()
             }
         };
-        names.retain(|name| !name.starts_with('.') && name != "__pycache__" && name != "node_modules");
+        names.retain(|name| {
+            !name.starts_with('.') && name != "__pycache__" && name != "node_modules"
+        });
         names.sort();
         names
     }
@@ -114,9 +144,11 @@ impl Location {
             let path = under.as_ref().join(name);
             let (is_file, is_folder) = match self {
                 Self::Builtin(_) => (self.embedded(&path).is_some(), true),
-                Self::Disk(_) => {
-                    self.folder().join(&path).symlink_metadata().map_or((false, false), |m| (m.is_file(), m.is_dir()))
-                }
+                Self::Disk(_) => self
+                    .folder()
+                    .join(&path)
+                    .symlink_metadata()
+                    .map_or((false, false), |m| (m.is_file(), m.is_dir())),
             };
             match (is_file, is_folder) {
                 (true, _) => vec![path],
@@ -136,9 +168,15 @@ fn descend(folder: &'static Dir<'static>, relative: &Path) -> Option<&'static Di
             way.pop()?;
             continue;
         }
-        let entries = way.last().map_or(folder.entries(), |entry| entry.children());
+        let entries = way
+            .last()
+            .map_or(folder.entries(), |entry| entry.children());
         let is_step = |entry: &&DirEntry| {
-            let rest = entry.path().as_os_str().as_encoded_bytes().strip_suffix(step.as_encoded_bytes());
+            let rest = entry
+                .path()
+                .as_os_str()
+                .as_encoded_bytes()
+                .strip_suffix(step.as_encoded_bytes());
             rest.is_some_and(|rest| rest.ends_with(b"/"))
         };
         way.push(entries.iter().find(is_step)?);

@@ -31,19 +31,32 @@ pub struct Report {
 pub fn locate(paths: &[PathBuf]) -> Result<(Vec<Location>, Vec<Diagnostic>)> {
     let (mut files, mut problems) = (Vec::new(), Vec::new());
     for path in paths {
-        let is_folder =
-            crate::fs::is_folder(path).map_err(|error| error.hint("name a skill, or a folder of skills"))?;
-        let found = if is_folder { skill::discover(path, Links::ToSkills) } else { skill::Found::default() };
+        let is_folder = crate::fs::is_folder(path)
+            .map_err(|error| error.hint("name a skill, or a folder of skills"))?;
+        let found = if is_folder {
+            skill::discover(path, Links::ToSkills)
+        } else {
+            skill::Found::default()
+        };
         let owner = || {
-            let is_entry = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME));
-            is_entry
-                .then(|| path.clone())
-                .or_else(|| path.ancestors().map(|folder| folder.join(skill::FILE_NAME)).find(|file| file.is_file()))
+            let is_entry = path
+                .file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME));
+            is_entry.then(|| path.clone()).or_else(|| {
+                path.ancestors()
+                    .map(|folder| folder.join(skill::FILE_NAME))
+                    .find(|file| file.is_file())
+            })
         };
         if found.files.is_empty() {
             files.extend(owner());
         }
-        files.extend(found.files.iter().map(|file| file.strip_prefix(".").unwrap_or(file).to_owned()));
+        files.extend(
+            found
+                .files
+                .iter()
+                .map(|file| file.strip_prefix(".").unwrap_or(file).to_owned()),
+        );
         problems.extend(found.problems);
     }
     if paths.len() > 1 {
@@ -56,21 +69,41 @@ pub fn locate(paths: &[PathBuf]) -> Result<(Vec<Location>, Vec<Diagnostic>)> {
 /// `registry` supplies the rules that code blocks are held to, and the skills that these may refer to.
 pub fn validate(locations: Vec<Location>, registry: &Registry) -> Result<Report> {
     let mut with_own_rules = registry.clone();
-    let with_rules: Vec<_> =
-        locations.par_iter().filter(|location| !location.is_builtin() && location.contains("rules")).collect();
-    with_own_rules.roots.splice(0..0, with_rules.into_iter().map(|location| (Scope::Folder, location.folder())));
+    let with_rules: Vec<_> = locations
+        .par_iter()
+        .filter(|location| !location.is_builtin() && location.contains("rules"))
+        .collect();
+    with_own_rules.roots.splice(
+        0..0,
+        with_rules
+            .into_iter()
+            .map(|location| (Scope::Folder, location.folder())),
+    );
     let (rules, config) = (RuleSet::load(&with_own_rules), LintConfig::default());
     let linter = Linter::new(&rules, &config, Path::new("/"), lint::Options::default())?;
-    let examples = examples::Checker { rules: &rules, linter: &linter };
+    let examples = examples::Checker {
+        rules: &rules,
+        linter: &linter,
+    };
 
-    let mut report = Report { skills: locations.len(), findings: Vec::new() };
+    let mut report = Report {
+        skills: locations.len(),
+        findings: Vec::new(),
+    };
     let check = |location| match Skill::load(location) {
-        Ok(skill) => (check_skill(&skill, &examples), Some(relations::Summary::of(skill))),
+        Ok(skill) => (
+            check_skill(&skill, &examples),
+            Some(relations::Summary::of(skill)),
+        ),
         Err(problem) => (vec![*problem], None),
     };
     let (findings, summaries): (Vec<_>, Vec<_>) = locations.into_par_iter().map(check).unzip();
     report.findings.extend(findings.into_iter().flatten());
-    relations::check(&summaries.into_iter().flatten().collect::<Vec<_>>(), registry, &mut report.findings);
+    relations::check(
+        &summaries.into_iter().flatten().collect::<Vec<_>>(),
+        registry,
+        &mut report.findings,
+    );
     diagnostic::sort(&mut report.findings);
     Ok(report)
 }
@@ -79,7 +112,11 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
     let (path, location) = (skill.location.file(), &skill.location);
     let file = SourceFile::new(&path, &skill.text);
     let mut findings = skill.flaws.clone();
-    findings.extend(Format::Skill.check(&file, &skill.front.clone().into(), |keys| skill.locate(keys)));
+    findings.extend(
+        Format::Skill.check(&file, &skill.front.clone().into(), |keys| {
+            skill.locate(keys)
+        }),
+    );
     if !skill::is_standard_name(&skill.name) {
         let problem = file.diagnostic(
             skill.locate(["name"]),
@@ -100,11 +137,19 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
     for entry in location.list("") {
         match entry.as_str() {
             "references" => {
-                for relative in
-                    location.files("references").into_iter().filter(|file| crate::fs::extension(file) == "md")
+                for relative in location
+                    .files("references")
+                    .into_iter()
+                    .filter(|file| crate::fs::extension(file) == "md")
                 {
                     with_text(location, &relative, &mut findings, |file, findings| {
-                        check_markdown(skill, file, relative.parent().unwrap_or(&relative), examples, findings);
+                        check_markdown(
+                            skill,
+                            file,
+                            relative.parent().unwrap_or(&relative),
+                            examples,
+                            findings,
+                        );
                     });
                 }
             }
@@ -118,7 +163,10 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
                                 Rule::load(&skill.name, location, &id, &relative),
                                 findings,
                             );
-                            findings.extend(rule.into_iter().flat_map(|rule| examples::check_rule(rule, file)));
+                            findings.extend(
+                                rule.into_iter()
+                                    .flat_map(|rule| examples::check_rule(rule, file)),
+                            );
                         }
                     });
                 }
@@ -130,15 +178,26 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
                         &Path::new("fixtures").join(&id).join(fixture::FILE_NAME),
                         &mut findings,
                         |file, findings| {
-                            let fixture = check_yaml(Format::Fixture, file, Fixture::load(location, &id), findings);
-                            findings.extend(fixture.iter().flat_map(|fixture| examples.check_fixture(fixture)));
+                            let fixture = check_yaml(
+                                Format::Fixture,
+                                file,
+                                Fixture::load(location, &id),
+                                findings,
+                            );
+                            findings.extend(
+                                fixture
+                                    .iter()
+                                    .flat_map(|fixture| examples.check_fixture(fixture)),
+                            );
                         },
                     );
                 }
             }
-            sop::FILE_NAME => with_text(location, entry.as_ref(), &mut findings, |file, findings| {
-                drop(check_yaml(Format::Sop, file, Sop::load(location), findings));
-            }),
+            sop::FILE_NAME => {
+                with_text(location, entry.as_ref(), &mut findings, |file, findings| {
+                    drop(check_yaml(Format::Sop, file, Sop::load(location), findings));
+                })
+            }
             _ => {}
         }
     }
@@ -191,15 +250,29 @@ fn check_markdown(
     findings.extend(hidden_characters(file));
     for (destination, at) in markdown::links(file.text) {
         let path = destination.split(['#', '?']).next().unwrap_or_default();
-        let is_local = !path.is_empty() && !path.contains([':', '{', '<', '@']) && !path.starts_with('/');
+        let is_local =
+            !path.is_empty() && !path.contains([':', '{', '<', '@']) && !path.starts_with('/');
         let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-        let exists = || [path, &decoded].iter().any(|path| skill.location.contains(folder.join(path)));
+        let exists = || {
+            [path, &decoded]
+                .iter()
+                .any(|path| skill.location.contains(folder.join(path)))
+        };
         if is_local && !exists() {
             // `[text](url)` in a skill about Markdown is a placeholder, not a file.
-            let severity = if path.contains(['.', '/']) { Severity::Error } else { Severity::Warning };
+            let severity = if path.contains(['.', '/']) {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
             findings.push(
-                file.diagnostic(at, severity, "broken-link", format!("the link to `{path}` leads nowhere"))
-                    .help("add the file, or correct the path"),
+                file.diagnostic(
+                    at,
+                    severity,
+                    "broken-link",
+                    format!("the link to `{path}` leads nowhere"),
+                )
+                .help("add the file, or correct the path"),
             );
         }
     }
@@ -208,10 +281,20 @@ fn check_markdown(
 
 fn hidden_characters(file: &SourceFile) -> Option<Diagnostic> {
     // Every hidden character starts with one of these bytes, and most Chinese does not.
-    let mut suspects =
-        file.text.bytes().enumerate().filter(|(_, byte)| matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3));
-    let (at, character) =
-        suspects.find_map(|(at, _)| Some((at, file.text[at..].chars().next().filter(|c| text::is_hidden(*c))?)))?;
+    let mut suspects = file
+        .text
+        .bytes()
+        .enumerate()
+        .filter(|(_, byte)| matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3));
+    let (at, character) = suspects.find_map(|(at, _)| {
+        Some((
+            at,
+            file.text[at..]
+                .chars()
+                .next()
+                .filter(|c| text::is_hidden(*c))?,
+        ))
+    })?;
     let count = file.text.chars().filter(|c| text::is_hidden(*c)).count();
     let problem = format!(
         "U+{:04X} is invisible or reorders text; the file has {}",

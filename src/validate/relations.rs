@@ -16,19 +16,40 @@ impl Summary {
     pub(super) fn of(mut skill: Skill) -> Self {
         let digest = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &skill.text);
         skill.drop_body();
-        skill.front.retain(|key, _| matches!(key.as_str(), "structure" | "requires" | "metadata"));
+        skill
+            .front
+            .retain(|key, _| matches!(key.as_str(), "structure" | "requires" | "metadata"));
         Self { skill, digest }
     }
 
-    fn report(&self, at: Span, severity: Severity, rule: &str, message: String, help: &str) -> Diagnostic {
-        let problem =
-            SourceFile::new(&self.skill.location.file(), &self.skill.text).diagnostic(at, severity, rule, message);
-        Diagnostic { skill: Some(self.skill.name.clone()), ..problem.help(help) }
+    fn report(
+        &self,
+        at: Span,
+        severity: Severity,
+        rule: &str,
+        message: String,
+        help: &str,
+    ) -> Diagnostic {
+        let problem = SourceFile::new(&self.skill.location.file(), &self.skill.text)
+            .diagnostic(at, severity, rule, message);
+        Diagnostic {
+            skill: Some(self.skill.name.clone()),
+            ..problem.help(help)
+        }
     }
 
     fn children(&self) -> Vec<String> {
-        let required = self.skill.requirements().into_iter().map(|requirement| requirement.name);
-        let mut children: Vec<_> = self.skill.structure("child_skills").into_iter().chain(required).collect();
+        let required = self
+            .skill
+            .requirements()
+            .into_iter()
+            .map(|requirement| requirement.name);
+        let mut children: Vec<_> = self
+            .skill
+            .structure("child_skills")
+            .into_iter()
+            .chain(required)
+            .collect();
         children.sort();
         children.dedup();
         children
@@ -38,12 +59,22 @@ impl Summary {
 pub(super) fn check(summaries: &[Summary], registry: &Registry, findings: &mut Vec<Diagnostic>) {
     let mut by_name = BTreeMap::<&str, &Summary>::new();
     for summary in summaries {
-        let (skill, first) = (&summary.skill, *by_name.entry(&summary.skill.name).or_insert(summary));
+        let (skill, first) = (
+            &summary.skill,
+            *by_name.entry(&summary.skill.name).or_insert(summary),
+        );
         // An installed copy beside its source is no rival, and a newer version is a deliberate one.
         if first.digest != summary.digest {
-            let severity = if first.skill.version == skill.version { Severity::Error } else { Severity::Warning };
-            let problem =
-                format!("the name `{}` is also used by `{}`", skill.name, first.skill.location.file().display());
+            let severity = if first.skill.version == skill.version {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            let problem = format!(
+                "the name `{}` is also used by `{}`",
+                skill.name,
+                first.skill.location.file().display()
+            );
             findings.push(summary.report(
                 skill.locate(["name"]),
                 severity,
@@ -62,18 +93,26 @@ pub(super) fn check(summaries: &[Summary], registry: &Registry, findings: &mut V
     let mut finished = BTreeSet::new();
     for (name, children) in &graph {
         let summary = by_name[name];
-        let at = summary.skill.locate([if summary.skill.front.contains_key("structure") {
-            "structure"
-        } else {
-            "metadata"
-        }]);
+        let at = summary
+            .skill
+            .locate([if summary.skill.front.contains_key("structure") {
+                "structure"
+            } else {
+                "metadata"
+            }]);
         // A hook names only the files that changed, so a child may be a sibling that was not named.
         let siblings = std::cell::LazyCell::new(|| {
             let parent = summary.skill.location.folder().join("..");
-            Registry { roots: vec![(Scope::Folder, parent)], has_builtin: false }.load()
+            Registry {
+                roots: vec![(Scope::Folder, parent)],
+                has_builtin: false,
+            }
+            .load()
         });
         for child in children.iter().filter(|child| {
-            !by_name.contains_key(child.as_str()) && elsewhere.find(child).is_err() && siblings.find(child).is_err()
+            !by_name.contains_key(child.as_str())
+                && elsewhere.find(child).is_err()
+                && siblings.find(child).is_err()
         }) {
             findings.push(summary.report(
                 at.clone(),
@@ -85,7 +124,9 @@ pub(super) fn check(summaries: &[Summary], registry: &Registry, findings: &mut V
         }
         for requirement in summary.skill.requirements() {
             if by_name.contains_key(requirement.name.as_str())
-                && !summaries.iter().any(|other| requirement.is_met_by(&other.skill))
+                && !summaries
+                    .iter()
+                    .any(|other| requirement.is_met_by(&other.skill))
             {
                 findings.push(summary.report(
                     at.clone(),
@@ -120,7 +161,11 @@ fn find_cycle<'a>(
         return Some(format!("{} -> {name}", path[start..].join(" -> ")));
     }
     path.push(name);
-    let cycle = graph.get(name).into_iter().flatten().find_map(|child| find_cycle(child, graph, path, visited));
+    let cycle = graph
+        .get(name)
+        .into_iter()
+        .flatten()
+        .find_map(|child| find_cycle(child, graph, path, visited));
     path.pop();
     cycle
 }

@@ -45,10 +45,17 @@ impl Answer {
     /// elements. Gives nothing if the reference cannot agree with itself on these inputs.
     pub(super) fn new(draws: Vec<Reference>, limit: Option<f64>) -> Option<Self> {
         let count = f64::from(u32::try_from(draws.len()).ok()?);
-        let scale =
-            (draws.iter().map(|draw| draw.exact.mean_square(|at| draw.exact.get(at))).sum::<f64>() / count).sqrt();
+        let scale = (draws
+            .iter()
+            .map(|draw| draw.exact.mean_square(|at| draw.exact.get(at)))
+            .sum::<f64>()
+            / count)
+            .sqrt();
         let worst = |draw: &Reference| {
-            draw.exact.positions().map(|at| error(&draw.rounded, &draw.exact, at, scale)).reduce(|| 0.0, f64::max)
+            draw.exact
+                .positions()
+                .map(|at| error(&draw.rounded, &draw.exact, at, scale))
+                .reduce(|| 0.0, f64::max)
         };
         let own_error = draws.iter().map(worst).fold(0.0, f64::max);
         let Reference { exact, rounded } = draws.into_iter().next()?;
@@ -62,17 +69,24 @@ impl Answer {
         };
         let limit = limit.unwrap_or(default_limit);
         let allowance = (limit * own_error.max(epsilon)).min(CEILING.max(2.0 * own_error));
-        let can_drift = matches!(rounded.layout.dtype, Dtype::F16 | Dtype::Bf16) && exact.layout.elements() >= MANY;
-        let mean_allowance =
-            can_drift.then(|| limit * mean_error(&rounded, &exact, scale).max(epsilon / WORST_OVER_MEAN));
-        (own_error < 0.25).then_some(Self { exact, scale, allowance, mean_allowance })
+        let can_drift = matches!(rounded.layout.dtype, Dtype::F16 | Dtype::Bf16)
+            && exact.layout.elements() >= MANY;
+        let mean_allowance = can_drift
+            .then(|| limit * mean_error(&rounded, &exact, scale).max(epsilon / WORST_OVER_MEAN));
+        (own_error < 0.25).then_some(Self {
+            exact,
+            scale,
+            allowance,
+            mean_allowance,
+        })
     }
 
     /// The worst element that is too far off, if any is.
     pub(super) fn compare(&self, actual: &Tensor) -> Option<Mismatch> {
         self.beyond(self.allowance, actual).or_else(|| {
-            let allowed =
-                self.mean_allowance.filter(|allowed| mean_error(actual, &self.exact, self.scale) > *allowed)?;
+            let allowed = self
+                .mean_allowance
+                .filter(|allowed| mean_error(actual, &self.exact, self.scale) > *allowed)?;
             self.beyond(allowed, actual)
         })
     }
@@ -86,16 +100,23 @@ impl Answer {
         });
         errors
             .filter(|element| element.error > allowed)
-            .reduce_with(|a, b| Mismatch { count: a.count + b.count, ..if b.error > a.error { b } else { a } })
+            .reduce_with(|a, b| Mismatch {
+                count: a.count + b.count,
+                ..if b.error > a.error { b } else { a }
+            })
     }
 
     pub(super) fn is_finite(&self) -> bool {
-        self.exact.positions().all(|position| self.exact.get(position).is_finite())
+        self.exact
+            .positions()
+            .all(|position| self.exact.get(position).is_finite())
     }
 }
 
 fn mean_error(actual: &Tensor, exact: &Tensor, scale: f64) -> f64 {
-    exact.mean_square(|at| error(actual, exact, at, scale)).sqrt()
+    exact
+        .mean_square(|at| error(actual, exact, at, scale))
+        .sqrt()
 }
 
 /// Integers, infinities and NaN must match exactly.
@@ -107,7 +128,10 @@ fn error(actual: &Tensor, exact: &Tensor, position: usize, scale: f64) -> f64 {
     } else {
         actual.element(position) == exact.element(position)
     };
-    match (is_same, exact.layout.dtype.is_float() && y.is_finite() && g.is_finite()) {
+    match (
+        is_same,
+        exact.layout.dtype.is_float() && y.is_finite() && g.is_finite(),
+    ) {
         (true, _) => 0.0,
         (_, true) => (y - g).abs() / (g.abs() + if scale > 0.0 { scale } else { 1.0 }),
         _ => f64::INFINITY,

@@ -51,15 +51,28 @@ pub(super) fn step(
 ) -> Result<Option<(&'static str, String)>> {
     let trial = &case.trials[step.trial];
     let observed = plan.file(step, "json");
-    let observed: Observed =
-        if observed.exists() { serde_json::from_slice(&fs_err::read(observed)?)? } else { Observed::default() };
+    let observed: Observed = if observed.exists() {
+        serde_json::from_slice(&fs_err::read(observed)?)?
+    } else {
+        Observed::default()
+    };
     let buffers = plan.read(planned, step)?;
-    let slots = || planned.regions.iter().map(|region| &region.slot).zip(&buffers);
+    let slots = || {
+        planned
+            .regions
+            .iter()
+            .map(|region| &region.slot)
+            .zip(&buffers)
+    };
 
     if observed.threads > 0 {
-        return Ok(Some(("escaped work", "it returned while a thread that it started was still running".into())));
+        return Ok(Some((
+            "escaped work",
+            "it returned while a thread that it started was still running".into(),
+        )));
     }
-    if let Some(operators) = fallback(suite, case, &observed).filter(|_| std::ptr::eq(case, &raw const suite.cases[0]))
+    if let Some(operators) =
+        fallback(suite, case, &observed).filter(|_| std::ptr::eq(case, &raw const suite.cases[0]))
     {
         return Ok(Some((
             "torch fallback",
@@ -67,42 +80,73 @@ pub(super) fn step(
         )));
     }
     if let Some((slot, offset)) = slots().find_map(|(slot, (_, damage))| Some((slot, (*damage)?))) {
-        return Ok(Some(("out of bounds", overrun(&format!("`{}`", slot.name), slot.layout.bytes(), offset))));
+        return Ok(Some((
+            "out of bounds",
+            overrun(&format!("`{}`", slot.name), slot.layout.bytes(), offset),
+        )));
     }
     if !observed.allocations.is_empty() {
         let bands = fs_err::read(plan.file(step, "bands"))?;
-        for (allocation, bands) in observed.allocations.iter().zip(bands.chunks_exact(2 * plan.guard.max(1))) {
-            if let Some(offset) =
-                plan::damage(OUTPUT_BAND, &bands[..plan.guard], allocation.bytes, &bands[plan.guard..])
-            {
-                return Ok(Some(("out of bounds", overrun(&allocation.description, allocation.bytes, offset))));
+        for (allocation, bands) in observed
+            .allocations
+            .iter()
+            .zip(bands.chunks_exact(2 * plan.guard.max(1)))
+        {
+            if let Some(offset) = plan::damage(
+                OUTPUT_BAND,
+                &bands[..plan.guard],
+                allocation.bytes,
+                &bands[plan.guard..],
+            ) {
+                return Ok(Some((
+                    "out of bounds",
+                    overrun(&allocation.description, allocation.bytes, offset),
+                )));
             }
         }
     }
-    for ((slot, (after, _)), before) in slots()
-        .zip(&trial.tensors)
-        .filter(|((slot, (after, _)), before)| slot.role == Role::Input && after.bytes != before.bytes)
+    for ((slot, (after, _)), before) in
+        slots()
+            .zip(&trial.tensors)
+            .filter(|((slot, (after, _)), before)| {
+                slot.role == Role::Input && after.bytes != before.bytes
+            })
     {
-        if let Some(position) =
-            (0..before.layout.elements()).find(|position| after.element(*position) != before.element(*position))
+        if let Some(position) = (0..before.layout.elements())
+            .find(|position| after.element(*position) != before.element(*position))
         {
-            let (place, was, is) = (slot.layout.coordinates(position), before.get(position), after.get(position));
+            let (place, was, is) = (
+                slot.layout.coordinates(position),
+                before.get(position),
+                after.get(position),
+            );
             return Ok(Some((
                 "input changed",
-                format!("input `{}`{place} was {was:.6e} and is now {is:.6e}", slot.name),
+                format!(
+                    "input `{}`{place} was {was:.6e} and is now {is:.6e}",
+                    slot.name
+                ),
             )));
         }
     }
 
     let outputs: Vec<&Slot> = case.slots(Role::Output).collect();
     let Some(results) = &observed.results else {
-        let filled = slots().filter(|(slot, _)| slot.role == Role::Output).map(|(_, (tensor, _))| tensor);
-        return Ok(filled.enumerate().find_map(|(index, actual)| compare(case, trial, outputs[index], index, actual)));
+        let filled = slots()
+            .filter(|(slot, _)| slot.role == Role::Output)
+            .map(|(_, (tensor, _))| tensor);
+        return Ok(filled
+            .enumerate()
+            .find_map(|(index, actual)| compare(case, trial, outputs[index], index, actual)));
     };
     if results.len() != outputs.len() {
         return Ok(Some((
             "wrong outputs",
-            format!("it returned {} values, and the reference {}", results.len(), outputs.len()),
+            format!(
+                "it returned {} values, and the reference {}",
+                results.len(),
+                outputs.len()
+            ),
         )));
     }
     for (index, (result, slot)) in results.iter().zip(outputs).enumerate() {
@@ -121,7 +165,12 @@ pub(super) fn step(
             }
             Some(layout) if result.class == "Tensor" => Some((
                 "wrong outputs",
-                format!("`{}` is {}, and should be {}", slot.name, describe(layout), describe(&slot.layout)),
+                format!(
+                    "`{}` is {}, and should be {}",
+                    slot.name,
+                    describe(layout),
+                    describe(&slot.layout)
+                ),
             )),
             _ => Some((
                 "wrong outputs",
@@ -141,18 +190,45 @@ pub(super) fn step(
 }
 
 fn overrun(buffer: &str, bytes: usize, offset: isize) -> String {
-    let side = if offset < 0 { "before the start" } else { "past the end" };
+    let side = if offset < 0 {
+        "before the start"
+    } else {
+        "past the end"
+    };
     format!("it wrote {side} of {buffer}, at byte {offset} of {bytes}")
 }
 
-fn compare(case: &Case, trial: &Trial, slot: &Slot, index: usize, actual: &Tensor) -> Option<(&'static str, String)> {
+fn compare(
+    case: &Case,
+    trial: &Trial,
+    slot: &Slot,
+    index: usize,
+    actual: &Tensor,
+) -> Option<(&'static str, String)> {
     let answer = &trial.answers[index];
     let mismatch = answer.compare(actual)?;
-    let (expected, found) = (answer.exact.get(mismatch.position), actual.get(mismatch.position));
-    let place = format!("`{}`{}", slot.name, slot.layout.coordinates(mismatch.position));
-    let extent = format!("{} of {} elements are wrong", mismatch.count, slot.layout.elements());
-    let is_stale = |earlier: &Trial| !std::ptr::eq(earlier, trial) && earlier.answers[index].compare(actual).is_none();
-    if actual.element(mismatch.position).chunks(2).all(|pair| pair == POISON) {
+    let (expected, found) = (
+        answer.exact.get(mismatch.position),
+        actual.get(mismatch.position),
+    );
+    let place = format!(
+        "`{}`{}",
+        slot.name,
+        slot.layout.coordinates(mismatch.position)
+    );
+    let extent = format!(
+        "{} of {} elements are wrong",
+        mismatch.count,
+        slot.layout.elements()
+    );
+    let is_stale = |earlier: &Trial| {
+        !std::ptr::eq(earlier, trial) && earlier.answers[index].compare(actual).is_none()
+    };
+    if actual
+        .element(mismatch.position)
+        .chunks(2)
+        .all(|pair| pair == POISON)
+    {
         return Some((
             "unwritten output",
             format!(
@@ -168,45 +244,87 @@ fn compare(case: &Case, trial: &Trial, slot: &Slot, index: usize, actual: &Tenso
     Some(match trial.inputs {
         _ if case.trials.iter().any(is_stale) => (
             "stale result",
-            format!("the output is the answer to an earlier call, whose tensors have since been refilled: {values}"),
+            format!(
+                "the output is the answer to an earlier call, whose tensors have since been refilled: {values}"
+            ),
         ),
-        Inputs::Fresh => {
-            ("stale result", format!("it was right at first, and is wrong after many calls: {values}; {extent}"))
-        }
+        Inputs::Fresh => (
+            "stale result",
+            format!("it was right at first, and is wrong after many calls: {values}; {extent}"),
+        ),
         Inputs::Large if !found.is_finite() => ("overflow", format!("{values}; {extent}")),
-        _ if found.is_nan() => {
-            ("wrong value", format!("{values}; {extent}; memory past an input, and memory not yet written, hold NaN"))
-        }
+        _ if found.is_nan() => (
+            "wrong value",
+            format!(
+                "{values}; {extent}; memory past an input, and memory not yet written, hold NaN"
+            ),
+        ),
         _ if !mismatch.error.is_finite() => ("wrong value", format!("{values}; {extent}")),
         _ => {
-            let is_rounding =
-                mismatch.error < if slot.layout.dtype == Dtype::F32 { 3e-3 } else { 8.0 * mismatch.allowed };
-            let cause =
-                if is_rounding { "; look for an approximation, or a step in a narrower type (TF32 too)" } else { "" };
+            let is_rounding = mismatch.error
+                < if slot.layout.dtype == Dtype::F32 {
+                    3e-3
+                } else {
+                    8.0 * mismatch.allowed
+                };
+            let cause = if is_rounding {
+                "; look for an approximation, or a step in a narrower type (TF32 too)"
+            } else {
+                ""
+            };
             let has_parameters = !is_rounding && case.slots(Role::Parameter).next().is_some();
-            let cause = if has_parameters { "; the parameters are random, not at their initial values" } else { cause };
-            let detail =
-                format!("{values} (error {:.1e}, allowed {:.1e}); {extent}{cause}", mismatch.error, mismatch.allowed);
-            (if is_rounding { "precision" } else { "wrong value" }, detail)
+            let cause = if has_parameters {
+                "; the parameters are random, not at their initial values"
+            } else {
+                cause
+            };
+            let detail = format!(
+                "{values} (error {:.1e}, allowed {:.1e}); {extent}{cause}",
+                mismatch.error, mismatch.allowed
+            );
+            (
+                if is_rounding {
+                    "precision"
+                } else {
+                    "wrong value"
+                },
+                detail,
+            )
         }
     })
 }
 
 fn computes(operator: &str) -> bool {
-    !PLUMBING.split_whitespace().any(|plumbing| plumbing == operator.trim_end_matches('_'))
+    !PLUMBING
+        .split_whitespace()
+        .any(|plumbing| plumbing == operator.trim_end_matches('_'))
 }
 
 /// The operators by which torch, and not the kernel, solved the problem.
 ///
 /// Torch may finish a small partial result, and may run some of the layers of a problem that has several.
 fn fallback(suite: &Suite, case: &Case, observed: &Observed) -> Option<String> {
-    let largest = case.slots(Role::Input).map(|slot| slot.layout.elements()).max().unwrap_or(0);
-    let used: Vec<_> = observed.operators.iter().filter(|(name, _)| computes(name)).collect();
-    let needed: Vec<_> = suite.operators.iter().filter(|name| computes(name)).collect();
+    let largest = case
+        .slots(Role::Input)
+        .map(|slot| slot.layout.elements())
+        .max()
+        .unwrap_or(0);
+    let used: Vec<_> = observed
+        .operators
+        .iter()
+        .filter(|(name, _)| computes(name))
+        .collect();
+    let needed: Vec<_> = suite
+        .operators
+        .iter()
+        .filter(|name| computes(name))
+        .collect();
     let is_fallback = match needed[..] {
         _ if !observed.has_own_kernel => !used.is_empty(),
         [] | [_] => used.iter().any(|(_, elements)| 2 * **elements > largest),
-        _ => needed.iter().all(|name| observed.operators.contains_key(*name)),
+        _ => needed
+            .iter()
+            .all(|name| observed.operators.contains_key(*name)),
     };
     is_fallback.then(|| crate::text::list(used.iter().map(|(name, _)| format!("`{name}`"))))
 }

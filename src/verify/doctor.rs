@@ -19,20 +19,34 @@ pub struct Readiness {
 
 impl Judge {
     pub fn readiness(&self, backend: Backend) -> Readiness {
-        let (ran, detail) = self.probe(backend).unwrap_or_else(|error| (Ran::No, error.to_string()));
-        Readiness { backend, ran, detail }
+        let (ran, detail) = self
+            .probe(backend)
+            .unwrap_or_else(|error| (Ran::No, error.to_string()));
+        Readiness {
+            backend,
+            ran,
+            detail,
+        }
     }
 
     fn probe(&self, backend: Backend) -> Result<(Ran, String)> {
-        let path = |tool| self.toolchains.find(tool).map(|path| path.display().to_string());
+        let path = |tool| {
+            self.toolchains
+                .find(tool)
+                .map(|path| path.display().to_string())
+        };
         let triton = |role| -> Result<_> {
             let version = self.worker(role)?.abilities.triton.clone();
-            Ok(format!("triton {}", version.ok_or_else(|| Tool::Python.lacking("the Python in use has no `triton`"))?))
+            Ok(format!(
+                "triton {}",
+                version.ok_or_else(|| Tool::Python.lacking("the Python in use has no `triton`"))?
+            ))
         };
         Ok(match backend {
-            Backend::Neon if !cfg!(target_arch = "aarch64") => {
-                (Ran::Emulated, format!("{}, {}", path(Tool::NeonCxx)?, path(Tool::Qemu)?))
-            }
+            Backend::Neon if !cfg!(target_arch = "aarch64") => (
+                Ran::Emulated,
+                format!("{}, {}", path(Tool::NeonCxx)?, path(Tool::Qemu)?),
+            ),
             Backend::Cpu | Backend::Neon => (Ran::Native, path(Tool::Cxx)?),
             Backend::Cuda if self.toolchains.has_gpu() => (Ran::Native, path(Tool::Nvcc)?),
             Backend::Cuda => (Ran::Compiled, format!("{}; no GPU", path(Tool::Nvcc)?)),
@@ -40,22 +54,40 @@ impl Judge {
                 Ran::Native,
                 format!(
                     "torch {} in {}",
-                    self.python()?.abilities.torch.as_deref().unwrap_or_default(),
+                    self.python()?
+                        .abilities
+                        .torch
+                        .as_deref()
+                        .unwrap_or_default(),
                     path(Tool::Python)?
                 ),
             ),
-            Backend::Triton => {
-                (if self.python()?.abilities.gpu { Ran::Native } else { Ran::Interpreted }, triton(Role::Run)?)
-            }
+            Backend::Triton => (
+                if self.python()?.abilities.gpu {
+                    Ran::Native
+                } else {
+                    Ran::Interpreted
+                },
+                triton(Role::Run)?,
+            ),
             Backend::Ascend => (
                 Ran::Interpreted,
-                format!("{} for Ascend, and {} to interpret", triton(Role::LowerForAscend)?, triton(Role::Run)?),
+                format!(
+                    "{} for Ascend, and {} to interpret",
+                    triton(Role::LowerForAscend)?,
+                    triton(Role::Run)?
+                ),
             ),
             Backend::Glsl => {
                 let compiler = path(Tool::Glslang)?;
                 match vulkan::device_kind() {
                     Ok(ran) => (ran, compiler),
-                    Err(_) => (Ran::Compiled, Tool::Glslang.lacking("there is no Vulkan device").to_string()),
+                    Err(_) => (
+                        Ran::Compiled,
+                        Tool::Glslang
+                            .lacking("there is no Vulkan device")
+                            .to_string(),
+                    ),
                 }
             }
         })

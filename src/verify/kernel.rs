@@ -18,17 +18,33 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn of_fixture(fixture: &Fixture, spec: &KernelSpec) -> Result<Self> {
-        Ok(Self { path: fixture.path(&spec.file), text: fixture.read(&spec.file)?, spec: spec.clone() })
+        Ok(Self {
+            path: fixture.path(&spec.file),
+            text: fixture.read(&spec.file)?,
+            spec: spec.clone(),
+        })
     }
 
     /// A user's kernel. It is dispatched and timed like the fixture's own kernel for its back end, and may take that
     /// kernel's workspace.
-    pub fn candidate(path: &Path, text: String, backend: Option<Backend>, problem: &Problem) -> Result<Self> {
-        let backend = backend.or_else(|| infer_backend(path, &text)).ok_or_else(|| {
-            Error::new(format!("cannot tell what runs `{}`", path.display())).hint("pass `--backend`")
-        })?;
+    pub fn candidate(
+        path: &Path,
+        text: String,
+        backend: Option<Backend>,
+        problem: &Problem,
+    ) -> Result<Self> {
+        let backend = backend
+            .or_else(|| infer_backend(path, &text))
+            .ok_or_else(|| {
+                Error::new(format!("cannot tell what runs `{}`", path.display()))
+                    .hint("pass `--backend`")
+            })?;
         let plain = KernelSpec::plain(backend, String::new());
-        let mut spec = problem.as_fixture().and_then(|fixture| fixture.kernel(backend)).cloned().unwrap_or(plain);
+        let mut spec = problem
+            .as_fixture()
+            .and_then(|fixture| fixture.kernel(backend))
+            .cloned()
+            .unwrap_or(plain);
         spec.dtypes.truncate(1);
         spec.bench.get_or_insert_default();
         spec.flags = match backend {
@@ -36,17 +52,27 @@ impl Kernel {
             _ => Vec::new(),
         };
         // Not every compiler has OpenMP.
-        spec.flags.retain(|flag| flag != "-fopenmp" || text.contains("pragma omp") || text.contains("omp.h"));
+        spec.flags.retain(|flag| {
+            flag != "-fopenmp" || text.contains("pragma omp") || text.contains("omp.h")
+        });
         if backend == Backend::Glsl && spec.groups.is_empty() {
-            return Err(Error::new("the problem does not say how a shader is dispatched")
-                .hint("use a fixture that has a GLSL kernel"));
+            return Err(
+                Error::new("the problem does not say how a shader is dispatched")
+                    .hint("use a fixture that has a GLSL kernel"),
+            );
         }
-        Ok(Self { path: path.to_owned(), text, spec })
+        Ok(Self {
+            path: path.to_owned(),
+            text,
+            spec,
+        })
     }
 
     pub(super) fn is_python(&self) -> bool {
-        Language::of(&self.path)
-            .map_or_else(|| self.spec.backend.language() == "python", |language| language == Language::Python)
+        Language::of(&self.path).map_or_else(
+            || self.spec.backend.language() == "python",
+            |language| language == Language::Python,
+        )
     }
 
     pub(super) fn needs_gpu(&self) -> bool {
@@ -55,14 +81,17 @@ impl Kernel {
 
     /// The C function to call: `kernel`, or else the file's only `extern "C"` function.
     pub(super) fn entry(&self) -> String {
-        let exported = self
-            .text
-            .split("extern \"C\"")
-            .skip(1)
-            .filter_map(|rest| rest.split('(').next()?.split([' ', '\n', '*']).rfind(|word| !word.is_empty()));
+        let exported = self.text.split("extern \"C\"").skip(1).filter_map(|rest| {
+            rest.split('(')
+                .next()?
+                .split([' ', '\n', '*'])
+                .rfind(|word| !word.is_empty())
+        });
         match exported.collect::<Vec<_>>()[..] {
             [only]
-                if only.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                if only
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
                     && !self.text.contains(" kernel(") =>
             {
                 only.to_owned()
@@ -80,7 +109,9 @@ fn infer_backend(path: &Path, text: &str) -> Option<Backend> {
         (Language::Python, _) => Backend::Torch,
         (_, Some(Target::Cuda)) => Backend::Cuda,
         (_, Some(Target::Glsl)) => Backend::Glsl,
-        (_, Some(_)) if text.contains("arm_neon.h") && !text.contains("immintrin.h") => Backend::Neon,
+        (_, Some(_)) if text.contains("arm_neon.h") && !text.contains("immintrin.h") => {
+            Backend::Neon
+        }
         (_, target) => target.map(|_| Backend::Cpu)?,
     })
 }

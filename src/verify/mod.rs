@@ -78,7 +78,11 @@ impl Judge {
     }
 
     pub fn examine<'a>(&'a self, problem: &'a Problem) -> Examination<'a> {
-        Examination { judge: self, problem, suites: Mutex::default() }
+        Examination {
+            judge: self,
+            problem,
+            suites: Mutex::default(),
+        }
     }
 
     fn folder(&self) -> Result<TempDir> {
@@ -94,7 +98,10 @@ impl Judge {
     }
 
     fn worker(&self, role: Role) -> Result<&Worker> {
-        self.workers[role as usize].get_or_init(|| Worker::start(self, role)).as_ref().map_err(Error::clone)
+        self.workers[role as usize]
+            .get_or_init(|| Worker::start(self, role))
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     fn python(&self) -> Result<&Worker> {
@@ -117,19 +124,34 @@ impl Examination<'_> {
 
     /// Times a kernel that has passed natively, and checks it at that shape. Nothing else should run meanwhile.
     pub fn time(&self, kernel: &Kernel, changes: &Dims, mut verdict: Verdict) -> Result<Verdict> {
-        let Some(bench) = kernel.spec.bench.as_ref().filter(|_| verdict.status == Status::Passed) else {
+        let Some(bench) = kernel
+            .spec
+            .bench
+            .as_ref()
+            .filter(|_| verdict.status == Status::Passed)
+        else {
             return Ok(verdict);
         };
         if verdict.ran != Ran::Native {
-            verdict.notes.push(format!("not timed, because it was {}", verdict.ran));
+            verdict
+                .notes
+                .push(format!("not timed, because it was {}", verdict.ran));
             return Ok(verdict);
         }
-        let purpose =
-            Purpose::Time(bench.dims.iter().chain(changes).map(|(name, size)| (name.clone(), *size)).collect());
+        let purpose = Purpose::Time(
+            bench
+                .dims
+                .iter()
+                .chain(changes)
+                .map(|(name, size)| (name.clone(), *size))
+                .collect(),
+        );
         for dtype in &kernel.spec.dtypes {
             let suite = self.suite(*dtype, &purpose)?;
             let Some(case) = suite.cases.first().filter(|case| !case.trials.is_empty()) else {
-                verdict.notes.push("not timed, because the reference is unreliable at that shape".into());
+                verdict
+                    .notes
+                    .push("not timed, because the reference is unreliable at that shape".into());
                 continue;
             };
             let (timed, samples) = match self.run(kernel, &suite, Some(Repeats::TIMING), &[]) {
@@ -143,10 +165,17 @@ impl Examination<'_> {
             for (name, baseline) in self.baselines(kernel)? {
                 match self.time_baseline(&baseline, case) {
                     Ok(median_ms) => {
-                        timing.baselines.push(Baseline { name, median_ms, speedup: median_ms / timing.median_ms });
+                        timing.baselines.push(Baseline {
+                            name,
+                            median_ms,
+                            speedup: median_ms / timing.median_ms,
+                        });
                     }
                     Err(stop) => {
-                        verdict.notes.push(format!("the baseline `{name}` was not timed: {}", stop.into_error()));
+                        verdict.notes.push(format!(
+                            "the baseline `{name}` was not timed: {}",
+                            stop.into_error()
+                        ));
                     }
                 }
             }
@@ -159,21 +188,32 @@ impl Examination<'_> {
     pub fn declaration(&self, backend: Backend, dtype: Dtype) -> Result<String> {
         let suite = self.suite(dtype, &Purpose::Check { is_slow: false })?;
         let case = &suite.cases[0];
-        Ok(native::Interface { entry: "kernel", scalar: dtype, slots: &case.slots, dims: &case.dims }
-            .declaration(backend))
+        Ok(native::Interface {
+            entry: "kernel",
+            scalar: dtype,
+            slots: &case.slots,
+            dims: &case.dims,
+        }
+        .declaration(backend))
     }
 
     fn suite(&self, dtype: Dtype, purpose: &Purpose) -> Result<Arc<Suite>> {
         let cell = {
-            let mut suites = self.suites.lock().map_err(|_| Error::new("another check has panicked"))?;
-            let known = suites.iter().position(|(known, other, _)| *known == dtype && other == purpose);
+            let mut suites = self
+                .suites
+                .lock()
+                .map_err(|_| Error::new("another check has panicked"))?;
+            let known = suites
+                .iter()
+                .position(|(known, other, _)| *known == dtype && other == purpose);
             let index = known.unwrap_or_else(|| {
                 suites.push((dtype, purpose.clone(), SuiteCell::default()));
                 suites.len() - 1
             });
             suites[index].2.clone()
         };
-        cell.get_or_init(|| self.problem.suite(self.judge, dtype, purpose).map(Arc::new)).clone()
+        cell.get_or_init(|| self.problem.suite(self.judge, dtype, purpose).map(Arc::new))
+            .clone()
     }
 
     fn check_in(&self, kernel: &Kernel, dtype: Dtype) -> Result<Verdict, Stop> {
@@ -182,29 +222,49 @@ impl Examination<'_> {
             Problem::Fixture(_) => drop(tools.find(Tool::Cxx).map_err(Stop::Skipped)?),
             Problem::Model { .. } => drop(self.judge.python().map_err(Stop::Skipped)?),
         }
-        let is_interpreted =
-            kernel.spec.backend == Backend::Ascend || kernel.text.contains("triton") && !tools.has_gpu();
-        let suite =
-            self.suite(dtype, &Purpose::Check { is_slow: is_interpreted && self.problem.as_fixture().is_none() })?;
+        let is_interpreted = kernel.spec.backend == Backend::Ascend
+            || kernel.text.contains("triton") && !tools.has_gpu();
+        let suite = self.suite(
+            dtype,
+            &Purpose::Check {
+                is_slow: is_interpreted && self.problem.as_fixture().is_none(),
+            },
+        )?;
         let (mut verdict, _) = self.run(kernel, &suite, Some(Repeats::CHECK), &[])?;
         verdict.notes.extend(suite.notes.iter().cloned());
         if verdict.status == Status::Failed
             && verdict.ran != Ran::No
-            && verdict.reason.as_ref().is_some_and(|reason| reason.contains("AssertionError"))
+            && verdict
+                .reason
+                .as_ref()
+                .is_some_and(|reason| reason.contains("AssertionError"))
         {
-            verdict.notes.push("a kernel that is meant for one shape only needs `--fixed-shapes`".into());
+            verdict
+                .notes
+                .push("a kernel that is meant for one shape only needs `--fixed-shapes`".into());
         }
         let is_on_gpu = verdict.ran == Ran::Native
             && (kernel.spec.backend == Backend::Cuda || kernel.is_python() && kernel.needs_gpu());
         if self.judge.options.sanitize && verdict.status == Status::Passed && is_on_gpu {
-            let sanitizer = tools.find(Tool::Sanitizer).map_err(Stop::Skipped)?.to_string_lossy().into_owned();
+            let sanitizer = tools
+                .find(Tool::Sanitizer)
+                .map_err(Stop::Skipped)?
+                .to_string_lossy()
+                .into_owned();
             // Without padding, memcheck misses a read just past a buffer.
             for tool in [&["memcheck", "--padding", "256"][..], &["racecheck"]] {
-                let wrapper: Vec<_> = [&sanitizer, "--error-exitcode", "86", "--print-limit", "2", "--tool"]
-                    .iter()
-                    .chain(tool)
-                    .map(|word| (*word).to_owned())
-                    .collect();
+                let wrapper: Vec<_> = [
+                    &sanitizer,
+                    "--error-exitcode",
+                    "86",
+                    "--print-limit",
+                    "2",
+                    "--tool",
+                ]
+                .iter()
+                .chain(tool)
+                .map(|word| (*word).to_owned())
+                .collect();
                 let (sanitized, _) = self.run(kernel, &suite, None, &wrapper)?;
                 if sanitized.status == Status::Failed {
                     return Ok(Verdict::failed(
@@ -213,7 +273,9 @@ impl Examination<'_> {
                     ));
                 }
             }
-            verdict.notes.push("clean under memcheck and racecheck".into());
+            verdict
+                .notes
+                .push("clean under memcheck and racecheck".into());
         }
         Ok(verdict)
     }
@@ -233,59 +295,119 @@ impl Examination<'_> {
             plan.add(case, &scratch_buffers(&kernel.spec, &case.dims)?, repeats)?;
         }
         if !wrapper.is_empty() {
-            plan.cases.iter_mut().for_each(|case| case.steps.truncate(1));
+            plan.cases
+                .iter_mut()
+                .for_each(|case| case.steps.truncate(1));
         }
-        let Execution { ran, crash } =
-            backend::execute(self.judge, kernel, self.problem.as_fixture(), &suite.cases[0], &plan, wrapper)?;
+        let Execution { ran, crash } = backend::execute(
+            self.judge,
+            kernel,
+            self.problem.as_fixture(),
+            &suite.cases[0],
+            &plan,
+            wrapper,
+        )?;
         let mut samples = Samples::default();
         for (case, planned) in suite.cases.iter().zip(&plan.cases) {
             for step in &planned.steps {
-                let fault = match (plan.file(step, if step.repeats.is_some() { "json" } else { "out" }), step.repeats) {
-                    (result, _) if !result.exists() => {
-                        Some(("failed to run", format!("it {}", crash.as_deref().unwrap_or("ended its process early"))))
-                    }
+                let fault = match (
+                    plan.file(
+                        step,
+                        if step.repeats.is_some() {
+                            "json"
+                        } else {
+                            "out"
+                        },
+                    ),
+                    step.repeats,
+                ) {
+                    (result, _) if !result.exists() => Some((
+                        "failed to run",
+                        format!(
+                            "it {}",
+                            crash.as_deref().unwrap_or("ended its process early")
+                        ),
+                    )),
                     (result, Some(_)) => {
                         samples = serde_json::from_slice(&fs_err::read(result)?)?;
-                        samples.suspicion(case).map(|reason| ("escaped work", reason))
+                        samples
+                            .suspicion(case)
+                            .map(|reason| ("escaped work", reason))
                     }
                     (_, None) => check::step(suite, case, &plan, planned, step)?,
                 };
                 if let Some((check, detail)) = fault {
                     let is_resized = !std::ptr::eq(case, &raw const suite.cases[0]);
-                    let resized =
-                        if is_resized { format!("; it is right at {}", suite.cases[0]) } else { String::new() };
-                    let reason = format!("{check} at {case}, on {}: {detail}{resized}", case.trials[step.trial].inputs);
+                    let resized = if is_resized {
+                        format!("; it is right at {}", suite.cases[0])
+                    } else {
+                        String::new()
+                    };
+                    let reason = format!(
+                        "{check} at {case}, on {}: {detail}{resized}",
+                        case.trials[step.trial].inputs
+                    );
                     return Ok((Verdict::failed(ran, reason), samples));
                 }
             }
         }
-        Ok((crash.map_or_else(|| Verdict::passed(ran), |crash| Verdict::failed(ran, format!("it {crash}"))), samples))
+        Ok((
+            crash.map_or_else(
+                || Verdict::passed(ran),
+                |crash| Verdict::failed(ran, format!("it {crash}")),
+            ),
+            samples,
+        ))
     }
 
     fn baselines(&self, kernel: &Kernel) -> Result<Vec<(String, Kernel)>> {
-        let device = if kernel.spec.backend == Backend::Cuda || kernel.is_python() && kernel.needs_gpu() {
-            Backend::Cuda
-        } else {
-            Backend::Cpu
-        };
+        let device =
+            if kernel.spec.backend == Backend::Cuda || kernel.is_python() && kernel.needs_gpu() {
+                Backend::Cuda
+            } else {
+                Backend::Cpu
+            };
         let fixture = match self.problem {
             Problem::Fixture(fixture) => fixture,
             Problem::Model { path, text } => {
                 let spec = KernelSpec::plain(device, MODEL_BASELINE.into());
                 return Ok(vec![(
                     "torch eager".into(),
-                    Kernel { path: path.with_extension("py"), text: text.clone(), spec },
+                    Kernel {
+                        path: path.with_extension("py"),
+                        text: text.clone(),
+                        spec,
+                    },
                 )]);
             }
         };
-        let mut files = kernel.spec.bench.iter().flat_map(|bench| bench.baselines.clone()).collect::<Vec<_>>();
-        let is_plain = files.is_empty() && kernel.spec.backend == Backend::Cpu && kernel.spec.dtypes == [Dtype::F32];
+        let mut files = kernel
+            .spec
+            .bench
+            .iter()
+            .flat_map(|bench| bench.baselines.clone())
+            .collect::<Vec<_>>();
+        let is_plain = files.is_empty()
+            && kernel.spec.backend == Backend::Cpu
+            && kernel.spec.dtypes == [Dtype::F32];
         files.extend(is_plain.then(|| fixture::REFERENCE.to_owned()));
         let baseline = |file: String| {
-            let backend = if fs::extension(&file) == "py" { device } else { kernel.spec.backend };
+            let backend = if fs::extension(&file) == "py" {
+                device
+            } else {
+                kernel.spec.backend
+            };
             Ok((
                 file.clone(),
-                Kernel::of_fixture(fixture, &KernelSpec { file, backend, flags: Vec::new(), ..kernel.spec.clone() })?,
+                Kernel::of_fixture(
+                    fixture,
+                    &KernelSpec {
+                        file,
+                        backend,
+                        flags: Vec::new(),
+                        ..kernel.spec.clone()
+                    },
+                )?,
             ))
         };
         files.into_iter().map(baseline).collect()
@@ -294,21 +416,42 @@ impl Examination<'_> {
     fn time_baseline(&self, baseline: &Kernel, case: &Case) -> Result<f64, Stop> {
         let folder = self.judge.folder()?;
         let mut plan = Plan::new(folder.path(), GUARD);
-        plan.begin(&case.dims, &case.slots, &scratch_buffers(&baseline.spec, &case.dims)?, case.arguments.clone());
+        plan.begin(
+            &case.dims,
+            &case.slots,
+            &scratch_buffers(&baseline.spec, &case.dims)?,
+            case.arguments.clone(),
+        );
         plan.step(&case.trials[0].tensors, Some(Repeats::TIMING), 0)?;
-        if let Some(crash) = backend::execute(self.judge, baseline, self.problem.as_fixture(), case, &plan, &[])?.crash
+        if let Some(crash) = backend::execute(
+            self.judge,
+            baseline,
+            self.problem.as_fixture(),
+            case,
+            &plan,
+            &[],
+        )?
+        .crash
         {
             return Err(Error::new(format!("it {crash}")).into());
         }
-        Ok(serde_json::from_slice::<Samples>(&fs_err::read(plan.file(&plan.cases[0].steps[0], "json"))?)?.median())
+        Ok(serde_json::from_slice::<Samples>(&fs_err::read(
+            plan.file(&plan.cases[0].steps[0], "json"),
+        )?)?
+        .median())
     }
 }
 
 /// The buffers that follow the outputs, each with its size in bytes.
 fn scratch_buffers(spec: &KernelSpec, dims: &Dims) -> Result<Vec<(String, u64)>> {
-    let statistics = spec
-        .first_pass
+    let statistics = spec.first_pass.iter().flat_map(|pass| {
+        pass.statistics
+            .iter()
+            .map(|name| Ok((name.clone(), 4 * pass.rows.at(dims)?)))
+    });
+    spec.workspace
         .iter()
-        .flat_map(|pass| pass.statistics.iter().map(|name| Ok((name.clone(), 4 * pass.rows.at(dims)?))));
-    spec.workspace.iter().map(|bytes| Ok(("workspace".to_owned(), bytes.at(dims)?))).chain(statistics).collect()
+        .map(|bytes| Ok(("workspace".to_owned(), bytes.at(dims)?)))
+        .chain(statistics)
+        .collect()
 }

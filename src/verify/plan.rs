@@ -69,36 +69,73 @@ pub(super) struct Repeats {
 
 impl Repeats {
     /// Enough to catch a kernel that stops working once it seems to be timed.
-    pub(super) const CHECK: Self = Self { least: 12, most: 128, milliseconds: 300 };
-    pub(super) const TIMING: Self = Self { least: 12, most: 200, milliseconds: 1000 };
+    pub(super) const CHECK: Self = Self {
+        least: 12,
+        most: 128,
+        milliseconds: 300,
+    };
+    pub(super) const TIMING: Self = Self {
+        least: 12,
+        most: 200,
+        milliseconds: 1000,
+    };
 }
 
 impl Plan {
     pub(super) fn new(folder: &Path, guard: usize) -> Self {
-        Self { folder: folder.to_owned(), guard, output_band: OUTPUT_BAND, poison: POISON, cases: Vec::new() }
+        Self {
+            folder: folder.to_owned(),
+            guard,
+            output_band: OUTPUT_BAND,
+            poison: POISON,
+            cases: Vec::new(),
+        }
     }
 
     /// Adds a case with no steps yet. `scratch` are buffers after the outputs, each with its size in bytes.
-    pub(super) fn begin(&mut self, dims: &Dims, slots: &[Slot], scratch: &[(String, u64)], arguments: Option<String>) {
+    pub(super) fn begin(
+        &mut self,
+        dims: &Dims,
+        slots: &[Slot],
+        scratch: &[(String, u64)],
+        arguments: Option<String>,
+    ) {
         let scratch = scratch.iter().map(|(name, bytes)| Slot {
             name: name.clone(),
             role: Role::Workspace,
-            layout: Layout { dtype: Dtype::U8, shape: vec![*bytes] },
+            layout: Layout {
+                dtype: Dtype::U8,
+                shape: vec![*bytes],
+            },
         });
         let region = |slot: Slot| {
             let bytes = slot.layout.bytes();
             Region {
                 slot,
                 bytes,
-                length: if self.guard == 0 { bytes } else { bytes.next_multiple_of(256) + 2 * self.guard },
+                length: if self.guard == 0 {
+                    bytes
+                } else {
+                    bytes.next_multiple_of(256) + 2 * self.guard
+                },
             }
         };
         let regions = slots.iter().cloned().chain(scratch).map(region).collect();
-        self.cases.push(PlannedCase { dims: dims.clone(), regions, steps: Vec::new(), arguments });
+        self.cases.push(PlannedCase {
+            dims: dims.clone(),
+            regions,
+            steps: Vec::new(),
+            arguments,
+        });
     }
 
     /// Adds each of a case's trials, with `repeats` before the one that has fresh inputs.
-    pub(super) fn add(&mut self, case: &Case, scratch: &[(String, u64)], repeats: Option<Repeats>) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        case: &Case,
+        scratch: &[(String, u64)],
+        repeats: Option<Repeats>,
+    ) -> Result<()> {
         self.begin(&case.dims, &case.slots, scratch, case.arguments.clone());
         for (index, trial) in case.trials.iter().enumerate() {
             if let Some(repeats) = repeats.filter(|_| trial.inputs == Inputs::Fresh) {
@@ -120,21 +157,39 @@ impl Plan {
     }
 
     /// Adds a step to the last case, and writes its image.
-    pub(super) fn step(&mut self, tensors: &[Tensor], repeats: Option<Repeats>, trial: usize) -> Result<()> {
+    pub(super) fn step(
+        &mut self,
+        tensors: &[Tensor],
+        repeats: Option<Repeats>,
+        trial: usize,
+    ) -> Result<()> {
         let number = self.cases.len();
-        let Some(case) = self.cases.last_mut() else { return Ok(()) };
+        let Some(case) = self.cases.last_mut() else {
+            return Ok(());
+        };
         let name = format!("{number}-{}", case.steps.len());
-        let mut image =
-            BufWriter::with_capacity(1 << 20, fs_err::File::create(self.folder.join(format!("{name}.in")))?);
+        let mut image = BufWriter::with_capacity(
+            1 << 20,
+            fs_err::File::create(self.folder.join(format!("{name}.in")))?,
+        );
         for (index, region) in case.regions.iter().enumerate() {
             fill(&mut image, region.band(), 0, self.guard)?;
             match tensors.get(index) {
                 Some(tensor) => image.write_all(&tensor.bytes)?,
                 None => fill(&mut image, POISON, 0, region.bytes)?,
             }
-            fill(&mut image, region.band(), region.bytes, region.length - region.bytes - self.guard)?;
+            fill(
+                &mut image,
+                region.band(),
+                region.bytes,
+                region.length - region.bytes - self.guard,
+            )?;
         }
-        case.steps.push(Step { name, repeats, trial });
+        case.steps.push(Step {
+            name,
+            repeats,
+            trial,
+        });
         Ok(image.flush()?)
     }
 
@@ -143,7 +198,11 @@ impl Plan {
     }
 
     /// The buffers after a step: each one's contents, and the offset in bytes of the nearest damage to its bands.
-    pub(super) fn read(&self, case: &PlannedCase, step: &Step) -> Result<Vec<(Tensor, Option<isize>)>> {
+    pub(super) fn read(
+        &self,
+        case: &PlannedCase,
+        step: &Step,
+    ) -> Result<Vec<(Tensor, Option<isize>)>> {
         let mut image = fs_err::File::open(self.file(step, "out"))?;
         let mut take = |length: usize| {
             let mut bytes = vec![0; length];
@@ -151,10 +210,16 @@ impl Plan {
         };
         let mut buffers = Vec::new();
         for region in &case.regions {
-            let (before, bytes, after) =
-                (take(self.guard)?, take(region.bytes)?, take(region.length - region.bytes - self.guard)?);
+            let (before, bytes, after) = (
+                take(self.guard)?,
+                take(region.bytes)?,
+                take(region.length - region.bytes - self.guard)?,
+            );
             buffers.push((
-                Tensor { layout: region.slot.layout.clone(), bytes },
+                Tensor {
+                    layout: region.slot.layout.clone(),
+                    bytes,
+                },
                 damage(region.band(), &before, region.bytes, &after),
             ));
         }
@@ -165,15 +230,24 @@ impl Plan {
     pub(super) fn to_words(&self) -> String {
         let mut words = vec![self.guard.to_string(), self.cases.len().to_string()];
         for case in &self.cases {
-            words.extend([case.regions.len(), case.dims.len(), case.steps.len()].map(|count| count.to_string()));
             words.extend(
-                case.regions
-                    .iter()
-                    .map(|region| format!("{} {}", region.length, u8::from(region.slot.role == Role::Workspace))),
+                [case.regions.len(), case.dims.len(), case.steps.len()]
+                    .map(|count| count.to_string()),
             );
+            words.extend(case.regions.iter().map(|region| {
+                format!(
+                    "{} {}",
+                    region.length,
+                    u8::from(region.slot.role == Role::Workspace)
+                )
+            }));
             words.extend(case.dims.values().map(u64::to_string));
             words.extend(case.steps.iter().map(|step| {
-                let Repeats { least, most, milliseconds } = step.repeats.unwrap_or_default();
+                let Repeats {
+                    least,
+                    most,
+                    milliseconds,
+                } = step.repeats.unwrap_or_default();
                 format!("{} {least} {most} {milliseconds}", step.name)
             }));
         }
@@ -183,7 +257,11 @@ impl Plan {
 
 impl Region {
     fn band(&self) -> Pattern {
-        if matches!(self.slot.role, Role::Input | Role::Parameter) { INPUT_BAND } else { OUTPUT_BAND }
+        if matches!(self.slot.role, Role::Input | Role::Parameter) {
+            INPUT_BAND
+        } else {
+            OUTPUT_BAND
+        }
     }
 }
 
@@ -204,10 +282,17 @@ pub(super) fn damage(pattern: Pattern, before: &[u8], bytes: usize, after: &[u8]
     past_end.or_else(before_start)
 }
 
-fn fill(image: &mut impl Write, pattern: Pattern, phase: usize, length: usize) -> std::io::Result<()> {
+fn fill(
+    image: &mut impl Write,
+    pattern: Pattern,
+    phase: usize,
+    length: usize,
+) -> std::io::Result<()> {
     const PIECE: usize = 1 << 16;
     let piece = pattern.repeat(length.min(PIECE) / 2 + 2);
-    (0..length).step_by(PIECE).try_for_each(|done| image.write_all(&piece[phase % 2..][..PIECE.min(length - done)]))
+    (0..length)
+        .step_by(PIECE)
+        .try_for_each(|done| image.write_all(&piece[phase % 2..][..PIECE.min(length - done)]))
 }
 
 /// An input's elements, moved along by one place, which keeps them in the operator's domain.

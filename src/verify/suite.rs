@@ -83,9 +83,14 @@ pub(super) enum Depth {
 impl Depth {
     pub(super) fn inputs(self) -> &'static [Inputs] {
         match self {
-            Self::Full => {
-                &[Inputs::Given, Inputs::Signed, Inputs::Large, Inputs::Small, Inputs::Negative, Inputs::Fresh]
-            }
+            Self::Full => &[
+                Inputs::Given,
+                Inputs::Signed,
+                Inputs::Large,
+                Inputs::Small,
+                Inputs::Negative,
+                Inputs::Fresh,
+            ],
             Self::Brief => &[Inputs::Given, Inputs::Signed, Inputs::Negative],
             Self::Timed => &[Inputs::Fresh],
         }
@@ -116,22 +121,33 @@ impl Trial {
         let mut by_output: Vec<Vec<Reference>> = Vec::new();
         for draw in draws {
             by_output.resize_with(draw.len(), Vec::new);
-            by_output.iter_mut().zip(draw).for_each(|(references, reference)| references.push(reference));
+            by_output
+                .iter_mut()
+                .zip(draw)
+                .for_each(|(references, reference)| references.push(reference));
         }
-        let answers: Vec<_> =
-            by_output.into_iter().map(|references| Answer::new(references, limit)).collect::<Option<_>>()?;
-        (matches!(inputs, Inputs::Given | Inputs::Fresh) || answers.iter().all(Answer::is_finite)).then_some(Self {
-            inputs,
-            tensors,
-            answers,
-        })
+        let answers: Vec<_> = by_output
+            .into_iter()
+            .map(|references| Answer::new(references, limit))
+            .collect::<Option<_>>()?;
+        (matches!(inputs, Inputs::Given | Inputs::Fresh) || answers.iter().all(Answer::is_finite))
+            .then_some(Self {
+                inputs,
+                tensors,
+                answers,
+            })
     }
 
     /// Whether the first input, handed back as it is, would pass.
     fn is_copy(&self) -> bool {
-        let ([input, ..], [answer]) = (&self.tensors[..], &self.answers[..]) else { return false };
+        let ([input, ..], [answer]) = (&self.tensors[..], &self.answers[..]) else {
+            return false;
+        };
         let (from, to) = (&input.layout, &answer.exact.layout);
-        from.shape == to.shape && from.dtype.is_float() && to.dtype.is_float() && answer.compare(input).is_none()
+        from.shape == to.shape
+            && from.dtype.is_float()
+            && to.dtype.is_float()
+            && answer.compare(input).is_none()
     }
 }
 
@@ -153,7 +169,10 @@ impl Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let dims = self.dims.iter().map(|(name, size)| format!("{name}={size} "));
+        let dims = self
+            .dims
+            .iter()
+            .map(|(name, size)| format!("{name}={size} "));
         write!(f, "{}{}", dims.collect::<Vec<_>>().concat(), self.dtype())
     }
 }
@@ -162,7 +181,9 @@ impl Suite {
     /// Tests the problem itself: a kernel that ignores its inputs must be able to fail.
     pub(super) fn check(mut self) -> Result<Self> {
         let trials = || self.cases.iter().flat_map(|case| &case.trials);
-        let Some(first) = trials().flat_map(|trial| &trial.answers).find(|answer| answer.exact.layout.elements() > 0)
+        let Some(first) = trials()
+            .flat_map(|trial| &trial.answers)
+            .find(|answer| answer.exact.layout.elements() > 0)
         else {
             return Err(Error::new("the reference gives no usable answer")
                 .hint("it must write every output, and give the same result each time"));
@@ -170,16 +191,26 @@ impl Suite {
         let constant = first.exact.get(0);
         let fails_constant = |answer: &Answer| {
             answer.is_finite()
-                && answer.compare(&Tensor::generate(answer.exact.layout.clone(), |_| || constant)).is_some()
+                && answer
+                    .compare(&Tensor::generate(answer.exact.layout.clone(), |_| {
+                        || constant
+                    }))
+                    .is_some()
         };
-        if !trials().flat_map(|trial| &trial.answers).any(fails_constant) {
+        if !trials()
+            .flat_map(|trial| &trial.answers)
+            .any(fails_constant)
+        {
             let problem = Error::new(format!(
                 "the problem cannot tell right from wrong: its answer is always {constant}, or not finite"
             ));
-            return Err(problem.hint("check that the reference writes every output, and give it inputs that matter"));
+            return Err(problem.hint(
+                "check that the reference writes every output, and give it inputs that matter",
+            ));
         }
         if trials().all(Trial::is_copy) {
-            self.notes.push("the answer equals the first input, so a plain copy passes".into());
+            self.notes
+                .push("the answer equals the first input, so a plain copy passes".into());
         }
         Ok(self)
     }

@@ -24,7 +24,9 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn elements(&self) -> usize {
-        self.shape.iter().fold(1_u64, |product, size| product.saturating_mul(*size)) as usize
+        self.shape
+            .iter()
+            .fold(1_u64, |product, size| product.saturating_mul(*size)) as usize
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -50,21 +52,33 @@ pub(super) struct Tensor {
 
 impl Tensor {
     /// `source` is asked for a generator for each run of elements, given the run's first position.
-    pub(super) fn generate<G: FnMut() -> f64>(layout: Layout, source: impl Fn(usize) -> G + Sync) -> Self {
+    pub(super) fn generate<G: FnMut() -> f64>(
+        layout: Layout,
+        source: impl Fn(usize) -> G + Sync,
+    ) -> Self {
         let (mut bytes, dtype) = (vec![0; layout.bytes()], layout.dtype);
-        bytes.par_chunks_mut(CHUNK * bits(dtype) / 8).enumerate().for_each(|(run, bytes)| {
-            let mut next = source(run * CHUNK);
-            for element in bytes.chunks_exact_mut(bits(dtype).div_ceil(8)) {
-                match dtype {
-                    Dtype::F16 => element.copy_from_slice(&f16::from_f64(next()).to_le_bytes()),
-                    Dtype::Bf16 => element.copy_from_slice(&bf16::from_f64(next()).to_le_bytes()),
-                    Dtype::F32 => element.copy_from_slice(&(next() as f32).to_le_bytes()),
-                    Dtype::F64 => element.copy_from_slice(&next().to_le_bytes()),
-                    Dtype::I4 => element[0] = next() as i64 as u8 & 0xF | (next() as i64 as u8) << 4,
-                    _ => element.copy_from_slice(&(next() as i64).to_le_bytes()[..element.len()]),
+        bytes
+            .par_chunks_mut(CHUNK * bits(dtype) / 8)
+            .enumerate()
+            .for_each(|(run, bytes)| {
+                let mut next = source(run * CHUNK);
+                for element in bytes.chunks_exact_mut(bits(dtype).div_ceil(8)) {
+                    match dtype {
+                        Dtype::F16 => element.copy_from_slice(&f16::from_f64(next()).to_le_bytes()),
+                        Dtype::Bf16 => {
+                            element.copy_from_slice(&bf16::from_f64(next()).to_le_bytes())
+                        }
+                        Dtype::F32 => element.copy_from_slice(&(next() as f32).to_le_bytes()),
+                        Dtype::F64 => element.copy_from_slice(&next().to_le_bytes()),
+                        Dtype::I4 => {
+                            element[0] = next() as i64 as u8 & 0xF | (next() as i64 as u8) << 4
+                        }
+                        _ => {
+                            element.copy_from_slice(&(next() as i64).to_le_bytes()[..element.len()])
+                        }
+                    }
                 }
-            }
-        });
+            });
         Self { layout, bytes }
     }
 
@@ -73,10 +87,16 @@ impl Tensor {
         if !self.layout.dtype.is_float() || self.layout.dtype == dtype {
             return self.clone();
         }
-        Self::generate(Layout { dtype, ..self.layout.clone() }, |first| {
-            let mut values = (first..).map(|position| self.get(position));
-            move || values.next().unwrap_or_default()
-        })
+        Self::generate(
+            Layout {
+                dtype,
+                ..self.layout.clone()
+            },
+            |first| {
+                let mut values = (first..).map(|position| self.get(position));
+                move || values.next().unwrap_or_default()
+            },
+        )
     }
 
     pub(super) fn element(&self, position: usize) -> &[u8] {
@@ -86,7 +106,9 @@ impl Tensor {
 
     pub(super) fn get(&self, position: usize) -> f64 {
         fn fixed<const N: usize>(bytes: &[u8]) -> [u8; N] {
-            bytes.try_into().expect("an element has the width of its dtype")
+            bytes
+                .try_into()
+                .expect("an element has the width of its dtype")
         }
         let bytes = self.element(position);
         match self.layout.dtype {
@@ -104,14 +126,22 @@ impl Tensor {
     }
 
     pub(super) fn positions(&self) -> impl IndexedParallelIterator<Item = usize> + use<> {
-        (0..self.layout.elements()).into_par_iter().with_min_len(CHUNK)
+        (0..self.layout.elements())
+            .into_par_iter()
+            .with_min_len(CHUNK)
     }
 
     /// The mean square of a value at each position, summed in a fixed order. What is not finite counts as zero.
     pub(super) fn mean_square(&self, value: impl Fn(usize) -> f64 + Sync) -> f64 {
-        let square = |position| Some(value(position).powi(2)).filter(|square| square.is_finite()).unwrap_or(0.0);
-        let runs: Vec<f64> =
-            self.positions().fold_chunks(CHUNK, || 0.0, |sum, position| sum + square(position)).collect();
+        let square = |position| {
+            Some(value(position).powi(2))
+                .filter(|square| square.is_finite())
+                .unwrap_or(0.0)
+        };
+        let runs: Vec<f64> = self
+            .positions()
+            .fold_chunks(CHUNK, || 0.0, |sum, position| sum + square(position))
+            .collect();
         runs.iter().sum::<f64>() / self.layout.elements().max(1) as f64
     }
 }

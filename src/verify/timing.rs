@@ -1,6 +1,9 @@
 //! From the times of single calls to a figure that can be reported, or to the reason why it cannot be believed.
 
-#![expect(clippy::cast_precision_loss, reason = "sizes in a rate need few digits")]
+#![expect(
+    clippy::cast_precision_loss,
+    reason = "sizes in a rate need few digits"
+)]
 
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +58,9 @@ impl Samples {
         }
         // A problem that is not ours may need only part of its inputs.
         let bytes = if case.arguments.is_some() {
-            case.slots(Role::Output).map(|slot| slot.layout.bytes()).sum()
+            case.slots(Role::Output)
+                .map(|slot| slot.layout.bytes())
+                .sum()
         } else {
             case.bytes()
         };

@@ -11,8 +11,18 @@ use crate::process;
 
 /// A kernel sees these variables and no others, so that it does not come across the user's credentials.
 const KEPT_VARIABLES: [&str; 12] = [
-    "PATH", "LANG", "LD_LIBRARY_PATH", "CPATH", "LIBRARY_PATH", "PYTHONPATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES",
-    "OMP_NUM_THREADS", "TORCH_CUDA_ARCH_LIST", "VK_DRIVER_FILES", "VK_ICD_FILENAMES",
+    "PATH",
+    "LANG",
+    "LD_LIBRARY_PATH",
+    "CPATH",
+    "LIBRARY_PATH",
+    "PYTHONPATH",
+    "CUDA_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "OMP_NUM_THREADS",
+    "TORCH_CUDA_ARCH_LIST",
+    "VK_DRIVER_FILES",
+    "VK_ICD_FILENAMES",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,24 +53,41 @@ impl Tool {
     fn describe(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Cxx => ("cxx", "c++", "apt-get install g++"),
-            Self::NeonCxx => ("neon-cxx", "aarch64-linux-gnu-g++", "apt-get install g++-aarch64-linux-gnu qemu-user"),
+            Self::NeonCxx => (
+                "neon-cxx",
+                "aarch64-linux-gnu-g++",
+                "apt-get install g++-aarch64-linux-gnu qemu-user",
+            ),
             Self::Qemu => ("qemu", "qemu-aarch64", "apt-get install qemu-user"),
-            Self::Nvcc => ("nvcc", "nvcc", "micromamba create -p ~/cuda -c conda-forge cuda-nvcc-impl cuda-cudart-dev"),
-            Self::Sanitizer => {
-                ("sanitizer", "compute-sanitizer", "micromamba create -p ~/sanitizer -c conda-forge cuda-sanitizer-api")
-            }
+            Self::Nvcc => (
+                "nvcc",
+                "nvcc",
+                "micromamba create -p ~/cuda -c conda-forge cuda-nvcc-impl cuda-cudart-dev",
+            ),
+            Self::Sanitizer => (
+                "sanitizer",
+                "compute-sanitizer",
+                "micromamba create -p ~/sanitizer -c conda-forge cuda-sanitizer-api",
+            ),
             Self::Python => ("python", "python3", "pip install torch triton numpy ninja"),
-            Self::AscendPython => {
-                ("ascend-python", "", "python3 -m venv ~/ascend && ~/ascend/bin/pip install triton-ascend")
-            }
-            Self::Glslang => {
-                ("glslang", "glslangValidator", "apt-get install glslang-tools libvulkan1 mesa-vulkan-drivers")
-            }
+            Self::AscendPython => (
+                "ascend-python",
+                "",
+                "python3 -m venv ~/ascend && ~/ascend/bin/pip install triton-ascend",
+            ),
+            Self::Glslang => (
+                "glslang",
+                "glslangValidator",
+                "apt-get install glslang-tools libvulkan1 mesa-vulkan-drivers",
+            ),
         }
     }
 
     fn variable(self) -> String {
-        format!("SKILLS_{}", self.describe().0.to_uppercase().replace('-', "_"))
+        format!(
+            "SKILLS_{}",
+            self.describe().0.to_uppercase().replace('-', "_")
+        )
     }
 
     /// Says that the tool cannot be used, and how to change that.
@@ -82,28 +109,51 @@ pub(super) struct Toolchains {
 impl Toolchains {
     pub(super) fn new(config: UserConfig) -> Result<Self> {
         let keys = Tool::ALL.map(|tool| tool.describe().0);
-        match config.toolchains.keys().find(|key| !keys.contains(&key.as_str())) {
-            Some(key) => {
-                Err(Error::unknown("toolchain", key, keys, &format!("`config.toml` takes {}", keys.join(", "))))
-            }
-            None => Ok(Self { config, has_gpu: OnceLock::new() }),
+        match config
+            .toolchains
+            .keys()
+            .find(|key| !keys.contains(&key.as_str()))
+        {
+            Some(key) => Err(Error::unknown(
+                "toolchain",
+                key,
+                keys,
+                &format!("`config.toml` takes {}", keys.join(", ")),
+            )),
+            None => Ok(Self {
+                config,
+                has_gpu: OnceLock::new(),
+            }),
         }
     }
 
     /// Looks in the environment, then in the user's config, then on the PATH.
     pub(super) fn find(&self, tool: Tool) -> Result<PathBuf> {
         let (key, default, _) = tool.describe();
-        let stated = env::var_os(tool.variable()).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let program = stated.or_else(|| self.config.toolchains.get(key).cloned()).unwrap_or_else(|| default.into());
-        let name = if program.as_os_str().is_empty() { key.into() } else { program.to_string_lossy() };
+        let stated = env::var_os(tool.variable())
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from);
+        let program = stated
+            .or_else(|| self.config.toolchains.get(key).cloned())
+            .unwrap_or_else(|| default.into());
+        let name = if program.as_os_str().is_empty() {
+            key.into()
+        } else {
+            program.to_string_lossy()
+        };
         process::which(&program).ok_or_else(|| tool.lacking(format!("`{name}` was not found")))
     }
 
     pub(super) fn has_gpu(&self) -> bool {
         *self.has_gpu.get_or_init(|| {
-            let is_hidden =
-                env::var_os("CUDA_VISIBLE_DEVICES").is_some_and(|devices| devices.is_empty() || devices == "-1");
-            let listed = || Command::new("nvidia-smi").arg("-L").stderr(Stdio::null()).output();
+            let is_hidden = env::var_os("CUDA_VISIBLE_DEVICES")
+                .is_some_and(|devices| devices.is_empty() || devices == "-1");
+            let listed = || {
+                Command::new("nvidia-smi")
+                    .arg("-L")
+                    .stderr(Stdio::null())
+                    .output()
+            };
             !is_hidden && listed().is_ok_and(|output| output.stdout.starts_with(b"GPU"))
         })
     }
@@ -112,7 +162,15 @@ impl Toolchains {
 /// A command that runs in `folder`, which is also its home, with only the allowed variables.
 pub(super) fn confined(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(folder).env_clear().env("HOME", folder).env("TMPDIR", folder);
-    command.envs(KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+    command
+        .current_dir(folder)
+        .env_clear()
+        .env("HOME", folder)
+        .env("TMPDIR", folder);
+    command.envs(
+        KEPT_VARIABLES
+            .into_iter()
+            .filter_map(|name| Some((name, env::var_os(name)?))),
+    );
     command
 }

@@ -51,22 +51,37 @@ impl Verdict {
     }
 
     pub(super) fn failed(ran: Ran, reason: String) -> Self {
-        Self { status: Status::Failed, precision_ok: Some(false), reason: Some(reason), ..Self::passed(ran) }
+        Self {
+            status: Status::Failed,
+            precision_ok: Some(false),
+            reason: Some(reason),
+            ..Self::passed(ran)
+        }
     }
 
     /// A kernel that was never built, for a reason of its own.
     pub fn refused(reason: String) -> Self {
-        Self { compile_ok: Some(false), precision_ok: None, ..Self::failed(Ran::No, reason) }
+        Self {
+            compile_ok: Some(false),
+            precision_ok: None,
+            ..Self::failed(Ran::No, reason)
+        }
     }
 
     pub(super) fn stopped(stop: Stop) -> Result<Self> {
-        let skipped =
-            |ran, compile_ok, reason| Self { status: Status::Skipped, ran, compile_ok, ..Self::refused(reason) };
+        let skipped = |ran, compile_ok, reason| Self {
+            status: Status::Skipped,
+            ran,
+            compile_ok,
+            ..Self::refused(reason)
+        };
         match stop {
             Stop::Skipped(error) => Ok(skipped(Ran::No, None, error.to_string())),
-            Stop::Compiled(reason) => {
-                Ok(skipped(Ran::Compiled, Some(true), format!("compiled, and not run: {reason}")))
-            }
+            Stop::Compiled(reason) => Ok(skipped(
+                Ran::Compiled,
+                Some(true),
+                format!("compiled, and not run: {reason}"),
+            )),
             Stop::Rejected(message) => Ok(Self::refused(format!("does not compile:\n{message}"))),
             Stop::Broken(error) => Err(error),
         }

@@ -3,10 +3,14 @@
 use crate::project::{BINARY, Output, Project, repository, toolchains};
 
 fn agrees(script: &str) {
-    let Some(toolchains) = toolchains() else { return };
+    let Some(toolchains) = toolchains() else {
+        return;
+    };
     let project = Project::new();
     let mut command = project.program(toolchains.join("tools/bin/python"));
-    Output::of(command.arg(repository(script)).arg(BINARY).arg(toolchains)).exits(0).says("0 failures");
+    Output::of(command.arg(repository(script)).arg(BINARY).arg(toolchains))
+        .exits(0)
+        .says("0 failures");
 }
 
 #[test]

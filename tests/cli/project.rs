@@ -22,7 +22,9 @@ pub(crate) fn toolchains() -> Option<PathBuf> {
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // Unlike `eprintln!`, this is not hidden when the test returns.
         std::io::stderr()
-            .write_all(format!("SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`\n").as_bytes())
+            .write_all(
+                format!("SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`\n").as_bytes(),
+            )
             .unwrap();
     }
     folder
@@ -75,7 +77,11 @@ impl Project {
 
     pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.path("")).env_clear().env("HOME", self.path("../home")).stdin(Stdio::null());
+        command
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("HOME", self.path("../home"))
+            .stdin(Stdio::null());
         command.envs(env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("SKILLS_")));
         command
     }
@@ -97,10 +103,17 @@ impl Project {
 
     /// Commits everything in a folder, and gives its URL.
     pub(crate) fn commit(&self, folder: &str) -> String {
-        let script =
-            "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
-        Output::of(self.program("sh").args(["-c", script]).current_dir(self.path(folder))).exits(0);
-        format!("file://{}", self.path(folder).canonicalize().unwrap().display())
+        let script = "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
+        Output::of(
+            self.program("sh")
+                .args(["-c", script])
+                .current_dir(self.path(folder)),
+        )
+        .exits(0);
+        format!(
+            "file://{}",
+            self.path(folder).canonicalize().unwrap().display()
+        )
     }
 }
 
@@ -108,7 +121,11 @@ impl Output {
     pub(crate) fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -147,8 +164,17 @@ impl Output {
     /// One key of every object in a JSON array.
     #[track_caller]
     pub(crate) fn column(&self, key: &str) -> Vec<String> {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        self.json().as_array().unwrap().iter().map(|row| text(&row[key])).collect()
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        self.json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| text(&row[key]))
+            .collect()
     }
 }
 
@@ -163,7 +189,10 @@ pub(crate) fn labels(path: &str) -> Vec<Vec<String>> {
 }
 
 pub(crate) fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{FEFF}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 /// Waits up to a minute for something that another process is bringing about.
@@ -176,6 +205,10 @@ pub(crate) fn eventually(mut condition: impl FnMut() -> bool) {
 }
 
 pub(crate) fn is_alive(pid: &str) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .unwrap()
+        .stdout;
     !state.trim_ascii().is_empty() && !state.trim_ascii().starts_with(b"Z")
 }

@@ -5,7 +5,10 @@ use std::fs;
 use crate::project::{Output, Project};
 
 fn names(project: &Project, arguments: &[&str]) -> Vec<String> {
-    project.run_with(&[&["search", "--json"], arguments].concat()).exits(0).column("name")
+    project
+        .run_with(&[&["search", "--json"], arguments].concat())
+        .exits(0)
+        .column("name")
 }
 
 #[test]
@@ -16,15 +19,26 @@ fn any_kind_of_query_finds_its_skill() {
         ("大K 矩阵乘法", "split-k"),
         ("bank conflcit", "cuda-shared-memory"),
         ("_mm256_fmadd_ps", "cpu-optimization-x64"),
-        ("k.cu(6): error: no instance of overloaded function \"atomicAdd\" matches the argument list", "cuda-c-api"),
+        (
+            "k.cu(6): error: no instance of overloaded function \"atomicAdd\" matches the argument list",
+            "cuda-c-api",
+        ),
     ];
     for (query, name) in cases {
         assert_eq!(names(&project, &[query])[0], name, "{query}");
     }
     project
-        .run_with(&["search", "UnsupportedLanguageConstruct: unsupported AST node type: Break", "--backend", "ascend"])
+        .run_with(&[
+            "search",
+            "UnsupportedLanguageConstruct: unsupported AST node type: Break",
+            "--backend",
+            "ascend",
+        ])
         .says("rule `");
-    project.run("search chocolate cake recipe").exits(0).says("no skill fits");
+    project
+        .run("search chocolate cake recipe")
+        .exits(0)
+        .says("no skill fits");
 }
 
 #[test]
@@ -55,36 +69,61 @@ fn filters_forgive_spelling_and_know_chips() {
 fn the_index_is_never_stale_and_ranks_like_a_new_one() {
     let project = Project::new();
     let find = |word: &str| names(&project, &[word, "--from", "."]);
-    project.skill("x/a", "p", "walrus").skill("x/b", "b", "walrus walrus");
+    project
+        .skill("x/a", "p", "walrus")
+        .skill("x/b", "b", "walrus walrus");
     std::thread::sleep(std::time::Duration::from_millis(50));
     assert_eq!(find("walrus"), ["b", "p"]);
     project.skill("x/a", "p", "beaver");
-    assert_eq!((find("walrus"), find("beaver")), (vec!["b".to_owned()], vec!["p".to_owned()]));
+    assert_eq!(
+        (find("walrus"), find("beaver")),
+        (vec!["b".to_owned()], vec!["p".to_owned()])
+    );
     project.skill("x/b/deeper/c", "c", "beaver beaver");
     fs::remove_dir_all(project.path("x/a")).unwrap();
     assert_eq!(find("beaver"), ["c"]);
     let mended = project.run("search beaver walrus --from . --json").stdout;
     fs::remove_dir_all(project.path("../home/.cache")).unwrap();
-    assert_eq!(project.run("search beaver walrus --from . --json").stdout, mended);
+    assert_eq!(
+        project.run("search beaver walrus --from . --json").stdout,
+        mended
+    );
 }
 
 #[test]
 fn search_survives_damage_company_and_a_home_that_cannot_be_written() {
     let project = Project::new();
     let search = || project.run("search softmax --json").exits(0).stdout;
-    let results: Vec<_> =
-        std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(search)).map(|thread| thread.join().unwrap()).into());
+    let results: Vec<_> = std::thread::scope(|scope| {
+        [(); 4]
+            .map(|()| scope.spawn(search))
+            .map(|thread| thread.join().unwrap())
+            .into()
+    });
     assert!(results[0].contains("reduce") && results.iter().all(|result| *result == results[0]));
-    let index = fs::read_dir(project.path("../home/.cache/skills/index-v1")).unwrap().next().unwrap().unwrap().path();
+    let index = fs::read_dir(project.path("../home/.cache/skills/index-v1"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     for extension in ["idx", "json"] {
-        let files = fs::read_dir(&index).unwrap().map(|entry| entry.unwrap().path());
+        let files = fs::read_dir(&index)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
         files
             .filter(|file| file.extension().is_some_and(|found| found == extension))
             .for_each(|file| fs::write(file, "junk").unwrap());
         assert_eq!(search(), results[0]);
     }
     assert_eq!(
-        Output::of(project.command(&["search", "softmax", "--json"]).env("HOME", "/dev/null")).exits(0).stdout,
+        Output::of(
+            project
+                .command(&["search", "softmax", "--json"])
+                .env("HOME", "/dev/null")
+        )
+        .exits(0)
+        .stdout,
         results[0]
     );
 }

@@ -22,13 +22,23 @@ pub(super) struct Lock {
 impl<'a> Walker<'_, 'a, '_> {
     /// Gives what went into the result.
     pub(super) fn atomic(&mut self, call: &Call<'a>) -> u32 {
-        let Some((node, pointer)) = call.nodes.first().zip(call.values.first()) else { return 0 };
-        let operation = call.name.trim_start_matches("atomic").trim_end_matches("_block").trim_end_matches("_system");
+        let Some((node, pointer)) = call.nodes.first().zip(call.values.first()) else {
+            return 0;
+        };
+        let operation = call
+            .name
+            .trim_start_matches("atomic")
+            .trim_end_matches("_block")
+            .trim_end_matches("_system");
         // GLSL's atomics take the cell itself.
         let is_shader = self.unit.target == Target::Glsl;
-        let cell_type =
-            |kind: Option<Type<'a>>| if is_shader { kind } else { kind?.pointee() }.filter(|kind| kind.is_known());
-        let is_sign_known = call.values.get(1).is_some_and(|value| value.is_non_negative)
+        let cell_type = |kind: Option<Type<'a>>| {
+            if is_shader { kind } else { kind?.pointee() }.filter(|kind| kind.is_known())
+        };
+        let is_sign_known = call
+            .values
+            .get(1)
+            .is_some_and(|value| value.is_non_negative)
             || self.body.survey.tests_sign
             || self.body.code.mentions(&["signbit", "abs"]);
         let is_defined = self.is_defined(call.name);
@@ -36,12 +46,26 @@ impl<'a> Walker<'_, 'a, '_> {
             .with("name", call.name)
             .with("operation", operation)
             .with("type", cell_type(pointer.kind).map(|kind| kind.to_string()))
-            .with("cast_from", cell_type(pointer.cast_from).map(|kind| kind.to_string()).unwrap_or_default())
+            .with(
+                "cast_from",
+                cell_type(pointer.cast_from)
+                    .map(|kind| kind.to_string())
+                    .unwrap_or_default(),
+            )
             .with("sign_known", is_sign_known)
             .with("defined", is_defined);
         let is_shared = self.storage_behind(pointer) == Some(Storage::Shared);
         if is_shared {
-            self.record(*node, pointer, &[], if operation == "Exch" { Use::Write } else { Use::Atomic });
+            self.record(
+                *node,
+                pointer,
+                &[],
+                if operation == "Exch" {
+                    Use::Write
+                } else {
+                    Use::Atomic
+                },
+            );
         }
         if operation.contains("Min") || operation.contains("Max") {
             let is_common = pointer.spread == Spread::Uniform && !pointer.has(source::BLOCK_INDEX);
@@ -49,12 +73,24 @@ impl<'a> Walker<'_, 'a, '_> {
             self.body.contested.insert(pointer.key, !spans_blocks);
             return source::CONTESTED;
         }
-        let stores_constant = call.values[1..].iter().all(|value| !value.has(source::RUN_TIME | source::TOGGLE));
-        let stores_zero = call.values.last().is_some_and(|value| value.constant == Some(0));
+        let stores_constant = call.values[1..]
+            .iter()
+            .all(|value| !value.has(source::RUN_TIME | source::TOGGLE));
+        let stores_zero = call
+            .values
+            .last()
+            .is_some_and(|value| value.constant == Some(0));
         match (self.body.lock, operation) {
-            (Some(lock), "Exch" | "CAS" | "Sub" | "And") if lock.cell == pointer.key => self.unlock(call.node, *node),
-            (None, "Exch" | "CAS") if stores_constant && !stores_zero && self.body.flow.loops > 0 => {
-                self.body.lock = Some(Lock { cell: pointer.key, has_unfenced_store: false });
+            (Some(lock), "Exch" | "CAS" | "Sub" | "And") if lock.cell == pointer.key => {
+                self.unlock(call.node, *node)
+            }
+            (None, "Exch" | "CAS")
+                if stores_constant && !stores_zero && self.body.flow.loops > 0 =>
+            {
+                self.body.lock = Some(Lock {
+                    cell: pointer.key,
+                    has_unfenced_store: false,
+                });
             }
             _ => {}
         }
@@ -66,9 +102,16 @@ impl<'a> Walker<'_, 'a, '_> {
         if effects.has_fence {
             self.fence();
         }
-        let Some((node, lock)) = call.nodes.first().zip(call.values.first()) else { return };
+        let Some((node, lock)) = call.nodes.first().zip(call.values.first()) else {
+            return;
+        };
         match (effects.takes_lock, effects.releases_lock) {
-            (true, false) => self.body.lock = Some(Lock { cell: lock.key, has_unfenced_store: false }),
+            (true, false) => {
+                self.body.lock = Some(Lock {
+                    cell: lock.key,
+                    has_unfenced_store: false,
+                })
+            }
             (false, true) => self.unlock(call.node, *node),
             _ => {}
         }
@@ -91,15 +134,25 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     fn unlock(&mut self, node: Node, lock: Node) {
-        if self.body.lock.take().is_some_and(|lock| lock.has_unfenced_store) {
+        if self
+            .body
+            .lock
+            .take()
+            .is_some_and(|lock| lock.has_unfenced_store)
+        {
             let name = self.text(lock);
-            self.emit(Kind::UnfencedUnlock, node.byte_range()).with("name", name);
+            self.emit(Kind::UnfencedUnlock, node.byte_range())
+                .with("name", name);
         }
     }
 
     /// What a read of the cell at an address adds to a value's sources.
     pub(super) fn contest(&self, address: u64) -> u32 {
-        if self.body.contested.contains_key(&address) { source::CONTESTED } else { 0 }
+        if self.body.contested.contains_key(&address) {
+            source::CONTESTED
+        } else {
+            0
+        }
     }
 
     /// Reports a branch on the outcome of `atomicMin` or `atomicMax` that stores the winner's data. Setting a flag, or
@@ -111,28 +164,44 @@ impl<'a> Walker<'_, 'a, '_> {
         let (mut stored, mut is_serialized) = (None, false);
         body.each(&mut |node| {
             let (target, data) = match node.field("function").map(|callee| self.text(callee)) {
-                Some("atomicExch" | "atomicExchange") => (node.arguments().first().copied(), node.arguments().pop()),
-                Some(callee) => return is_serialized |= matches!(callee, "atomicAdd" | "atomicInc" | "atomicCAS"),
-                None if node.operator() == "=" => {
-                    (node.field("left").filter(|left| self.is_memory(*left)), node.field("right"))
+                Some("atomicExch" | "atomicExchange") => {
+                    (node.arguments().first().copied(), node.arguments().pop())
                 }
+                Some(callee) => {
+                    return is_serialized |=
+                        matches!(callee, "atomicAdd" | "atomicInc" | "atomicCAS");
+                }
+                None if node.operator() == "=" => (
+                    node.field("left").filter(|left| self.is_memory(*left)),
+                    node.field("right"),
+                ),
                 None => return,
             };
-            let is_flag = data.is_none_or(|data| matches!(data.kind(), "number_literal" | "true" | "false"));
+            let is_flag =
+                data.is_none_or(|data| matches!(data.kind(), "number_literal" | "true" | "false"));
             stored = stored.or(target.filter(|_| !is_flag));
         });
         if let Some(stored) = stored.filter(|_| !is_serialized) {
             let name = self.text(stored);
-            self.emit(Kind::CheckAfterAtomic, test.byte_range()).with("name", name);
+            self.emit(Kind::CheckAfterAtomic, test.byte_range())
+                .with("name", name);
         }
     }
 
     /// Whether a place lies outside the thread's own variables.
     pub(super) fn is_memory(&self, place: Node) -> bool {
-        let Some(variable) = self.variable(place.root()).map(|index| &self.variables[index]) else { return false };
-        let is_pointer = variable.sizes.is_empty() && variable.value.kind.is_some_and(|kind| kind.pointers > 0);
+        let Some(variable) = self
+            .variable(place.root())
+            .map(|index| &self.variables[index])
+        else {
+            return false;
+        };
+        let is_pointer =
+            variable.sizes.is_empty() && variable.value.kind.is_some_and(|kind| kind.pointers > 0);
         match variable.storage {
-            Storage::Local | Storage::Parameter => is_pointer && place.bare().kind() != "identifier",
+            Storage::Local | Storage::Parameter => {
+                is_pointer && place.bare().kind() != "identifier"
+            }
             _ => true,
         }
     }

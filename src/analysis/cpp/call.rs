@@ -16,15 +16,51 @@ use crate::target::Target;
 
 /// Functions of their arguments alone, named without `std::` and a trailing `f`.
 const PURE: [&str; 30] = [
-    "abs", "ceil", "clamp", "cos", "erf", "exp", "exp2", "fabs", "floor", "fma", "fmax", "fmin", "isinf", "isnan",
-    "log", "log1p", "log2", "max", "min", "pow", "round", "rsqrt", "sin", "sqrt", "tanh", "__exp", "__log",
-    "__float_as_int", "__float_as_uint", "__int_as_float",
+    "abs",
+    "ceil",
+    "clamp",
+    "cos",
+    "erf",
+    "exp",
+    "exp2",
+    "fabs",
+    "floor",
+    "fma",
+    "fmax",
+    "fmin",
+    "isinf",
+    "isnan",
+    "log",
+    "log1p",
+    "log2",
+    "max",
+    "min",
+    "pow",
+    "round",
+    "rsqrt",
+    "sin",
+    "sqrt",
+    "tanh",
+    "__exp",
+    "__log",
+    "__float_as_int",
+    "__float_as_uint",
+    "__int_as_float",
 ];
 
 /// What device code can never use.
 const HOST_LIBRARY: [&str; 11] = [
-    "throw", "rand", "srand", "fprintf", "exit", "cudaDeviceSynchronize", "std::rand", "std::cout", "std::cerr",
-    "std::mt19937", "std::map",
+    "throw",
+    "rand",
+    "srand",
+    "fprintf",
+    "exit",
+    "cudaDeviceSynchronize",
+    "std::rand",
+    "std::cout",
+    "std::cerr",
+    "std::mt19937",
+    "std::map",
 ];
 
 /// The same, unless the build is torch's: these are constexpr in C++20, and torch lets device code call such functions.
@@ -33,7 +69,10 @@ const HOST_TEMPLATES: [&str; 3] = ["std::vector", "std::string", "std::sort"];
 /// The names that `using namespace std` brings in and that CUDA does not have itself.
 const STANDARD_NAMES: [&str; 5] = ["numeric_limits", "clamp", "vector", "sort", "cout"];
 
-const THREAD_BLOCK: Type = Type { name: "thread_block", pointers: 0 };
+const THREAD_BLOCK: Type = Type {
+    name: "thread_block",
+    pointers: 0,
+};
 
 pub(super) struct Call<'a> {
     pub node: Node<'a>,
@@ -48,14 +87,36 @@ pub(super) struct Call<'a> {
 impl<'a> Walker<'_, 'a, '_> {
     pub(super) fn call(&mut self, node: Node<'a>) -> Option<Value<'a>> {
         let callee = node.field("function")?.bare();
-        let written = self.text(callee.field("field").unwrap_or(callee)).trim_start_matches("template ");
+        let written = self
+            .text(callee.field("field").unwrap_or(callee))
+            .trim_start_matches("template ");
         let written = written.strip_prefix("::").unwrap_or(written);
-        let (name, template) = written.strip_suffix('>').and_then(|rest| rest.split_once('<')).unwrap_or((written, ""));
+        let (name, template) = written
+            .strip_suffix('>')
+            .and_then(|rest| rest.split_once('<'))
+            .unwrap_or((written, ""));
         let nodes = node.arguments();
         let takes_cell = self.unit.target == Target::Glsl && name.starts_with("atomic");
-        let usage = |position| if takes_cell && position == 0 { Use::Address } else { Use::Read };
-        let values = nodes.iter().enumerate().map(|(position, node)| self.evaluate(*node, usage(position))).collect();
-        let call = Call { node, callee, name, template, nodes, values };
+        let usage = |position| {
+            if takes_cell && position == 0 {
+                Use::Address
+            } else {
+                Use::Read
+            }
+        };
+        let values = nodes
+            .iter()
+            .enumerate()
+            .map(|(position, node)| self.evaluate(*node, usage(position)))
+            .collect();
+        let call = Call {
+            node,
+            callee,
+            name,
+            template,
+            nodes,
+            values,
+        };
         if let Some(configuration) = node.launch_configuration() {
             self.launch(&call, configuration);
             return None;
@@ -65,10 +126,15 @@ impl<'a> Walker<'_, 'a, '_> {
         }
         match (name, &call.values[..]) {
             ("static_cast" | "reinterpret_cast" | "const_cast", [operand]) => {
-                let kind = callee.field("arguments")?.named_child(0).and_then(|kind| self.type_of(kind));
+                let kind = callee
+                    .field("arguments")?
+                    .named_child(0)
+                    .and_then(|kind| self.type_of(kind));
                 Some(self.cast(node, kind, operand))
             }
-            (_, [operand]) if Type::named(name).is_known() => Some(self.cast(node, Some(Type::named(name)), operand)),
+            (_, [operand]) if Type::named(name).is_known() => {
+                Some(self.cast(node, Some(Type::named(name)), operand))
+            }
             ("__ldg", [pointer]) => Some(self.element(node, pointer, &[], Use::Read)),
             ("dim3", sizes) => Some(launch::dim3(sizes)),
             _ => Some(self.named_call(&call)),
@@ -77,14 +143,19 @@ impl<'a> Walker<'_, 'a, '_> {
 
     /// A name as an alias or `using namespace std` completes it.
     pub(super) fn qualified<'n>(&self, name: &'n str) -> Cow<'n, str> {
-        let aliased = name.split_once("::").and_then(|(owner, rest)| Some((self.aliases.get(owner)??, rest)));
+        let aliased = name
+            .split_once("::")
+            .and_then(|(owner, rest)| Some((self.aliases.get(owner)??, rest)));
         if let Some((owner, rest)) = aliased {
             return format!("{owner}::{rest}").into();
         }
         let first = without_template(name);
-        let is_standard =
-            STANDARD_NAMES.contains(&first) || self.unit.target == Target::Cpu && matches!(name, "min" | "max");
-        if is_standard && !self.is_defined(first) && self.unit.code.mentions(&["using namespace std"]) {
+        let is_standard = STANDARD_NAMES.contains(&first)
+            || self.unit.target == Target::Cpu && matches!(name, "min" | "max");
+        if is_standard
+            && !self.is_defined(first)
+            && self.unit.code.mentions(&["using namespace std"])
+        {
             return format!("std::{name}").into();
         }
         name.into()
@@ -96,14 +167,25 @@ impl<'a> Walker<'_, 'a, '_> {
         }
         let is_defined = self.is_defined(name);
         let arguments: Vec<_> = call.nodes.iter().map(|node| self.text(*node)).collect();
-        let arguments =
-            arguments.into_iter().map(|text| crate::text::one_line(&text[..text.floor_char_boundary(400)], 200));
-        let known_type = |value: &Value| value.kind.filter(|kind| kind.is_known()).map(|kind| kind.to_string());
+        let arguments = arguments
+            .into_iter()
+            .map(|text| crate::text::one_line(&text[..text.floor_char_boundary(400)], 200));
+        let known_type = |value: &Value| {
+            value
+                .kind
+                .filter(|kind| kind.is_known())
+                .map(|kind| kind.to_string())
+        };
         self.emit(Kind::Call, call.callee.byte_range())
             .with("name", name)
             .with("count", call.nodes.len())
             .with_list("arguments", arguments)
-            .with_list("types", call.values.iter().map(|value| known_type(value).unwrap_or_default()))
+            .with_list(
+                "types",
+                call.values
+                    .iter()
+                    .map(|value| known_type(value).unwrap_or_default()),
+            )
             .with_list("values", call.values.iter().map(|value| value.constant))
             .with("template", call.template)
             .with("defined", is_defined);
@@ -111,7 +193,14 @@ impl<'a> Walker<'_, 'a, '_> {
 
     /// An operator that is a call to a library function.
     pub(super) fn operator_call(&mut self, node: Node<'a>, name: &str) {
-        let call = Call { node, callee: node, name: "", template: "", nodes: Vec::new(), values: Vec::new() };
+        let call = Call {
+            node,
+            callee: node,
+            name: "",
+            template: "",
+            nodes: Vec::new(),
+            values: Vec::new(),
+        };
         self.report_call(&call, name);
     }
 
@@ -122,7 +211,8 @@ impl<'a> Walker<'_, 'a, '_> {
         }
         let name = self.qualified(name);
         let is_plain_build = !self.unit.is_torch && self.unit.build.flags.is_none();
-        let is_host = HOST_LIBRARY.contains(&&*name) || is_plain_build && HOST_TEMPLATES.contains(&&*name);
+        let is_host =
+            HOST_LIBRARY.contains(&&*name) || is_plain_build && HOST_TEMPLATES.contains(&&*name);
         if is_host && !self.is_defined(&name) {
             self.problem(Kind::WrongSide, node, "host-function", &name);
         }
@@ -137,7 +227,9 @@ impl<'a> Walker<'_, 'a, '_> {
         let bare = name.rsplit("::").next().unwrap_or(name);
         let is_torch = matches!(name.strip_suffix(bare), Some("torch::" | "at::"));
         if !is_torch
-            && PURE.iter().any(|pure| *pure == bare || Some(*pure) == bare.strip_suffix('f'))
+            && PURE
+                .iter()
+                .any(|pure| *pure == bare || Some(*pure) == bare.strip_suffix('f'))
             && !call.values.is_empty()
         {
             return pure(bare, &call.values);
@@ -159,18 +251,29 @@ impl<'a> Walker<'_, 'a, '_> {
             _ if is_atomic => result.sources |= self.atomic(call),
             _ if is_fence(bare) => self.fence(),
             _ if bare.starts_with("cudaM") => self.memory_call(call),
-            "aligned_alloc" => result = result.aligned(call.values.first().and_then(|bytes| bytes.constant)),
-            "_mm_malloc" => result = result.aligned(call.values.last().and_then(|bytes| bytes.constant)),
+            "aligned_alloc" => {
+                result = result.aligned(call.values.first().and_then(|bytes| bytes.constant))
+            }
+            "_mm_malloc" => {
+                result = result.aligned(call.values.last().and_then(|bytes| bytes.constant))
+            }
             _ if bare.starts_with("_mm") => self.intrinsic(call),
             "malloc" | "calloc" if !self.body.is_device => result.memory = Some(Memory::Host),
             "this_thread_block" => result.kind = Some(THREAD_BLOCK),
             "make_float4" => result.kind = Some(Type::named("float4")),
             "__float2half" => result.kind = Some(Type::named("__half")),
-            "parallel_for" | "parallel_reduce" if is_torch => self.note_parallel(call.callee.byte_range()),
-            _ if is_torch => result.kind = torch::result_type(bare, call.values.get(1..).unwrap_or_default()),
+            "parallel_for" | "parallel_reduce" if is_torch => {
+                self.note_parallel(call.callee.byte_range())
+            }
+            _ if is_torch => {
+                result.kind = torch::result_type(bare, call.values.get(1..).unwrap_or_default())
+            }
             "printf" | "assert" => {}
             // Whatever we cannot see into may make threads wait.
-            _ if effects.may_wait || is_wait(bare) || declared.is_empty() && !bare.starts_with("__") => {
+            _ if effects.may_wait
+                || is_wait(bare)
+                || declared.is_empty() && !bare.starts_with("__") =>
+            {
                 self.body.flow.events.push(Event::Barrier);
             }
             _ => {}
@@ -188,10 +291,16 @@ impl<'a> Walker<'_, 'a, '_> {
 
     /// Forgets what a callee may change: memory behind pointers, and variables that a macro or a reference takes.
     fn hand_over(&mut self, call: &Call<'a>, declared: &[&Function<'a>]) {
-        let takes_reference =
-            |function: &&Function| function.parameters.iter().any(|node| self.text(*node).contains('&'));
-        let is_macro = self.unit.text.macros.contains_key(call.name) || call.name.starts_with(char::is_uppercase);
-        let is_library = call.name.starts_with("cuda") || call.name.starts_with('_') || call.name == "printf";
+        let takes_reference = |function: &&Function| {
+            function
+                .parameters
+                .iter()
+                .any(|node| self.text(*node).contains('&'))
+        };
+        let is_macro = self.unit.text.macros.contains_key(call.name)
+            || call.name.starts_with(char::is_uppercase);
+        let is_library =
+            call.name.starts_with("cuda") || call.name.starts_with('_') || call.name == "printf";
         let may_assign = match declared {
             _ if self.unit.target == Target::Glsl => true,
             [] => is_macro || !is_library,
@@ -199,7 +308,9 @@ impl<'a> Walker<'_, 'a, '_> {
         };
         for (node, value) in call.nodes.iter().zip(&call.values) {
             self.escape(value);
-            let Some(variable) = self.variable(node.root()).filter(|_| may_assign) else { continue };
+            let Some(variable) = self.variable(node.root()).filter(|_| may_assign) else {
+                continue;
+            };
             let is_whole = node.bare().kind() == "identifier";
             let variable = &mut self.variables[variable];
             variable.escapes |= variable.storage == Storage::Shared;
@@ -209,7 +320,12 @@ impl<'a> Walker<'_, 'a, '_> {
                 && !variable.value.has(source::CONST)
             {
                 let Value { kind, key, .. } = variable.value;
-                variable.value = Value { kind, key, sources: source::OPAQUE, ..Value::default() };
+                variable.value = Value {
+                    kind,
+                    key,
+                    sources: source::OPAQUE,
+                    ..Value::default()
+                };
             }
         }
     }
@@ -219,10 +335,19 @@ impl<'a> Walker<'_, 'a, '_> {
         if declared.is_empty() || !self.body.is_sound || unit.text.macros.contains_key(call.name) {
             return;
         }
-        let is_on = |side| unit.outline.named(call.name).all(|function| function.side == side);
+        let is_on = |side| {
+            unit.outline
+                .named(call.name)
+                .all(|function| function.side == side)
+        };
         let is_whole_cuda = unit.target == Target::Cuda && unit.build.extent == Extent::Whole;
         if is_on(Side::Kernel) {
-            self.problem(Kind::WrongSide, call.node, "kernel-without-launch", call.name);
+            self.problem(
+                Kind::WrongSide,
+                call.node,
+                "kernel-without-launch",
+                call.name,
+            );
         } else if self.body.is_device && is_whole_cuda && is_on(Side::Host) {
             self.problem(Kind::WrongSide, call.node, "host-function", call.name);
         }
@@ -235,25 +360,36 @@ impl<'a> Walker<'_, 'a, '_> {
         self.hand_over(call, &[]);
         self.escape(&receiver);
         let result = Value::vague(self.text(call.node), &[receiver]);
-        let owner = receiver.kind.filter(|kind| kind.pointers == 0).map_or("", |kind| kind.name);
+        let owner = receiver
+            .kind
+            .filter(|kind| kind.pointers == 0)
+            .map_or("", |kind| kind.name);
         let is_block = receiver.kind.is_some_and(is_thread_block);
         match call.name {
             "data_ptr" => self.data_pointer(call, object),
             name if matches!(owner, "torch::Tensor" | "at::Tensor" | "Tensor") => {
                 match torch::result_type(name, &call.values) {
-                    Some(kind) if kind.is_integer() => Value { kind: Some(kind), sources: COUNT, ..result },
+                    Some(kind) if kind.is_integer() => Value {
+                        kind: Some(kind),
+                        sources: COUNT,
+                        ..result
+                    },
                     kind => Value { kind, ..result },
                 }
             }
-            "size" if owner.starts_with("std::vector<") => {
-                Value { kind: Some(Type::named("size_t")), sources: COUNT, ..result }
-            }
-            "data" if owner.starts_with("std::vector<") && !owner.contains(',') => {
-                Value { memory: Some(Memory::Host), ..result }
-            }
-            "length" if self.unit.target == Target::Glsl => {
-                Value { sources: source::DATA | source::RUN_TIME, ..Value::uniform(result.key) }
-            }
+            "size" if owner.starts_with("std::vector<") => Value {
+                kind: Some(Type::named("size_t")),
+                sources: COUNT,
+                ..result
+            },
+            "data" if owner.starts_with("std::vector<") && !owner.contains(',') => Value {
+                memory: Some(Memory::Host),
+                ..result
+            },
+            "length" if self.unit.target == Target::Glsl => Value {
+                sources: source::DATA | source::RUN_TIME,
+                ..Value::uniform(result.key)
+            },
             "thread_rank" if is_block => {
                 Value::builtin("threadIdx", "x").map_or(result, |rank| Value { kind: None, ..rank })
             }
@@ -274,14 +410,18 @@ impl<'a> Walker<'_, 'a, '_> {
 
 fn pure<'a>(name: &str, arguments: &[Value<'a>]) -> Value<'a> {
     let mut result = Value::mixed(name, arguments);
-    let common = arguments[0].kind.filter(|first| arguments.iter().all(|value| value.kind == Some(*first)));
+    let common = arguments[0]
+        .kind
+        .filter(|first| arguments.iter().all(|value| value.kind == Some(*first)));
     result.kind = match name {
         "min" | "max" => common,
         _ if PURE.contains(&name) => None,
         _ => Some(Type::named("float")),
     };
     let keeps_sign = name.contains("max") || name.contains("_as_");
-    result.is_non_negative = ["abs", "exp", "sqrt"].iter().any(|part| name.contains(part))
+    result.is_non_negative = ["abs", "exp", "sqrt"]
+        .iter()
+        .any(|part| name.contains(part))
         || keeps_sign && arguments.iter().any(|value| value.is_non_negative);
     match name {
         "min" => result.sources &= !(source::PRODUCT | source::ROUNDED_UP),
@@ -297,6 +437,11 @@ fn is_thread_block(kind: Type) -> bool {
 
 /// Whether a function's name is one that people give to a division that rounds up.
 fn rounds_up(name: &str) -> bool {
-    let letters = name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
-    ["cdiv", "ceildiv", "divceil", "divup", "idivup"].iter().any(|known| letters.clone().eq(known.bytes()))
+    let letters = name
+        .bytes()
+        .filter(|byte| *byte != b'_')
+        .map(|byte| byte.to_ascii_lowercase());
+    ["cdiv", "ceildiv", "divceil", "divup", "idivup"]
+        .iter()
+        .any(|known| letters.clone().eq(known.bytes()))
 }

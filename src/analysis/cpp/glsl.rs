@@ -55,11 +55,17 @@ pub(super) fn rewrite<'a>(source: &'a str, text: &mut Preprocessed<'a>) -> Shade
         offset = word.end;
         match &source[word.clone()] {
             "layout" | "buffer" | "readonly" | "writeonly" => {
-                offset = shader.declaration(source, code, word.start).unwrap_or(word.end);
+                offset = shader
+                    .declaration(source, code, word.start)
+                    .unwrap_or(word.end);
             }
             // The walker reads `shared` from the source, as it does `__shared__`.
-            "shared" | "in" | "out" | "inout" | "precise" | "highp" | "mediump" | "lowp" | "coherent" | "restrict" => {
-                let is_qualifier = code[word.end..].trim_ascii_start().first().is_some_and(u8::is_ascii_alphabetic);
+            "shared" | "in" | "out" | "inout" | "precise" | "highp" | "mediump" | "lowp"
+            | "coherent" | "restrict" => {
+                let is_qualifier = code[word.end..]
+                    .trim_ascii_start()
+                    .first()
+                    .is_some_and(u8::is_ascii_alphabetic);
                 if is_qualifier {
                     blank(code, word.clone());
                     text.blanked.push(word);
@@ -82,11 +88,22 @@ pub(super) fn rewrite<'a>(source: &'a str, text: &mut Preprocessed<'a>) -> Shade
 impl<'a> Shader<'a> {
     /// Reads and blanks the declaration at `start`, and gives its end.
     fn declaration(&mut self, source: &'a str, code: &mut [u8], start: usize) -> Option<usize> {
-        let head_end = start + code[start..].iter().take(1000).position(|byte| matches!(byte, b'{' | b';'))?;
+        let head_end = start
+            + code[start..]
+                .iter()
+                .take(1000)
+                .position(|byte| matches!(byte, b'{' | b';'))?;
         let head = source.get(start..head_end)?;
         let setting = |key: &str| {
-            head.split(['(', ',', ')'])
-                .find_map(|item| Some(item.trim().strip_prefix(key)?.trim_start().strip_prefix('=')?.trim()))
+            head.split(['(', ',', ')']).find_map(|item| {
+                Some(
+                    item.trim()
+                        .strip_prefix(key)?
+                        .trim_start()
+                        .strip_prefix('=')?
+                        .trim(),
+                )
+            })
         };
         if head.contains("constant_id") {
             // A specialisation constant: its value here is only a default.
@@ -97,10 +114,17 @@ impl<'a> Shader<'a> {
         }
         if head.contains("local_size") {
             let earlier = self.local_size.unwrap_or([Some("1"); 3]);
-            let axes = [(0, "local_size_x"), (1, "local_size_y"), (2, "local_size_z")];
+            let axes = [
+                (0, "local_size_x"),
+                (1, "local_size_y"),
+                (2, "local_size_z"),
+            ];
             let is_specialized = |key| head.contains(&format!("{key}_id"));
-            self.local_size =
-                Some(axes.map(|(axis, key)| setting(key).or(earlier[axis]).filter(|_| !is_specialized(key))));
+            self.local_size = Some(axes.map(|(axis, key)| {
+                setting(key)
+                    .or(earlier[axis])
+                    .filter(|_| !is_specialized(key))
+            }));
         }
         let mut end = head_end;
         if code[head_end] == b'{' {
@@ -113,10 +137,13 @@ impl<'a> Shader<'a> {
             if head.contains("readonly") {
                 match instance {
                     Some(instance) => _ = self.readonly.insert(instance),
-                    None => self.readonly.extend(members.iter().map(|member| member.name)),
+                    None => self
+                        .readonly
+                        .extend(members.iter().map(|member| member.name)),
                 }
             }
-            let is_buffer = words(head).any(|word| word == "buffer") && !head.contains("buffer_reference");
+            let is_buffer =
+                words(head).any(|word| word == "buffer") && !head.contains("buffer_reference");
             self.blocks.push(Block {
                 name: name_start..name_start + name.len(),
                 is_buffer,
@@ -140,11 +167,15 @@ pub(super) fn is_template(outline: &Outline, text: &Preprocessed) -> bool {
         let shape = name.trim_start_matches(|c: char| "biudf".contains(c) || c.is_ascii_digit());
         shape.starts_with("vec")
             || shape.starts_with("mat")
-            || BUILT_IN.split_whitespace().any(|start| name.starts_with(start))
+            || BUILT_IN
+                .split_whitespace()
+                .any(|start| name.starts_with(start))
             || outline.named(name).next().is_some()
             || text.macros.contains_key(name)
     };
-    outline.calls_any(|name| name.starts_with(char::is_lowercase) && !name.contains('.') && !is_known(name))
+    outline.calls_any(|name| {
+        name.starts_with(char::is_lowercase) && !name.contains('.') && !is_known(name)
+    })
 }
 
 fn members<'a>(source: &'a str, code: &[u8], body: Span) -> Vec<Member<'a>> {
@@ -153,7 +184,9 @@ fn members<'a>(source: &'a str, code: &[u8], body: Span) -> Vec<Member<'a>> {
     for declaration in code[body].split(|byte| *byte == b';') {
         let bracket = declaration.iter().position(|byte| *byte == b'[');
         let head = &code[..start + bracket.unwrap_or(declaration.len())];
-        let words: Vec<_> = std::iter::successors(next_word(head, start), |last| next_word(head, last.end)).collect();
+        let words: Vec<_> =
+            std::iter::successors(next_word(head, start), |last| next_word(head, last.end))
+                .collect();
         if let [.., kind, name] = &words[..] {
             members.push(Member {
                 kind: &source[kind.clone()],
@@ -184,13 +217,16 @@ impl<'a> Walker<'_, 'a, '_> {
             if block.is_buffer {
                 // Blocks with different types of element are views of one buffer.
                 let element = block.members.last().map(|member| member.kind);
-                let is_certain = !self.unit.text.is_guarded(block.name.start) && block.binding.is_some();
-                let is_repeated = is_certain && !taken.insert((block.binding, block.set.unwrap_or("0"), element));
-                let binding =
-                    block.binding.map(|text| match self.constant_text(text, 0).and_then(|value| value.constant) {
+                let is_certain =
+                    !self.unit.text.is_guarded(block.name.start) && block.binding.is_some();
+                let is_repeated =
+                    is_certain && !taken.insert((block.binding, block.set.unwrap_or("0"), element));
+                let binding = block.binding.map(|text| {
+                    match self.constant_text(text, 0).and_then(|value| value.constant) {
                         Some(number) => minijinja::Value::from(number),
                         None => text.into(),
-                    });
+                    }
+                });
                 let name = &self.unit.source[block.name.clone()];
                 self.emit(Kind::Buffer, block.name.clone())
                     .with("name", name)
@@ -203,11 +239,23 @@ impl<'a> Walker<'_, 'a, '_> {
     fn declare_member(&mut self, block: &Block<'a>, member: &Member<'a>) {
         let (name, index) = (member.name, self.variables.len());
         let kind = Some(Type::named(member.kind).behind(member.is_array.into()));
-        let value = Value { kind, sources: source::DATA | source::RUN_TIME, ..Value::uniform((block.instance, name)) };
+        let value = Value {
+            kind,
+            sources: source::DATA | source::RUN_TIME,
+            ..Value::uniform((block.instance, name))
+        };
         let variable = Variable {
             name,
-            value: if block.is_buffer { value.start_of(index) } else { value },
-            sizes: if member.is_array { vec![None] } else { Vec::new() },
+            value: if block.is_buffer {
+                value.start_of(index)
+            } else {
+                value
+            },
+            sizes: if member.is_array {
+                vec![None]
+            } else {
+                Vec::new()
+            },
             storage: Storage::Global,
             ..Variable::default()
         };
@@ -224,8 +272,12 @@ impl<'a> Walker<'_, 'a, '_> {
         if self.unit.target != Target::Glsl {
             return;
         }
-        let owner = self.variable(target.root()).map(|index| &self.variables[index]);
-        let name = owner.filter(|owner| owner.storage == Storage::Global).map(|owner| owner.name);
+        let owner = self
+            .variable(target.root())
+            .map(|index| &self.variables[index]);
+        let name = owner
+            .filter(|owner| owner.storage == Storage::Global)
+            .map(|owner| owner.name);
         if let Some(name) = name.filter(|name| self.unit.shader.readonly.contains(name)) {
             self.problem(Kind::IllegalStore, target, "readonly", name);
         }
@@ -234,11 +286,19 @@ impl<'a> Walker<'_, 'a, '_> {
     pub(super) fn shader_entry(&mut self, function: &Function) {
         let sizes = self.unit.shader.local_size.unwrap_or_default();
         self.local_size = sizes.map(|size| self.constant_text(size?, 0)?.constant);
-        let is_compute =
-            || self.unit.shader.local_size.is_some() || self.unit.code.mentions(&["InvocationI", "gl_WorkGroup"]);
+        let is_compute = || {
+            self.unit.shader.local_size.is_some()
+                || self.unit.code.mentions(&["InvocationI", "gl_WorkGroup"])
+        };
         if self.unit.target == Target::Glsl && function.name == "main" && is_compute() {
-            let invocations = self.local_size.iter().try_fold(1_i64, |product, size| product.checked_mul((*size)?));
-            let uses_workgroup = self.unit.code.mentions(&["barrier", "gl_LocalInvocation", "gl_WorkGroup"]);
+            let invocations = self
+                .local_size
+                .iter()
+                .try_fold(1_i64, |product, size| product.checked_mul((*size)?));
+            let uses_workgroup =
+                self.unit
+                    .code
+                    .mentions(&["barrier", "gl_LocalInvocation", "gl_WorkGroup"]);
             let is_sized = self.unit.shader.local_size.is_some();
             self.emit(Kind::Shader, function.name_span.clone())
                 .with("sized", is_sized)
@@ -250,9 +310,10 @@ impl<'a> Walker<'_, 'a, '_> {
     /// A built-in variable's field. A workgroup is often one invocation high and deep.
     pub(super) fn builtin_member(&self, name: &str, field: &str) -> Option<Value<'a>> {
         let mut value = Value::builtin(name, field)?;
-        if let (true, Some(axis)) =
-            (name.ends_with("InvocationID"), ["x", "y", "z"].iter().position(|axis| *axis == field))
-        {
+        if let (true, Some(axis)) = (
+            name.ends_with("InvocationID"),
+            ["x", "y", "z"].iter().position(|axis| *axis == field),
+        ) {
             value.spread = match self.local_size[axis] {
                 Some(1) => Spread::Uniform,
                 None if axis > 0 => Spread::Unknown,

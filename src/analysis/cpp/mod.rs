@@ -37,8 +37,21 @@ use crate::target::Target;
 
 /// Prefixes of headers whose contents we know well enough to say that a name is not in them.
 const FAMILIAR_HEADERS: [&str; 15] = [
-    "cub/", "thrust/", "cudnn", "torch/", "ATen/", "c10/", "cuda", "cublas", "curand", "cooperative_groups", "device_",
-    "pybind11/", "sys/", "math_constants", "mma",
+    "cub/",
+    "thrust/",
+    "cudnn",
+    "torch/",
+    "ATen/",
+    "c10/",
+    "cuda",
+    "cublas",
+    "curand",
+    "cooperative_groups",
+    "device_",
+    "pybind11/",
+    "sys/",
+    "math_constants",
+    "mma",
 ];
 
 const C_HEADERS: &str = "arm_neon assert ctype emmintrin errno float immintrin inttypes limits math omp pthread stdbool \
@@ -106,14 +119,28 @@ struct Unit<'a> {
 }
 
 pub(super) fn infer_target(source: &str) -> Target {
-    let marks =
-        ["__global__", "__device__", "__shared__", "threadIdx", "<<<", "cuda_runtime", "__syncthreads", "cudaMalloc"];
-    if marks.iter().any(|mark| source.contains(mark)) { Target::Cuda } else { Target::Cpu }
+    let marks = [
+        "__global__",
+        "__device__",
+        "__shared__",
+        "threadIdx",
+        "<<<",
+        "cuda_runtime",
+        "__syncthreads",
+        "cudaMalloc",
+    ];
+    if marks.iter().any(|mark| source.contains(mark)) {
+        Target::Cuda
+    } else {
+        Target::Cpu
+    }
 }
 
 pub(super) fn analyze(source: &str, language: Language, request: Request) -> Result<Vec<Site>> {
     let target = match (language, request.target.map(|stated| stated.target)) {
-        (Language::Cuda, _) | (Language::Cpp | Language::Header, Some(Target::Cuda)) => Some(Target::Cuda),
+        (Language::Cuda, _) | (Language::Cpp | Language::Header, Some(Target::Cuda)) => {
+            Some(Target::Cuda)
+        }
         (Language::Glsl, _) | (Language::Header, Some(Target::Glsl)) => Some(Target::Glsl),
         _ => None,
     };
@@ -122,30 +149,59 @@ pub(super) fn analyze(source: &str, language: Language, request: Request) -> Res
         Language::Header => Extent::Part,
         _ => Extent::Whole,
     };
-    let build = Build { target, flags: request.flags.map(<[_]>::to_vec), extent, ..Build::default() };
+    let build = Build {
+        target,
+        flags: request.flags.map(<[_]>::to_vec),
+        extent,
+        ..Build::default()
+    };
     Ok(analyze_unit(source, &build, request.wanted)?.sites)
 }
 
 pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Result<Analysis> {
     check_nesting(source)?;
     let mut text = preprocess(source);
-    let target = build.target.unwrap_or_else(|| match infer_target(&String::from_utf8_lossy(&text.code)) {
-        Target::Cpu if text.includes.iter().any(|include| include.name.starts_with("cuda")) => Target::Cuda,
-        target => target,
-    });
-    let shader = if target == Target::Glsl { glsl::rewrite(source, &mut text) } else { glsl::Shader::default() };
+    let target =
+        build.target.unwrap_or_else(
+            || match infer_target(&String::from_utf8_lossy(&text.code)) {
+                Target::Cpu
+                    if text
+                        .includes
+                        .iter()
+                        .any(|include| include.name.starts_with("cuda")) =>
+                {
+                    Target::Cuda
+                }
+                target => target,
+            },
+        );
+    let shader = if target == Target::Glsl {
+        glsl::rewrite(source, &mut text)
+    } else {
+        glsl::Shader::default()
+    };
     let tree = syntax::parse(&text.code).ok_or_else(too_deep)?;
 
-    let extensions =
-        text.directives.iter().filter_map(|(directive, _)| words(directive.strip_prefix("extension ")?).next());
-    let headers = text.includes.iter().map(|include| include.name).chain(build.implicit_includes.iter().copied());
+    let extensions = text
+        .directives
+        .iter()
+        .filter_map(|(directive, _)| words(directive.strip_prefix("extension ")?).next());
+    let headers = text
+        .includes
+        .iter()
+        .map(|include| include.name)
+        .chain(build.implicit_includes.iter().copied());
     let includes: Vec<_> = headers.chain(extensions).collect();
     let outline = Outline::new(tree.root_node(), source, &text);
     let has_unknown_header = !text.includes.iter().all(is_familiar);
     let is_opaque = build.extent != Extent::Whole
         || has_unknown_header
         || target == Target::Glsl && glsl::is_template(&outline, &text);
-    let is_torch_header = |name: &&str| ["torch/", "ATen/", "c10/"].iter().any(|prefix| name.starts_with(prefix));
+    let is_torch_header = |name: &&str| {
+        ["torch/", "ATen/", "c10/"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    };
     let is_torch = build.is_inline || includes.iter().any(is_torch_header);
     let mut facts = vec![
         ("torch", is_torch.into()),
@@ -154,36 +210,73 @@ pub(super) fn analyze_unit(source: &str, build: &Build, wanted: &Wanted) -> Resu
         ("unknown_header", has_unknown_header.into()),
         ("includes", includes.into_iter().collect()),
     ];
-    facts.extend(build.flags.as_ref().map(|flags| ("flags", flags.join(" ").into())));
+    facts.extend(
+        build
+            .flags
+            .as_ref()
+            .map(|flags| ("flags", flags.join(" ").into())),
+    );
 
     let code = Searchable::new(&text.code);
     let has_parse_error = tree.root_node().has_error();
-    let unit =
-        Unit { has_parse_error, source, text: &text, code, outline, build, shader, target, is_torch, is_opaque, facts };
+    let unit = Unit {
+        has_parse_error,
+        source,
+        text: &text,
+        code,
+        outline,
+        build,
+        shader,
+        target,
+        is_torch,
+        is_opaque,
+        facts,
+    };
     let mut sites = Sites::new(source, target.platforms().into(), wanted);
     Walker::new(&unit, &mut sites).walk();
 
-    let exported = unit.outline.functions.iter().filter(|function| build.is_inline && !function.is_nested);
-    let prototypes = exported.map(|function| prototype(function, source)).collect();
+    let exported = unit
+        .outline
+        .functions
+        .iter()
+        .filter(|function| build.is_inline && !function.is_nested);
+    let prototypes = exported
+        .map(|function| prototype(function, source))
+        .collect();
 
     drop(unit);
-    Ok(Analysis { sites: sites.finish(), prototypes, code: text.code, is_opaque })
+    Ok(Analysis {
+        sites: sites.finish(),
+        prototypes,
+        code: text.code,
+        is_opaque,
+    })
 }
 
 /// Whether we know a header well enough to say that a name is not in it.
 fn is_familiar(include: &Include) -> bool {
     let name = include.name;
     let is_system = include.is_angled || name.contains('/') || name.starts_with("cuda_runtime");
-    let is_standard =
-        !name.contains(['/', '.']) || C_HEADERS.split(' ').any(|header| name.strip_suffix(".h") == Some(header));
-    is_standard || is_system && FAMILIAR_HEADERS.iter().any(|prefix| name.starts_with(prefix))
+    let is_standard = !name.contains(['/', '.'])
+        || C_HEADERS
+            .split(' ')
+            .any(|header| name.strip_suffix(".h") == Some(header));
+    is_standard
+        || is_system
+            && FAMILIAR_HEADERS
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
 }
 
 fn prototype(function: &outline::Function, source: &str) -> Prototype {
     Prototype {
         name: function.name.to_owned(),
         span: function.name_span.clone(),
-        parameters: function.parameters.iter().map(|parameter| linked_type(*parameter, source)).collect(),
+        parameters: function
+            .parameters
+            .iter()
+            .map(|parameter| linked_type(*parameter, source))
+            .collect(),
         is_defined: function.body.is_some(),
     }
 }
@@ -191,14 +284,25 @@ fn prototype(function: &outline::Function, source: &str) -> Prototype {
 /// A parameter's type, without the differences that do not reach the linker.
 fn linked_type(parameter: Node, source: &str) -> String {
     let declarator = Declarator::of(parameter);
-    let written = parameter.field("type").map_or("", |kind| &source[kind.byte_range()]);
-    let mut name = types::Type::named(written).name.replace(' ', "").replace("int64_t", "long");
+    let written = parameter
+        .field("type")
+        .map_or("", |kind| &source[kind.byte_range()]);
+    let mut name = types::Type::named(written)
+        .name
+        .replace(' ', "")
+        .replace("int64_t", "long");
     for namespace in ["torch::", "at::", "c10::", "std::"] {
         name = name.replace(namespace, "");
     }
-    let is_const = parameter.parts().any(|part| &source[part.byte_range()] == "const");
+    let is_const = parameter
+        .parts()
+        .any(|part| &source[part.byte_range()] == "const");
     let indirection = "*".repeat(usize::from(declarator.pointers) + declarator.sizes.len())
         + if declarator.is_reference { "&" } else { "" };
-    let qualifier = if is_const && !indirection.is_empty() { "const " } else { "" };
+    let qualifier = if is_const && !indirection.is_empty() {
+        "const "
+    } else {
+        ""
+    };
     format!("{qualifier}{name}{indirection}")
 }

@@ -36,7 +36,10 @@ pub(super) struct Function<'a> {
 
 impl Function<'_> {
     pub(super) fn required(&self) -> usize {
-        self.parameters.iter().filter(|parameter| parameter.kind() == "parameter_declaration").count()
+        self.parameters
+            .iter()
+            .filter(|parameter| parameter.kind() == "parameter_declaration")
+            .count()
     }
 }
 
@@ -67,18 +70,34 @@ struct Scope<'a> {
 impl<'a> Outline<'a> {
     pub(super) fn new(root: Node<'a>, source: &'a str, text: &Preprocessed) -> Self {
         let (functions, by_name, globals, loose, fields, variables, calls) = Default::default();
-        let mut outline = Self { root, source, functions, by_name, globals, loose, fields, variables, calls };
+        let mut outline = Self {
+            root,
+            source,
+            functions,
+            by_name,
+            globals,
+            loose,
+            fields,
+            variables,
+            calls,
+        };
         outline.gather(root, text, Scope::default());
         outline
     }
 
     pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Function<'a>> {
-        self.by_name.get(name).into_iter().flatten().map(|index| &self.functions[*index])
+        self.by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|index| &self.functions[*index])
     }
 
     /// The type of a struct's field, and how many pointers and dimensions it adds.
     pub(super) fn field(&self, owner: &'a str, name: &'a str) -> Option<(Node<'a>, u8)> {
-        *self.fields.get(&(owner.trim_start_matches("struct "), name))?
+        *self
+            .fields
+            .get(&(owner.trim_start_matches("struct "), name))?
     }
 
     pub(super) fn has_variable(&self, name: &str) -> bool {
@@ -86,10 +105,12 @@ impl<'a> Outline<'a> {
             let mut names = FxHashSet::default();
             self.root.each(&mut |node| {
                 if matches!(node.kind(), "declaration" | "parameter_declaration") {
-                    let declarators =
-                        Declarator::all(node).into_iter().filter(|declarator| declarator.parameters.is_none());
-                    names
-                        .extend(declarators.filter_map(|declarator| Some(&self.source[declarator.name?.byte_range()])));
+                    let declarators = Declarator::all(node)
+                        .into_iter()
+                        .filter(|declarator| declarator.parameters.is_none());
+                    names.extend(declarators.filter_map(|declarator| {
+                        Some(&self.source[declarator.name?.byte_range()])
+                    }));
                 }
             });
             names
@@ -114,9 +135,15 @@ impl<'a> Outline<'a> {
         self.calls.get_or_init(|| {
             let mut calls = FxHashMap::<_, Vec<_>>::default();
             self.root.each(&mut |node| {
-                let Some(callee) = node.field("function") else { return };
-                let argument = callee.field("arguments").and_then(|arguments| arguments.named_child(0));
-                let instances = calls.entry(without_template(&self.source[callee.byte_range()])).or_default();
+                let Some(callee) = node.field("function") else {
+                    return;
+                };
+                let argument = callee
+                    .field("arguments")
+                    .and_then(|arguments| arguments.named_child(0));
+                let instances = calls
+                    .entry(without_template(&self.source[callee.byte_range()]))
+                    .or_default();
                 instances.extend(argument.map(|argument| &self.source[argument.byte_range()]));
             });
             calls
@@ -127,25 +154,59 @@ impl<'a> Outline<'a> {
         for node in parent.parts() {
             let declarator = Declarator::of(node);
             match node.kind() {
-                "struct_specifier" if scope.template.is_none() => self.add_fields(node.field("name"), Some(node)),
-                "type_definition" if declarator.pointers == 0 => self.add_fields(declarator.name, node.field("type")),
+                "struct_specifier" if scope.template.is_none() => {
+                    self.add_fields(node.field("name"), Some(node))
+                }
+                "type_definition" if declarator.pointers == 0 => {
+                    self.add_fields(declarator.name, node.field("type"))
+                }
                 _ => {}
             }
             match (node.kind(), declarator.name.zip(declarator.parameters)) {
-                ("function_definition" | "declaration" | "field_declaration", Some((name, parameters))) => {
+                (
+                    "function_definition" | "declaration" | "field_declaration",
+                    Some((name, parameters)),
+                ) => {
                     self.add(node, name, parameters, text, scope);
                 }
                 ("template_declaration", _) => {
-                    self.gather(node, text, Scope { template: node.field("parameters"), ..scope });
+                    self.gather(
+                        node,
+                        text,
+                        Scope {
+                            template: node.field("parameters"),
+                            ..scope
+                        },
+                    );
                 }
                 ("namespace_definition", _) => {
                     let is_nested = scope.is_nested || node.field("name").is_some();
-                    self.gather(node, text, Scope { template: None, is_nested });
+                    self.gather(
+                        node,
+                        text,
+                        Scope {
+                            template: None,
+                            is_nested,
+                        },
+                    );
                 }
                 ("struct_specifier" | "class_specifier", _) => {
-                    self.gather(node, text, Scope { is_nested: true, ..scope });
+                    self.gather(
+                        node,
+                        text,
+                        Scope {
+                            is_nested: true,
+                            ..scope
+                        },
+                    );
                 }
-                ("linkage_specification" | "declaration_list" | "field_declaration_list" | "ERROR", _) => {
+                (
+                    "linkage_specification"
+                    | "declaration_list"
+                    | "field_declaration_list"
+                    | "ERROR",
+                    _,
+                ) => {
                     self.gather(node, text, scope);
                 }
                 ("declaration" | "type_definition" | "alias_declaration" | "enum_specifier", _)
@@ -160,34 +221,74 @@ impl<'a> Outline<'a> {
     }
 
     fn add_fields(&mut self, name: Option<Node<'a>>, specifier: Option<Node<'a>>) {
-        let (Some(owner), Some(body)) = (name, specifier.and_then(|specifier| specifier.field("body"))) else { return };
-        for declaration in body.parts().filter(|part| part.kind() == "field_declaration") {
-            for declarator in Declarator::all(declaration).into_iter().filter(|field| field.parameters.is_none()) {
-                let (Some(name), Some(kind)) = (declarator.name, declaration.field("type")) else { continue };
-                let depth = declarator.pointers.saturating_add(declarator.sizes.len().try_into().unwrap_or(u8::MAX));
-                let key = (&self.source[owner.byte_range()], &self.source[name.byte_range()]);
-                self.fields.entry(key).and_modify(|earlier| *earlier = None).or_insert(Some((kind, depth)));
+        let (Some(owner), Some(body)) = (
+            name,
+            specifier.and_then(|specifier| specifier.field("body")),
+        ) else {
+            return;
+        };
+        for declaration in body
+            .parts()
+            .filter(|part| part.kind() == "field_declaration")
+        {
+            for declarator in Declarator::all(declaration)
+                .into_iter()
+                .filter(|field| field.parameters.is_none())
+            {
+                let (Some(name), Some(kind)) = (declarator.name, declaration.field("type")) else {
+                    continue;
+                };
+                let depth = declarator
+                    .pointers
+                    .saturating_add(declarator.sizes.len().try_into().unwrap_or(u8::MAX));
+                let key = (
+                    &self.source[owner.byte_range()],
+                    &self.source[name.byte_range()],
+                );
+                self.fields
+                    .entry(key)
+                    .and_modify(|earlier| *earlier = None)
+                    .or_insert(Some((kind, depth)));
             }
         }
     }
 
-    fn add(&mut self, node: Node<'a>, at: Node<'a>, parameters: Node<'a>, text: &Preprocessed, scope: Scope<'a>) {
+    fn add(
+        &mut self,
+        node: Node<'a>,
+        at: Node<'a>,
+        parameters: Node<'a>,
+        text: &Preprocessed,
+        scope: Scope<'a>,
+    ) {
         let source = self.source;
         let start = text.qualifiers_start(node.start_byte());
         let head = &source[start..at.start_byte()];
         // The parser splits off a macro that it cannot place, and that macro may be a qualifier.
-        let follows_macro =
-            text.code[..start].trim_ascii_end().last().is_some_and(|byte| is_word(*byte) || *byte == b')');
+        let follows_macro = text.code[..start]
+            .trim_ascii_end()
+            .last()
+            .is_some_and(|byte| is_word(*byte) || *byte == b')');
         let written = &source[at.byte_range()];
         let name = without_template(written.rsplit("::").next().unwrap_or(written));
-        self.by_name.entry(name).or_default().push(self.functions.len());
+        self.by_name
+            .entry(name)
+            .or_default()
+            .push(self.functions.len());
         self.functions.push(Function {
             name,
             node,
             name_span: at.byte_range(),
-            parameters: parameters.parts().filter(|parameter| &source[parameter.byte_range()] != "void").collect(),
+            parameters: parameters
+                .parts()
+                .filter(|parameter| &source[parameter.byte_range()] != "void")
+                .collect(),
             body: node.field("body"),
-            side: side(head, text).unwrap_or(if follows_macro { Side::Either } else { Side::Host }),
+            side: side(head, text).unwrap_or(if follows_macro {
+                Side::Either
+            } else {
+                Side::Host
+            }),
             template: scope.template,
             is_nested: scope.is_nested || name != written,
             is_variadic: source[parameters.byte_range()].contains("...") || parameters.has_error(),
@@ -199,14 +300,22 @@ impl<'a> Outline<'a> {
 /// The side that the words before a function's name give it, if any.
 fn side(head: &str, text: &Preprocessed) -> Option<Side> {
     let may_qualify = |word: &str| {
-        let is_reserved = word.starts_with("__") && !word.starts_with("__half") && word != "__attribute__";
+        let is_reserved =
+            word.starts_with("__") && !word.starts_with("__half") && word != "__attribute__";
         let is_shouted = word.len() > 2 && word.contains('_') && !word.contains(char::is_lowercase);
         word == "constexpr" || is_reserved || is_shouted || text.macros.contains_key(word)
     };
-    match ["__global__", "__device__", "__host__"].map(|qualifier| words(head).any(|word| word == qualifier)) {
+    match ["__global__", "__device__", "__host__"]
+        .map(|qualifier| words(head).any(|word| word == qualifier))
+    {
         [true, ..] => Some(Side::Kernel),
         [_, true, false] => Some(Side::Device),
-        _ if words(head).filter(|word| *word != "__host__").any(may_qualify) => Some(Side::Either),
+        _ if words(head)
+            .filter(|word| *word != "__host__")
+            .any(may_qualify) =>
+        {
+            Some(Side::Either)
+        }
         _ => None,
     }
 }

@@ -58,10 +58,15 @@ impl Access {
         let mut constants = self.constants.iter().zip(&other.constants);
         let ((a, x), (b, y)) = (self.residue, other.residue);
         self.array == other.array
-            && x.wrapping_sub(y).checked_rem(gcd(a, b)).is_none_or(|gap| gap == 0)
+            && x.wrapping_sub(y)
+                .checked_rem(gcd(a, b))
+                .is_none_or(|gap| gap == 0)
             && self.view.zip(other.view).is_none_or(|(a, b)| a == b)
             && !constants.any(|(a, b)| a.zip(*b).is_some_and(|(a, b)| a != b))
-            && !self.arms.iter().any(|arm| other.arms.contains(&arm.other()))
+            && !self
+                .arms
+                .iter()
+                .any(|arm| other.arms.contains(&arm.other()))
     }
 
     /// Whether this write and that access may touch one cell from different threads.
@@ -70,11 +75,16 @@ impl Access {
             _ if self.usage == Use::Atomic => false,
             (Some(a), Some(b)) if a == b || self.spread == Spread::Uniform => true,
             // The first thread reads the first cell, which ends a reduction.
-            (None, Some(_)) if self.spread == Spread::PerThread && other.constants == [Some(0)] => true,
+            (None, Some(_)) if self.spread == Spread::PerThread && other.constants == [Some(0)] => {
+                true
+            }
             // Each thread uses a cell of its own, or each has stored to the cell that all use.
-            (lone_thread, _) => self.key == other.key && (self.spread == Spread::PerThread || lone_thread.is_none()),
+            (lone_thread, _) => {
+                self.key == other.key && (self.spread == Spread::PerThread || lone_thread.is_none())
+            }
         };
-        let is_own_row = self.thread_key == other.thread_key && self.thread_key != 0 && self.is_private;
+        let is_own_row =
+            self.thread_key == other.thread_key && self.thread_key != 0 && self.is_private;
         self.is_understood() && other.is_understood() && !is_same_thread && !is_own_row
     }
 }
@@ -99,9 +109,17 @@ impl Walker<'_, '_, '_> {
             return;
         }
         let mut reported = FxHashSet::default();
-        for Race { access, problem, is_fenced } in self.replay(&events) {
+        for Race {
+            access,
+            problem,
+            is_fenced,
+        } in self.replay(&events)
+        {
             if reported.insert((access.array, problem)) {
-                let (name, is_shader) = (self.variables[access.array].name, self.unit.target == Target::Glsl);
+                let (name, is_shader) = (
+                    self.variables[access.array].name,
+                    self.unit.target == Target::Glsl,
+                );
                 self.emit(Kind::SharedRace, access.span.clone())
                     .with("name", name)
                     .with("problem", problem)
@@ -111,8 +129,10 @@ impl Walker<'_, '_, '_> {
     }
 
     fn replay<'e>(&self, events: &'e [Event]) -> Vec<Race<'e>> {
-        let stored: FxHashSet<_> =
-            accesses(events).filter(|access| access.usage == Use::Write).map(|access| access.array).collect();
+        let stored: FxHashSet<_> = accesses(events)
+            .filter(|access| access.usage == Use::Write)
+            .map(|access| access.array)
+            .collect();
         let (mut races, mut touched, mut loops) = (Vec::new(), FxHashSet::default(), Vec::new());
         let (mut window, mut last_barrier) = (Window::default(), None);
         for (position, event) in events.iter().enumerate() {
@@ -123,19 +143,41 @@ impl Walker<'_, '_, '_> {
                 Event::LoopEnd { is_divided: true } => _ = loops.pop(),
                 Event::LoopEnd { is_divided: false } => {
                     let start = loops.pop().unwrap_or(0);
-                    let inside = window.accesses.iter().copied().filter(|(at, _)| *at > start).collect();
-                    let inside = Window { accesses: inside, ..window };
-                    races.extend(next_round(&events[start..position], &inside, last_barrier > Some(start)));
+                    let inside = window
+                        .accesses
+                        .iter()
+                        .copied()
+                        .filter(|(at, _)| *at > start)
+                        .collect();
+                    let inside = Window {
+                        accesses: inside,
+                        ..window
+                    };
+                    races.extend(next_round(
+                        &events[start..position],
+                        &inside,
+                        last_barrier > Some(start),
+                    ));
                 }
                 Event::Access(access) => {
                     // In a loop, an earlier round may have stored what a later one reads.
-                    let is_unset = access.usage != Use::Write && (loops.is_empty() || !stored.contains(&access.array));
-                    if touched.insert(access.array) && is_unset && self.is_filled_only_here(access.array) {
-                        races.push(Race { access, problem: "uninitialized", is_fenced: false });
+                    let is_unset = access.usage != Use::Write
+                        && (loops.is_empty() || !stored.contains(&access.array));
+                    if touched.insert(access.array)
+                        && is_unset
+                        && self.is_filled_only_here(access.array)
+                    {
+                        races.push(Race {
+                            access,
+                            problem: "uninitialized",
+                            is_fenced: false,
+                        });
                     }
                     races.extend(after_write(access, &window));
                     window.accesses.push((position, access));
-                    window.accesses.drain(..window.accesses.len().saturating_sub(WINDOW));
+                    window
+                        .accesses
+                        .drain(..window.accesses.len().saturating_sub(WINDOW));
                 }
             }
         }
@@ -145,21 +187,34 @@ impl Walker<'_, '_, '_> {
     /// Whether every store to a shared variable is among this kernel's events.
     fn is_filled_only_here(&self, variable: usize) -> bool {
         let variable = &self.variables[variable];
-        let is_own =
-            self.body.function.is_some_and(|function| function.node.byte_range().contains(&variable.span.start));
+        let is_own = self
+            .body
+            .function
+            .is_some_and(|function| function.node.byte_range().contains(&variable.span.start));
         let is_alone = self.unit.outline.functions.len() == 1 && !self.unit.is_opaque;
-        self.is_kernel() && (is_own || is_alone) && !variable.escapes && !self.body.code.mentions(&["asm"])
+        self.is_kernel()
+            && (is_own || is_alone)
+            && !variable.escapes
+            && !self.body.code.mentions(&["asm"])
     }
 }
 
 fn accesses<'e>(events: impl IntoIterator<Item = &'e Event>) -> impl Iterator<Item = &'e Access> {
-    events.into_iter().filter_map(|event| if let Event::Access(access) = event { Some(&**access) } else { None })
+    events.into_iter().filter_map(|event| {
+        if let Event::Access(access) = event {
+            Some(&**access)
+        } else {
+            None
+        }
+    })
 }
 
 fn after_write<'e>(access: &'e Access, window: &Window) -> Option<Race<'e>> {
     let is_write = |earlier: &Access| earlier.usage != Use::Read && earlier.usage != access.usage;
     let earlier = window.accesses.iter().map(|(_, earlier)| *earlier);
-    let mut writes = earlier.filter(|earlier| is_write(earlier) && earlier.overlaps(access)).peekable();
+    let mut writes = earlier
+        .filter(|earlier| is_write(earlier) && earlier.overlaps(access))
+        .peekable();
     // A thread that wrote this very cell is reading its own value back.
     let races = matches!(access.usage, Use::Read | Use::Atomic)
         && writes.peek().is_some()
@@ -173,13 +228,27 @@ fn after_write<'e>(access: &'e Access, window: &Window) -> Option<Race<'e>> {
 
 /// What goes wrong between the end of a loop's body, where `closing` stands, and its start.
 fn next_round<'e>(body: &'e [Event], closing: &Window<'e>, has_barrier: bool) -> Option<Race<'e>> {
-    let opening = body.iter().take_while(|event| !matches!(event, Event::Barrier)).take(WINDOW);
+    let opening = body
+        .iter()
+        .take_while(|event| !matches!(event, Event::Barrier))
+        .take(WINDOW);
     accesses(opening).find_map(|access| {
-        let is_overwritten = |read: &Access| read.usage == Use::Read && access.overlaps(read) && access.crosses(read);
+        let is_overwritten = |read: &Access| {
+            read.usage == Use::Read && access.overlaps(read) && access.crosses(read)
+        };
         let moves_on = access.sources & source::COUNTER != 0 && access.spread != Spread::PerThread;
         let is_refill = has_barrier && access.usage == Use::Write && !moves_on;
-        if is_refill && closing.accesses.iter().any(|(_, read)| is_overwritten(read)) {
-            return Some(Race { access, problem: "overwrite", is_fenced: false });
+        if is_refill
+            && closing
+                .accesses
+                .iter()
+                .any(|(_, read)| is_overwritten(read))
+        {
+            return Some(Race {
+                access,
+                problem: "overwrite",
+                is_fenced: false,
+            });
         }
         after_write(access, closing)
     })

@@ -63,17 +63,27 @@ impl<'a> Walker<'_, 'a, '_> {
         if !self.sites.wants(Kind::Statement) || !node.kind().ends_with("_statement") {
             return;
         }
-        let is_keyword = |token: &Node| !token.is_named() && token.kind().starts_with(char::is_alphabetic);
-        let Some(keyword) = node.child(0).filter(is_keyword) else { return };
+        let is_keyword =
+            |token: &Node| !token.is_named() && token.kind().starts_with(char::is_alphabetic);
+        let Some(keyword) = node.child(0).filter(is_keyword) else {
+            return;
+        };
         let (is_in_loop, is_early) = (self.body.flow.loops > 0, self.is_in_branch());
         self.emit(Kind::Statement, keyword.byte_range())
             .with("kind", keyword.kind())
             .with("in_loop", is_in_loop)
             .with("early", is_early)
-            .with("has_value", keyword.kind() == "return" && node.named_child_count() > 0);
+            .with(
+                "has_value",
+                keyword.kind() == "return" && node.named_child_count() > 0,
+            );
     }
 
-    pub(super) fn guarded<T>(&mut self, guard: &Guard<'a>, action: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn guarded<T>(
+        &mut self,
+        guard: &Guard<'a>,
+        action: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         self.body.flow.guards.push(*guard);
         let result = action(self);
         self.body.flow.guards.pop();
@@ -81,7 +91,9 @@ impl<'a> Walker<'_, 'a, '_> {
     }
 
     fn branch(&mut self, node: Node<'a>) {
-        let Some(test) = node.field("condition").map(Syntax::bare) else { return };
+        let Some(test) = node.field("condition").map(Syntax::bare) else {
+            return;
+        };
         let value = self.evaluate(test, Use::Read);
         if let Some(consequence) = node.field("consequence") {
             self.check_after_atomic(test, &value, consequence);
@@ -90,21 +102,44 @@ impl<'a> Walker<'_, 'a, '_> {
         // Only one arm of `if constexpr` is compiled.
         let is_static = u32::from(node.child(1).is_some_and(|word| word.kind() == "constexpr"));
         self.body.uncertain += is_static;
-        for (field, arm) in [("consequence", Arm::first(node)), ("alternative", Arm::first(node).other())] {
-            let is_reachable = value.constant.is_none_or(|constant| (constant != 0) == arm.is_first);
+        for (field, arm) in [
+            ("consequence", Arm::first(node)),
+            ("alternative", Arm::first(node).other()),
+        ] {
+            let is_reachable = value
+                .constant
+                .is_none_or(|constant| (constant != 0) == arm.is_first);
             if let Some(body) = node.field(field).filter(|_| is_reachable) {
-                self.guarded(&Guard { test, value, is_loop: false, arm }, |this| this.statement(body));
+                self.guarded(
+                    &Guard {
+                        test,
+                        value,
+                        is_loop: false,
+                        arm,
+                    },
+                    |this| this.statement(body),
+                );
             }
         }
         self.body.uncertain -= is_static;
     }
 
     fn switch(&mut self, node: Node<'a>) {
-        let Some((test, body)) = node.field("condition").zip(node.field("body")) else { return };
+        let Some((test, body)) = node.field("condition").zip(node.field("body")) else {
+            return;
+        };
         let (value, skip) = (self.evaluate(test, Use::Read), self.body.flow.skip);
-        self.guarded(&Guard { test: test.bare(), value, is_loop: true, arm: Arm::first(node) }, |this| {
-            this.statement(body);
-        });
+        self.guarded(
+            &Guard {
+                test: test.bare(),
+                value,
+                is_loop: true,
+                arm: Arm::first(node),
+            },
+            |this| {
+                this.statement(body);
+            },
+        );
         self.body.flow.skip = skip;
     }
 
@@ -120,13 +155,26 @@ impl<'a> Walker<'_, 'a, '_> {
         self.check_vector_loop(node);
         self.body.flow.events.push(Event::LoopStart);
         let skip = self.body.flow.skip;
-        self.guarded(&Guard { test: test.unwrap_or(node), value, is_loop: true, arm: Arm::first(node) }, |this| {
-            for part in [node.field("body"), node.field("update")].into_iter().flatten() {
-                this.statement(part);
-            }
-        });
+        self.guarded(
+            &Guard {
+                test: test.unwrap_or(node),
+                value,
+                is_loop: true,
+                arm: Arm::first(node),
+            },
+            |this| {
+                for part in [node.field("body"), node.field("update")]
+                    .into_iter()
+                    .flatten()
+                {
+                    this.statement(part);
+                }
+            },
+        );
         self.body.flow.skip = skip;
-        self.body.flow.events.push(Event::LoopEnd { is_divided: value.spread == Spread::PerThread });
+        self.body.flow.events.push(Event::LoopEnd {
+            is_divided: value.spread == Spread::PerThread,
+        });
         self.body.flow.loops -= 1;
     }
 
@@ -140,10 +188,17 @@ impl<'a> Walker<'_, 'a, '_> {
         // Two loops that start and step alike give each thread the same indices.
         let assigned = |field| Some(self.text(node.field(field)?).split_once('=')?.1);
         let key = value::key((assigned("initializer"), assigned("update")));
-        for counter in self.variables[first..].iter_mut().map(|variable| &mut variable.value) {
+        for counter in self.variables[first..]
+            .iter_mut()
+            .map(|variable| &mut variable.value)
+        {
             counter.sources = counter.sources & !source::TOGGLE | source::COUNTER;
             counter.key = key;
-            counter.thread_key = if counter.spread == Spread::PerThread { key } else { 0 };
+            counter.thread_key = if counter.spread == Spread::PerThread {
+                key
+            } else {
+                0
+            };
         }
     }
 
@@ -157,8 +212,17 @@ impl<'a> Walker<'_, 'a, '_> {
         if let Some(guard) = self.divergence().filter(|_| is_noted) {
             // The other arm of a branch that all threads take alike does not come after the return.
             let flow = &mut self.body.flow;
-            let outer = flow.guards.iter().find(|outer| !outer.is_loop && outer.value.spread != Spread::PerThread);
-            flow.exits.push((node.byte_range(), Guard { arm: outer.map_or(guard.arm, |outer| outer.arm), ..guard }));
+            let outer = flow
+                .guards
+                .iter()
+                .find(|outer| !outer.is_loop && outer.value.spread != Spread::PerThread);
+            flow.exits.push((
+                node.byte_range(),
+                Guard {
+                    arm: outer.map_or(guard.arm, |outer| outer.arm),
+                    ..guard
+                },
+            ));
         }
     }
 
@@ -169,20 +233,37 @@ impl<'a> Walker<'_, 'a, '_> {
         self.thin();
         let flow = &mut self.body.flow;
         let mut inside = flow.guards.iter().rev().take_while(|guard| !guard.is_loop);
-        flow.skip = flow.skip.or_else(|| inside.find(|guard| guard.value.spread == Spread::PerThread).copied());
+        flow.skip = flow.skip.or_else(|| {
+            inside
+                .find(|guard| guard.value.spread == Spread::PerThread)
+                .copied()
+        });
     }
 
     /// Notes that the threads that get here do not run what follows.
     fn thin(&mut self) {
         self.body.flow.survivor = self.lone_thread();
-        self.body.flow.has_thinned |= self.body.flow.guards.iter().any(|guard| guard.value.spread != Spread::Uniform);
+        self.body.flow.has_thinned |= self
+            .body
+            .flow
+            .guards
+            .iter()
+            .any(|guard| guard.value.spread != Spread::Uniform);
     }
 
     /// The key of a condition, open or already used to leave, that may have picked out one thread.
     pub(super) fn lone_thread(&self) -> Option<u64> {
-        let mut branches = self.body.flow.guards.iter().rev().filter(|guard| !guard.is_loop);
+        let mut branches = self
+            .body
+            .flow
+            .guards
+            .iter()
+            .rev()
+            .filter(|guard| !guard.is_loop);
         let picker = branches.find(|guard| guard.value.narrowing() == Narrowing::Thread);
-        picker.map(|guard| guard.value.key).or(self.body.flow.survivor)
+        picker
+            .map(|guard| guard.value.key)
+            .or(self.body.flow.survivor)
     }
 
     /// A barrier for the whole block.
@@ -190,24 +271,43 @@ impl<'a> Walker<'_, 'a, '_> {
         self.body.contested.retain(|_, is_settled| !*is_settled);
         let flow = &mut self.body.flow;
         flow.events.push(Event::Barrier);
-        let is_reached = |(_, exit): &mut (_, Guard)| !flow.guards.iter().any(|guard| guard.arm == exit.arm.other());
+        let is_reached = |(_, exit): &mut (_, Guard)| {
+            !flow
+                .guards
+                .iter()
+                .any(|guard| guard.arm == exit.arm.other())
+        };
         let mut exits: Vec<_> = flow.exits.extract_if(.., is_reached).collect();
         exits.retain(|(at, _)| self.unit.text.is_compiled_with(at.start, node.start_byte()));
         for (at, exit) in &exits {
             let condition = self.text(exit.test);
-            self.emit(Kind::EarlyReturn, at.clone()).with("condition", condition).with("barrier", name);
+            self.emit(Kind::EarlyReturn, at.clone())
+                .with("condition", condition)
+                .with("barrier", name);
         }
         let flow = &self.body.flow;
-        let split = flow.guards.iter().rev().find(|guard| guard.value.surely_splits()).copied();
-        let uneven =
-            flow.guards.iter().rev().find(|guard| guard.value.spread == Spread::PerThread && !self.is_even_loop(guard));
-        let cause = split.or(uneven.copied()).or(flow.skip).filter(|_| self.body.is_sound);
+        let split = flow
+            .guards
+            .iter()
+            .rev()
+            .find(|guard| guard.value.surely_splits())
+            .copied();
+        let uneven = flow
+            .guards
+            .iter()
+            .rev()
+            .find(|guard| guard.value.spread == Spread::PerThread && !self.is_even_loop(guard));
+        let cause = split
+            .or(uneven.copied())
+            .or(flow.skip)
+            .filter(|_| self.body.is_sound);
         let is_first = cause.is_some_and(|guard| self.body.flow.blamed.insert(guard.test.id()));
         let culprit = cause.or(exits.first().map(|(_, exit)| *exit));
         let condition = culprit.map(|guard| self.text(guard.test));
         // A quotient of the thread's index may be the same throughout a block.
-        let is_coarse =
-            culprit.is_some_and(|guard| guard.value.has(source::BLOCK_INDEX) && guard.value.has(source::QUOTIENT));
+        let is_coarse = culprit.is_some_and(|guard| {
+            guard.value.has(source::BLOCK_INDEX) && guard.value.has(source::QUOTIENT)
+        });
         self.emit(Kind::Barrier, node.byte_range())
             .with("name", name)
             .with("divergent", is_first)
@@ -219,7 +319,10 @@ impl<'a> Walker<'_, 'a, '_> {
 
     /// Whether a loop that the threads divide between them has a constant bound, chosen to give each as many rounds.
     fn is_even_loop(&self, guard: &Guard) -> bool {
-        let bound = guard.test.field("right").and_then(|bound| value::literal(self.text(bound)).constant);
+        let bound = guard
+            .test
+            .field("right")
+            .and_then(|bound| value::literal(self.text(bound)).constant);
         guard.is_loop
             && guard.value.has(source::COUNTER)
             && !guard.value.has(source::DATA)

@@ -15,12 +15,15 @@ pub(super) fn parse(code: &[u8]) -> Option<Tree> {
             RefCell::new(parser)
         };
     }
-    PARSER.with_borrow_mut(|parser| parser.parse(code, None)).filter(|tree| !is_too_deep(tree.root_node(), 0))
+    PARSER
+        .with_borrow_mut(|parser| parser.parse(code, None))
+        .filter(|tree| !is_too_deep(tree.root_node(), 0))
 }
 
 fn is_too_deep(node: Node, depth: usize) -> bool {
     depth > DEPTH_LIMIT
-        || depth + node.descendant_count() > DEPTH_LIMIT && node.parts().any(|child| is_too_deep(child, depth + 1))
+        || depth + node.descendant_count() > DEPTH_LIMIT
+            && node.parts().any(|child| is_too_deep(child, depth + 1))
 }
 
 pub(super) trait Syntax<'t>: Sized {
@@ -47,7 +50,9 @@ impl<'t> Syntax<'t> for Node<'t> {
     }
 
     fn parts(self) -> std::vec::IntoIter<Self> {
-        self.named_children(&mut self.walk()).collect::<Vec<_>>().into_iter()
+        self.named_children(&mut self.walk())
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     fn each(self, visit: &mut impl FnMut(Self)) {
@@ -65,27 +70,38 @@ impl<'t> Syntax<'t> for Node<'t> {
     }
 
     fn bare(self) -> Self {
-        let is_wrapper =
-            matches!(self.kind(), "parenthesized_expression" | "condition_clause") && self.named_child_count() == 1;
-        self.named_child(0).filter(|_| is_wrapper).map_or(self, Self::bare)
+        let is_wrapper = matches!(self.kind(), "parenthesized_expression" | "condition_clause")
+            && self.named_child_count() == 1;
+        self.named_child(0)
+            .filter(|_| is_wrapper)
+            .map_or(self, Self::bare)
     }
 
     fn operator(self) -> &'t str {
-        self.field("operator").map_or("", |operator| operator.kind())
+        self.field("operator")
+            .map_or("", |operator| operator.kind())
     }
 
     fn root(self) -> Self {
         let node = self.bare();
-        let is_step = matches!(node.kind(), "subscript_expression" | "field_expression" | "pointer_expression");
-        node.field("argument").filter(|_| is_step).map_or(node, Self::root)
+        let is_step = matches!(
+            node.kind(),
+            "subscript_expression" | "field_expression" | "pointer_expression"
+        );
+        node.field("argument")
+            .filter(|_| is_step)
+            .map_or(node, Self::root)
     }
 
     fn arguments(self) -> Vec<Self> {
-        self.field("arguments").map(|arguments| arguments.parts().collect()).unwrap_or_default()
+        self.field("arguments")
+            .map(|arguments| arguments.parts().collect())
+            .unwrap_or_default()
     }
 
     fn launch_configuration(self) -> Option<Self> {
-        self.named_child(1).filter(|part| part.kind() == "kernel_call_syntax")
+        self.named_child(1)
+            .filter(|part| part.kind() == "kernel_call_syntax")
     }
 }
 
@@ -117,7 +133,9 @@ impl<'t> Declarator<'t> {
                 "pointer_declarator" => declarator.pointers = declarator.pointers.saturating_add(1),
                 "array_declarator" => declarator.sizes.insert(0, node.field("size")),
                 "function_declarator" => declarator.parameters = node.field("parameters"),
-                "reference_declarator" => (declarator.is_reference, next) = (true, node.named_child(0)),
+                "reference_declarator" => {
+                    (declarator.is_reference, next) = (true, node.named_child(0))
+                }
                 "parenthesized_declarator" | "attributed_declarator" => next = node.named_child(0),
                 _ => declarator.name = Some(node),
             }

@@ -21,11 +21,37 @@ const TYPES: [(&str, i64, &[&str]); 23] = [
     ("char", 1, &["int8_t", "signed char"]),
     ("unsigned char", 1, &["uint8_t"]),
     ("short", 2, &["int16_t", "short int"]),
-    ("unsigned short", 2, &["uint16_t", "unsigned short int", "ushort"]),
+    (
+        "unsigned short",
+        2,
+        &["uint16_t", "unsigned short int", "ushort"],
+    ),
     ("int", 4, &["int32_t", "signed", "signed int"]),
     ("unsigned", 4, &["uint32_t", "unsigned int", "uint"]),
-    ("long", 8, &["int64_t", "long int", "signed long", "ptrdiff_t", "ssize_t", "intptr_t"]),
-    ("unsigned long", 8, &["uint64_t", "size_t", "unsigned long int", "long unsigned int", "ulong", "uintptr_t"]),
+    (
+        "long",
+        8,
+        &[
+            "int64_t",
+            "long int",
+            "signed long",
+            "ptrdiff_t",
+            "ssize_t",
+            "intptr_t",
+        ],
+    ),
+    (
+        "unsigned long",
+        8,
+        &[
+            "uint64_t",
+            "size_t",
+            "unsigned long int",
+            "long unsigned int",
+            "ulong",
+            "uintptr_t",
+        ],
+    ),
     ("long long", 8, &["long long int"]),
     ("unsigned long long", 8, &["unsigned long long int"]),
     ("float", 4, &[]),
@@ -43,28 +69,55 @@ const TYPES: [(&str, i64, &[&str]); 23] = [
 ];
 
 impl<'a> Type<'a> {
-    pub(super) const INT: Self = Self { name: "int", pointers: 0 };
+    pub(super) const INT: Self = Self {
+        name: "int",
+        pointers: 0,
+    };
 
     pub(super) fn named(written: &'a str) -> Self {
         let bare = written.trim().trim_start_matches("std::");
-        let words = bare.split_ascii_whitespace().filter(|word| !matches!(*word, "const" | "volatile"));
+        let words = bare
+            .split_ascii_whitespace()
+            .filter(|word| !matches!(*word, "const" | "volatile"));
         let is_one_word = !bare.contains(char::is_whitespace);
-        let is_it = |spelling: &str| if is_one_word { spelling == bare } else { spelling.split(' ').eq(words.clone()) };
-        let known = TYPES.iter().find(|(name, _, others)| is_it(name) || others.iter().any(|other| is_it(other)));
-        Self { name: known.map_or(written, |(name, ..)| name), pointers: 0 }
+        let is_it = |spelling: &str| {
+            if is_one_word {
+                spelling == bare
+            } else {
+                spelling.split(' ').eq(words.clone())
+            }
+        };
+        let known = TYPES
+            .iter()
+            .find(|(name, _, others)| is_it(name) || others.iter().any(|other| is_it(other)));
+        Self {
+            name: known.map_or(written, |(name, ..)| name),
+            pointers: 0,
+        }
     }
 
     /// `int` with `longs` times `long` before it.
     pub(super) fn integer(longs: usize, is_unsigned: bool) -> Self {
-        Self { name: TYPES[INT_ROW + 2 * longs + usize::from(is_unsigned)].0, pointers: 0 }
+        Self {
+            name: TYPES[INT_ROW + 2 * longs + usize::from(is_unsigned)].0,
+            pointers: 0,
+        }
     }
 
     pub(super) fn behind(self, pointers: usize) -> Self {
-        Self { pointers: self.pointers.saturating_add(pointers.try_into().unwrap_or(u8::MAX)), ..self }
+        Self {
+            pointers: self
+                .pointers
+                .saturating_add(pointers.try_into().unwrap_or(u8::MAX)),
+            ..self
+        }
     }
 
     pub(super) fn pointee(self) -> Option<Self> {
-        Some(Self { pointers: self.pointers.checked_sub(1)?, ..self })
+        Some(Self {
+            pointers: self.pointers.checked_sub(1)?,
+            ..self
+        })
     }
 
     fn row(self) -> Option<usize> {
@@ -77,11 +130,16 @@ impl<'a> Type<'a> {
     }
 
     pub(super) fn bytes(self) -> Option<i64> {
-        if self.pointers > 0 { Some(8) } else { Some(TYPES[self.row()?].1) }
+        if self.pointers > 0 {
+            Some(8)
+        } else {
+            Some(TYPES[self.row()?].1)
+        }
     }
 
     fn rank(self) -> Option<usize> {
-        self.row().filter(|row| self.pointers == 0 && *row <= DOUBLE_ROW)
+        self.row()
+            .filter(|row| self.pointers == 0 && *row <= DOUBLE_ROW)
     }
 
     pub(super) fn is_float(self) -> bool {
@@ -94,8 +152,14 @@ impl<'a> Type<'a> {
 
     /// What indexing it gives.
     pub(super) fn element(self) -> Option<Self> {
-        let item = || self.name.strip_prefix("std::vector<")?.strip_suffix('>').map(Self::named);
-        self.pointee().or_else(|| item().filter(|item| item.is_known() && item.name != "bool"))
+        let item = || {
+            self.name
+                .strip_prefix("std::vector<")?
+                .strip_suffix('>')
+                .map(Self::named)
+        };
+        self.pointee()
+            .or_else(|| item().filter(|item| item.is_known() && item.name != "bool"))
     }
 
     /// Whether it is a half or a vector, which have operators only if a header defines them.
@@ -109,7 +173,10 @@ impl<'a> Type<'a> {
             (1.., 1..) => None,
             (1.., 0) => Some(self),
             (0, 1..) => Some(other),
-            _ => Some(Self { name: TYPES[self.rank()?.max(other.rank()?).max(INT_ROW)].0, pointers: 0 }),
+            _ => Some(Self {
+                name: TYPES[self.rank()?.max(other.rank()?).max(INT_ROW)].0,
+                pointers: 0,
+            }),
         }
     }
 }

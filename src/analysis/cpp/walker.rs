@@ -54,7 +54,8 @@ impl<'a, T: Copy> Scoped<'a, T> {
     }
 
     pub(super) fn insert(&mut self, name: &'a str, meaning: T) {
-        self.shadowed.push((name, self.meanings.insert(name, meaning)));
+        self.shadowed
+            .push((name, self.meanings.insert(name, meaning)));
     }
 
     fn restore(&mut self, mark: usize) {
@@ -87,7 +88,9 @@ pub(super) struct Variable<'a> {
 impl Variable<'_> {
     /// Whether it is a scalar in memory that threads share, so that each use of its name is a load or a store.
     pub(super) fn is_cell(&self) -> bool {
-        self.sizes.is_empty() && self.value.base.is_some() && matches!(self.storage, Storage::Shared | Storage::Global)
+        self.sizes.is_empty()
+            && self.value.base.is_some()
+            && matches!(self.storage, Storage::Shared | Storage::Global)
     }
 }
 
@@ -123,11 +126,17 @@ pub(super) struct Arm {
 
 impl Arm {
     pub(super) fn first(statement: Node) -> Self {
-        Self { statement: statement.id(), is_first: true }
+        Self {
+            statement: statement.id(),
+            is_first: true,
+        }
     }
 
     pub(super) fn other(self) -> Self {
-        Self { is_first: !self.is_first, ..self }
+        Self {
+            is_first: !self.is_first,
+            ..self
+        }
     }
 }
 
@@ -236,11 +245,13 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
     fn directives(&mut self) {
         let text = self.unit.text;
         for include in text.includes.iter().filter(|include| include.is_active) {
-            self.emit(Kind::Include, include.span.clone()).with("name", include.name);
+            self.emit(Kind::Include, include.span.clone())
+                .with("name", include.name);
         }
         for (words, at) in &text.directives {
             if let Some(directive) = words.strip_prefix("pragma ") {
-                self.emit(Kind::Pragma, at.clone()).with("directive", directive);
+                self.emit(Kind::Pragma, at.clone())
+                    .with("directive", directive);
             }
         }
     }
@@ -250,16 +261,26 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
         self.body = Body {
             function: Some(function),
             code: Searchable::new(&self.unit.text.code[function.node.byte_range()]),
-            is_device: matches!(function.side, Side::Kernel | Side::Device) || self.unit.target == Target::Glsl,
+            is_device: matches!(function.side, Side::Kernel | Side::Device)
+                || self.unit.target == Target::Glsl,
             is_sound: !function.node.has_error(),
             ..Body::default()
         };
         self.body.survey.add(body, self.unit.source);
         if function.side == Side::Kernel && self.body.is_sound {
-            let names: Vec<_> = function.parameters.iter().filter_map(|node| self.parameter_name(*node)).collect();
-            let returns = function.node.field("type").map(|kind| Type::named(self.text(kind)).name);
+            let names: Vec<_> = function
+                .parameters
+                .iter()
+                .filter_map(|node| self.parameter_name(*node))
+                .collect();
+            let returns = function
+                .node
+                .field("type")
+                .map(|kind| Type::named(self.text(kind)).name);
             let site = self.emit(Kind::Kernel, function.name_span.clone());
-            site.with("name", function.name).with_list("parameters", names).with("returns", returns);
+            site.with("name", function.name)
+                .with_list("parameters", names)
+                .with("returns", returns);
         }
         self.shader_entry(function);
         let first_local = self.variables.len();
@@ -296,7 +317,9 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
 
     /// The variable that an expression is the bare name of.
     pub(super) fn variable(&self, node: Node) -> Option<usize> {
-        Some(node.bare()).filter(|node| node.kind() == "identifier").and_then(|node| self.lookup(self.text(node)))
+        Some(node.bare())
+            .filter(|node| node.kind() == "identifier")
+            .and_then(|node| self.lookup(self.text(node)))
     }
 
     /// Where the variable that a pointer points into lies.
@@ -317,12 +340,20 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
 
     pub(super) fn is_kernel(&self) -> bool {
         let is_shader = self.unit.target == Target::Glsl;
-        self.body.function.is_some_and(|function| function.side == Side::Kernel || is_shader && function.name == "main")
+        self.body.function.is_some_and(|function| {
+            function.side == Side::Kernel || is_shader && function.name == "main"
+        })
     }
 
     /// The innermost open condition that differs between threads.
     pub(super) fn divergence(&self) -> Option<Guard<'a>> {
-        self.body.flow.guards.iter().rev().find(|guard| guard.value.spread == Spread::PerThread).copied()
+        self.body
+            .flow
+            .guards
+            .iter()
+            .rev()
+            .find(|guard| guard.value.spread == Spread::PerThread)
+            .copied()
     }
 
     pub(super) fn is_in_branch(&self) -> bool {
@@ -333,7 +364,11 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
         let (unit, body) = (self.unit, &self.body);
         let at = unit.source.floor_char_boundary(at.start)..unit.source.ceil_char_boundary(at.end);
         let is_guarded = unit.text.is_guarded(at.start);
-        let includes_at = unit.text.first_include.filter(|line| *line < at.start).unwrap_or(0);
+        let includes_at = unit
+            .text
+            .first_include
+            .filter(|line| *line < at.start)
+            .unwrap_or(0);
         let site = self.sites.add(kind, at);
         site.facts.extend(unit.facts.iter().cloned());
         site.is_certain = !is_guarded && body.uncertain == 0;
@@ -343,7 +378,15 @@ impl<'u, 'a, 's> Walker<'u, 'a, 's> {
             .with("guarded", is_guarded)
     }
 
-    pub(super) fn problem(&mut self, kind: Kind, node: Node, problem: &'static str, name: &str) -> &mut Site {
-        self.emit(kind, node.byte_range()).with("problem", problem).with("name", name)
+    pub(super) fn problem(
+        &mut self,
+        kind: Kind,
+        node: Node,
+        problem: &'static str,
+        name: &str,
+    ) -> &mut Site {
+        self.emit(kind, node.byte_range())
+            .with("problem", problem)
+            .with("name", name)
     }
 }

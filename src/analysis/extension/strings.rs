@@ -18,7 +18,11 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub(super) fn read<'a>(module: &Module<'a>, expression: Option<&'a Expr>, scope: ScopeId) -> Self {
+    pub(super) fn read<'a>(
+        module: &Module<'a>,
+        expression: Option<&'a Expr>,
+        scope: ScopeId,
+    ) -> Self {
         let mut source = Self::default();
         if let Some(expression) = expression {
             source.add(module, expression, scope);
@@ -32,18 +36,32 @@ impl Source {
             _ if self.pieces > PIECE_LIMIT => self.is_partial = true,
             (Expr::StringLiteral(literal), _) => {
                 for part in &literal.value {
-                    self.literal(module.source, part.content_range().into(), part.flags.into(), false);
+                    self.literal(
+                        module.source,
+                        part.content_range().into(),
+                        part.flags.into(),
+                        false,
+                    );
                 }
             }
-            (Expr::FString(string), scope) => string.value.iter().for_each(|part| self.formatted(module, part, scope)),
+            (Expr::FString(string), scope) => string
+                .value
+                .iter()
+                .for_each(|part| self.formatted(module, part, scope)),
             (Expr::BinOp(sum), scope) if sum.op == ast::Operator::Add => {
                 self.add(module, &sum.left, scope);
                 self.add(module, &sum.right, scope);
             }
             // These change only white space.
-            (Expr::Call(call), scope) => match (python::last_name(&call.func), &*call.func, &call.arguments.args[..]) {
+            (Expr::Call(call), scope) => match (
+                python::last_name(&call.func),
+                &*call.func,
+                &call.arguments.args[..],
+            ) {
                 (Some("dedent"), _, [text]) => self.add(module, text, scope),
-                (Some("strip" | "lstrip"), Expr::Attribute(method), []) => self.add(module, &method.value, scope),
+                (Some("strip" | "lstrip"), Expr::Attribute(method), []) => {
+                    self.add(module, &method.value, scope)
+                }
                 _ => self.is_partial = true,
             },
             (Expr::NoneLiteral(_), _) => {}
@@ -62,7 +80,12 @@ impl Source {
     fn formatted<'a>(&mut self, module: &Module<'a>, part: &'a ast::FStringPart, scope: ScopeId) {
         let string = match part {
             ast::FStringPart::Literal(part) => {
-                return self.literal(module.source, part.content_range().into(), part.flags.into(), false);
+                return self.literal(
+                    module.source,
+                    part.content_range().into(),
+                    part.flags.into(),
+                    false,
+                );
             }
             ast::FStringPart::FString(string) => string,
         };
@@ -73,7 +96,9 @@ impl Source {
             };
             let start = span(field).start;
             match module.resolve(&field.expression, scope) {
-                (number @ Expr::NumberLiteral(_), _) => self.code.push(module.text(number), start..start),
+                (number @ Expr::NumberLiteral(_), _) => {
+                    self.code.push(module.text(number), start..start)
+                }
                 (text @ Expr::StringLiteral(_), scope) => self.add(module, text, scope),
                 _ => {
                     self.code.push("UNKNOWN_VALUE", start..start);
@@ -83,9 +108,18 @@ impl Source {
         }
     }
 
-    fn literal(&mut self, source: &str, content: Span, flags: ast::AnyStringFlags, is_formatted: bool) {
+    fn literal(
+        &mut self,
+        source: &str,
+        content: Span,
+        flags: ast::AnyStringFlags,
+        is_formatted: bool,
+    ) {
         let written = &source[content.clone()];
-        if self.code.text.is_empty() && flags.is_triple_quoted() && written.trim_start_matches('\r').starts_with('\n') {
+        if self.code.text.is_empty()
+            && flags.is_triple_quoted()
+            && written.trim_start_matches('\r').starts_with('\n')
+        {
             self.code.includes_at = written.find('\n').map(|end| content.start + end + 1);
         }
         let mut start = content.start;
@@ -106,7 +140,8 @@ impl Source {
             offset += 2;
             start = offset;
         }
-        self.code.push(&source[start..content.end], start..content.end);
+        self.code
+            .push(&source[start..content.end], start..content.end);
     }
 }
 
@@ -123,12 +158,24 @@ fn unescape(escaped: u8) -> Option<&'static str> {
 }
 
 /// The strings in a list, in the keys of a dictionary, or alone; nothing if any cannot be read.
-pub(super) fn list<'a>(module: &Module<'a>, expression: &'a Expr, scope: ScopeId) -> Option<Vec<(&'a str, &'a Expr)>> {
+pub(super) fn list<'a>(
+    module: &Module<'a>,
+    expression: &'a Expr,
+    scope: ScopeId,
+) -> Option<Vec<(&'a str, &'a Expr)>> {
     let (expression, scope) = module.resolve(expression, scope);
     let item = |item: &'a Expr| Some((python::string(module.resolve(item, scope).0)?, item));
     match expression {
-        Expr::Dict(dictionary) => dictionary.items.iter().map(|entry| item(entry.key.as_ref()?)).collect(),
+        Expr::Dict(dictionary) => dictionary
+            .items
+            .iter()
+            .map(|entry| item(entry.key.as_ref()?))
+            .collect(),
         Expr::NoneLiteral(_) => Some(Vec::new()),
-        _ => python::elements(expression).unwrap_or(std::slice::from_ref(expression)).iter().map(item).collect(),
+        _ => python::elements(expression)
+            .unwrap_or(std::slice::from_ref(expression))
+            .iter()
+            .map(item)
+            .collect(),
     }
 }

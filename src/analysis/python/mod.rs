@@ -90,9 +90,17 @@ impl<'a> Module<'a> {
 
     /// Whether a function's text, or with `None` the file's, holds a phrase. Each answer is searched for only once.
     pub(super) fn holds(&self, function: Option<usize>, phrase: &'static str) -> bool {
-        *self.searched.borrow_mut().entry((function, phrase)).or_insert_with(|| {
-            function.map_or(self.source, |index| self.text(self.functions[index].definition)).contains(phrase)
-        })
+        *self
+            .searched
+            .borrow_mut()
+            .entry((function, phrase))
+            .or_insert_with(|| {
+                function
+                    .map_or(self.source, |index| {
+                        self.text(self.functions[index].definition)
+                    })
+                    .contains(phrase)
+            })
     }
 
     /// What a name means in a scope, and the scope that binds it.
@@ -103,11 +111,25 @@ impl<'a> Module<'a> {
     }
 
     /// Follows names that are assigned once to the expression that they stand for.
-    pub(super) fn resolve(&self, mut expression: &'a Expr, mut scope: ScopeId) -> (&'a Expr, ScopeId) {
+    pub(super) fn resolve(
+        &self,
+        mut expression: &'a Expr,
+        mut scope: ScopeId,
+    ) -> (&'a Expr, ScopeId) {
         // The bound stops `a = b; b = a`.
         for _ in 0..16 {
-            let binding = expression.as_name_expr().and_then(|name| self.lookup(&name.id, scope));
-            let Some((Binding::Assigned { value, part: None, .. }, at)) = binding else { break };
+            let binding = expression
+                .as_name_expr()
+                .and_then(|name| self.lookup(&name.id, scope));
+            let Some((
+                Binding::Assigned {
+                    value, part: None, ..
+                },
+                at,
+            )) = binding
+            else {
+                break;
+            };
             (expression, scope) = (value, at);
         }
         (expression, scope)
@@ -116,7 +138,9 @@ impl<'a> Module<'a> {
     /// The full name of an imported thing, such as `triton.language.load` for `tl.load`.
     pub(super) fn dotted(&self, expression: &Expr, scope: ScopeId) -> Option<String> {
         match expression {
-            Expr::Attribute(attribute) => Some(self.dotted(&attribute.value, scope)? + "." + attribute.attr.as_str()),
+            Expr::Attribute(attribute) => {
+                Some(self.dotted(&attribute.value, scope)? + "." + attribute.attr.as_str())
+            }
             Expr::Name(name) => match self.lookup(&name.id, scope)? {
                 (Binding::Import(path), _) => Some(path.to_string()),
                 _ => None,
@@ -146,7 +170,9 @@ pub(super) fn last_name(expression: &Expr) -> Option<&str> {
 /// The elements of a list or tuple display.
 pub(super) fn elements(expression: &Expr) -> Option<&[Expr]> {
     match expression {
-        Expr::List(ast::ExprList { elts, .. }) | Expr::Tuple(ast::ExprTuple { elts, .. }) => Some(elts),
+        Expr::List(ast::ExprList { elts, .. }) | Expr::Tuple(ast::ExprTuple { elts, .. }) => {
+            Some(elts)
+        }
         _ => None,
     }
 }
@@ -157,7 +183,8 @@ pub(super) fn string(expression: &Expr) -> Option<&str> {
 
 /// The names and numbers in a piece of code, those in its comments too.
 pub(super) fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
 }
 
 pub(super) fn mentions(code: &str, name: &str) -> bool {
@@ -166,5 +193,9 @@ pub(super) fn mentions(code: &str, name: &str) -> bool {
 
 /// Whether a call passes `*arguments` or `**keywords`.
 pub(super) fn unpacks(arguments: &ast::Arguments) -> bool {
-    arguments.args.iter().any(Expr::is_starred_expr) || arguments.keywords.iter().any(|keyword| keyword.arg.is_none())
+    arguments.args.iter().any(Expr::is_starred_expr)
+        || arguments
+            .keywords
+            .iter()
+            .any(|keyword| keyword.arg.is_none())
 }

@@ -39,15 +39,30 @@ impl Buffer {
 
 impl Interpreter<'_, '_, '_> {
     pub(super) fn occupy_buffer(&mut self, at: Span, block: Tensor, is_load: bool) {
-        let Some(bytes) = block.bytes().filter(|bytes| *bytes >= NEGLIGIBLE_BYTES) else { return };
+        let Some(bytes) = block.bytes().filter(|bytes| *bytes >= NEGLIGIBLE_BYTES) else {
+            return;
+        };
         let is_certain = self.frame.is_certain;
         let largest = &mut self.frame.buffer.largest;
-        if largest.as_ref().is_none_or(|largest| (bytes, is_certain) > (largest.bytes, largest.is_certain)) {
-            *largest = Some(Largest { at, block, bytes, is_certain });
+        if largest
+            .as_ref()
+            .is_none_or(|largest| (bytes, is_certain) > (largest.bytes, largest.is_certain))
+        {
+            *largest = Some(Largest {
+                at,
+                block,
+                bytes,
+                is_certain,
+            });
         }
         let live = if is_load {
             self.frame.buffer.loaded.push(bytes);
-            let loaded = self.frame.buffer.loaded.iter().map(|bytes| (*bytes, "a load".to_owned()));
+            let loaded = self
+                .frame
+                .buffer
+                .loaded
+                .iter()
+                .map(|bytes| (*bytes, "a load".to_owned()));
             self.live_variables().into_iter().chain(loaded).collect()
         } else {
             vec![(bytes, "a store".to_owned())]
@@ -59,15 +74,34 @@ impl Interpreter<'_, '_, '_> {
 
     /// One site stands for the whole function, since one smaller tile mends all of its blocks.
     pub(super) fn report_buffer(&mut self) {
-        let Buffer { largest: Some(largest), peak, .. } = std::mem::take(&mut self.frame.buffer) else { return };
-        let factors = largest.block.shape.into_iter().flat_map(Shape::sizes).flatten().chain([largest.block.width()]);
+        let Buffer {
+            largest: Some(largest),
+            peak,
+            ..
+        } = std::mem::take(&mut self.frame.buffer)
+        else {
+            return;
+        };
+        let factors = largest
+            .block
+            .shape
+            .into_iter()
+            .flat_map(Shape::sizes)
+            .flatten()
+            .chain([largest.block.width()]);
         let factors: Vec<_> = factors.map(|factor| factor.to_string()).collect();
-        let terms: Vec<_> = peak.iter().map(|(bytes, label)| format!("{bytes} ({label})")).collect();
+        let terms: Vec<_> = peak
+            .iter()
+            .map(|(bytes, label)| format!("{bytes} ({label})"))
+            .collect();
         let is_tuned = self.is_tuned();
         let site = self.emit_at(Kind::BufferUse, largest.at);
         site.is_certain = largest.is_certain;
-        site.with("bytes", largest.bytes).with("product", factors.join(" x "));
-        site.with("total", total(&peak)).with("sum", terms.join(" + ")).with("tuned", is_tuned);
+        site.with("bytes", largest.bytes)
+            .with("product", factors.join(" x "));
+        site.with("total", total(&peak))
+            .with("sum", terms.join(" + "))
+            .with("tuned", is_tuned);
     }
 
     /// The variables that hold loaded data and are read again from the current statement on.
@@ -92,5 +126,7 @@ impl Interpreter<'_, '_, '_> {
 }
 
 fn total(blocks: &[(i64, String)]) -> i64 {
-    blocks.iter().fold(0, |total, (bytes, _)| total.saturating_add(*bytes))
+    blocks
+        .iter()
+        .fold(0, |total, (bytes, _)| total.saturating_add(*bytes))
 }

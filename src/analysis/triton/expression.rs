@@ -12,9 +12,37 @@ use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, Binding, span};
 
 const BUILTINS: &[&str] = &[
-    "abs", "all", "any", "bool", "dict", "divmod", "enumerate", "filter", "float", "getattr", "hasattr", "int",
-    "isinstance", "len", "list", "map", "max", "min", "pow", "print", "range", "reversed", "round", "set", "slice",
-    "sorted", "str", "sum", "tuple", "type", "zip",
+    "abs",
+    "all",
+    "any",
+    "bool",
+    "dict",
+    "divmod",
+    "enumerate",
+    "filter",
+    "float",
+    "getattr",
+    "hasattr",
+    "int",
+    "isinstance",
+    "len",
+    "list",
+    "map",
+    "max",
+    "min",
+    "pow",
+    "print",
+    "range",
+    "reversed",
+    "round",
+    "set",
+    "slice",
+    "sorted",
+    "str",
+    "sum",
+    "tuple",
+    "type",
+    "zip",
 ];
 
 impl<'a> Interpreter<'_, 'a, '_> {
@@ -38,7 +66,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
                 match elts.iter().find(|element| element.is_starred_expr()) {
                     Some(starred) => self.unsupported(starred, "starred"),
-                    None => Value::Tuple(elts.iter().map(|element| self.evaluate(element)).collect()),
+                    None => {
+                        Value::Tuple(elts.iter().map(|element| self.evaluate(element)).collect())
+                    }
                 }
             }
             Expr::Named(named) => {
@@ -48,12 +78,25 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
             Expr::ListComp(list) => {
                 let is_range = list.generators.iter().any(|each| {
-                    each.iter.as_call_expr().is_some_and(|call| python::last_name(&call.func) == Some("range"))
+                    each.iter
+                        .as_call_expr()
+                        .is_some_and(|call| python::last_name(&call.func) == Some("range"))
                 });
-                self.unsupported(expression, if is_range { "range-comprehension" } else { "comprehension" })
+                self.unsupported(
+                    expression,
+                    if is_range {
+                        "range-comprehension"
+                    } else {
+                        "comprehension"
+                    },
+                )
             }
             Expr::FString(string) => {
-                for element in string.value.elements().filter_map(|element| element.as_interpolation()) {
+                for element in string
+                    .value
+                    .elements()
+                    .filter_map(|element| element.as_interpolation())
+                {
                     if self.evaluate(&element.expression).tensor().is_some() {
                         self.problem(Kind::CompileTime, expression, "f-string");
                     }
@@ -77,10 +120,14 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 Some((binding, scope)) => return self.global(node, binding, scope),
                 None if BUILTINS.contains(&name) => return Value::Builtin(name),
                 // A file that edits the source of its kernels may have placeholders in them.
-                None if self.module.is_open || self.module.holds(None, ".src.replace(") => return Value::Unknown,
+                None if self.module.is_open || self.module.holds(None, ".src.replace(") => {
+                    return Value::Unknown;
+                }
                 // An earlier copy of an unrolled loop may have bound it.
                 None if !self.frame.is_certain
-                    && self.module.scopes[self.function().scope].bindings.contains_key(name) =>
+                    && self.module.scopes[self.function().scope]
+                        .bindings
+                        .contains_key(name) =>
                 {
                     return Value::Unknown;
                 }
@@ -88,25 +135,47 @@ impl<'a> Interpreter<'_, 'a, '_> {
             },
         };
         if self.is_first(Kind::UndefinedName, name) {
-            self.problem(Kind::UndefinedName, node, problem).with("name", name);
+            self.problem(Kind::UndefinedName, node, problem)
+                .with("name", name);
         }
         Value::Unknown
     }
 
-    fn global(&mut self, node: &'a ast::ExprName, binding: &Binding<'a>, scope: python::ScopeId) -> Value<'a> {
+    fn global(
+        &mut self,
+        node: &'a ast::ExprName,
+        binding: &Binding<'a>,
+        scope: python::ScopeId,
+    ) -> Value<'a> {
         match *binding {
             Binding::Import(ref path) => host::imported(path),
             Binding::Function(index) => Value::Function(index),
-            Binding::Assigned { value: written, annotation, part: None } => {
+            Binding::Assigned {
+                value: written,
+                annotation,
+                part: None,
+            } => {
                 let value = host::evaluate(self.module, written, scope);
-                let is_number =
-                    matches!(value, Value::Constant(Constant::Int(_) | Constant::Float(_) | Constant::Bool(_)));
-                if is_number && !self.wraps_constexpr(written, scope) && self.is_first(Kind::PlainGlobal, &node.id) {
-                    let is_annotated =
-                        annotation.is_some_and(|annotation| kernel::is_constexpr(self.module, annotation, scope));
-                    self.emit(Kind::PlainGlobal, node).with("name", node.id.as_str()).with("annotated", is_annotated);
+                let is_number = matches!(
+                    value,
+                    Value::Constant(Constant::Int(_) | Constant::Float(_) | Constant::Bool(_))
+                );
+                if is_number
+                    && !self.wraps_constexpr(written, scope)
+                    && self.is_first(Kind::PlainGlobal, &node.id)
+                {
+                    let is_annotated = annotation.is_some_and(|annotation| {
+                        kernel::is_constexpr(self.module, annotation, scope)
+                    });
+                    self.emit(Kind::PlainGlobal, node)
+                        .with("name", node.id.as_str())
+                        .with("annotated", is_annotated);
                 }
-                if value.tensor().is_some() { Value::Unknown } else { value }
+                if value.tensor().is_some() {
+                    Value::Unknown
+                } else {
+                    value
+                }
             }
             _ => Value::Unknown,
         }
@@ -118,16 +187,26 @@ impl<'a> Interpreter<'_, 'a, '_> {
         // The host evaluator has reached a number within its step limit, so this walk is short too.
         while let Some((expression, scope)) = pending.pop() {
             match self.module.resolve(expression, scope) {
-                (Expr::BinOp(binary), scope) => pending.extend([(&*binary.left, scope), (&*binary.right, scope)]),
+                (Expr::BinOp(binary), scope) => {
+                    pending.extend([(&*binary.left, scope), (&*binary.right, scope)])
+                }
                 (Expr::UnaryOp(unary), scope) => pending.push((&unary.operand, scope)),
-                (Expr::Call(call), scope) if kernel::is_constexpr(self.module, &call.func, scope) => return true,
+                (Expr::Call(call), scope)
+                    if kernel::is_constexpr(self.module, &call.func, scope) =>
+                {
+                    return true;
+                }
                 _ => {}
             }
         }
         false
     }
 
-    pub(super) fn attribute(&mut self, receiver: &Value<'a>, node: &'a ast::ExprAttribute) -> Value<'a> {
+    pub(super) fn attribute(
+        &mut self,
+        receiver: &Value<'a>,
+        node: &'a ast::ExprAttribute,
+    ) -> Value<'a> {
         let name = node.attr.as_str();
         match receiver {
             Value::Language(parent) if parent.is_listed() => self.language_member(parent, node),
@@ -153,7 +232,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let name = node.attr.as_str();
         let missing = !api::platforms_with(&["tensor.", name].concat());
         if missing.meets(self.sites.judged.on) && !name.starts_with("__") {
-            self.emit(Kind::TensorMethod, &node.attr).only_on(missing).with("name", name).with("on", "tensor");
+            self.emit(Kind::TensorMethod, &node.attr)
+                .only_on(missing)
+                .with("name", name)
+                .with("on", "tensor");
         }
     }
 
@@ -165,45 +247,69 @@ impl<'a> Interpreter<'_, 'a, '_> {
         };
         let member = api::find(&name);
         // Where the parent is missing too, that has been reported.
-        if !member.is_some_and(|member| member.platforms.covers(parent.platforms & self.sites.judged.on)) {
+        if !member.is_some_and(|member| {
+            member
+                .platforms
+                .covers(parent.platforms & self.sites.judged.on)
+        }) {
             let is_certain = self.frame.is_certain;
             if let Some(site) = super::check_name(self.sites, &name, span(node)) {
-                site.only_on(parent.platforms).with("imported", false).is_certain = is_certain;
+                site.only_on(parent.platforms)
+                    .with("imported", false)
+                    .is_certain = is_certain;
             }
         }
-        if let Some(library) =
-            name.strip_prefix("extra.").filter(|_| member.is_some_and(|member| member.kind == "function"))
+        if let Some(library) = name
+            .strip_prefix("extra.")
+            .filter(|_| member.is_some_and(|member| member.kind == "function"))
         {
-            self.emit(Kind::Foreign, node).with("name", library).with("imported", false);
+            self.emit(Kind::Foreign, node)
+                .with("name", library)
+                .with("imported", false);
         }
         member.map_or(Value::Unknown, host::member)
     }
 
     fn subscript(&mut self, node: &'a ast::ExprSubscript) -> Value<'a> {
         if self.sites.wants(Kind::Subscript) {
-            let (base, index) = (self.module.text(&*node.value), self.module.text(&*node.slice));
-            self.emit(Kind::Subscript, node).with("base", base).with("index", index);
+            let (base, index) = (
+                self.module.text(&*node.value),
+                self.module.text(&*node.slice),
+            );
+            self.emit(Kind::Subscript, node)
+                .with("base", base)
+                .with("index", index);
         }
         let base = match &*node.value {
             Expr::Attribute(attribute) if attribute.attr.as_str() == "shape" => {
                 let receiver = self.evaluate(&attribute.value);
                 if self.is_scalar_pointer(&receiver, &attribute.value) {
-                    self.emit(Kind::TensorMethod, &attribute.attr).with("name", "shape").with("on", "tensor");
+                    self.emit(Kind::TensorMethod, &attribute.attr)
+                        .with("name", "shape")
+                        .with("on", "tensor");
                 }
                 self.attribute(&receiver, attribute)
             }
             base => self.evaluate(base),
         };
-        let indices = node.slice.as_tuple_expr().map_or(std::slice::from_ref(&*node.slice), |tuple| &tuple.elts);
+        let indices = node
+            .slice
+            .as_tuple_expr()
+            .map_or(std::slice::from_ref(&*node.slice), |tuple| &tuple.elts);
         match base {
             Value::Tuple(parts) if !node.slice.is_slice_expr() => {
                 let index = self.evaluate(&node.slice).as_int();
-                index.and_then(|index| position(index, parts.len())).map_or(Value::Unknown, |at| parts[at].clone())
+                index
+                    .and_then(|index| position(index, parts.len()))
+                    .map_or(Value::Unknown, |at| parts[at].clone())
             }
-            Value::Tensor(tensor) | Value::Parameter(tensor) => self.index(&base, tensor, node, indices),
+            Value::Tensor(tensor) | Value::Parameter(tensor) => {
+                self.index(&base, tensor, node, indices)
+            }
             Value::Function(function) if self.kernels[function].is_some() => {
                 let name = self.module.text(&*node.value);
-                self.problem(Kind::WrongSide, node, "launch-in-kernel").with("name", name);
+                self.problem(Kind::WrongSide, node, "launch-in-kernel")
+                    .with("name", name);
                 Value::Unknown
             }
             _ => Value::Unknown,
@@ -243,8 +349,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
             };
             // A parameter may be a tuple, which takes one constant index.
             let is_pointer = self.is_scalar_pointer(base, &node.value);
-            let is_tensor =
-                matches!(base, Value::Tensor(_)) || is_pointer || indices.len() > 1 || value.tensor().is_some();
+            let is_tensor = matches!(base, Value::Tensor(_))
+                || is_pointer
+                || indices.len() > 1
+                || value.tensor().is_some();
             if is_tensor && !value.is_none() {
                 self.emit(Kind::TensorIndex, node)
                     .with("form", form)
@@ -262,7 +370,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn ternary(&mut self, choice: &'a ast::ExprIf) -> Value<'a> {
         let both = |this: &mut Self| (this.evaluate(&choice.body), this.evaluate(&choice.orelse));
         match self.condition(&choice.test) {
-            Condition::Known(truth) => self.evaluate(if truth { &choice.body } else { &choice.orelse }),
+            Condition::Known(truth) => {
+                self.evaluate(if truth { &choice.body } else { &choice.orelse })
+            }
             Condition::Unknown => match self.perhaps(both) {
                 // If the test is a run-time value after all, so is the result.
                 (Value::Constant(_), Value::Constant(_)) => Value::Unknown,
@@ -281,12 +391,14 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
 fn tensor_attribute<'a>(tensor: Tensor, name: &str) -> Value<'a> {
     match (name, tensor.element) {
-        ("dtype", Element::Number(dtype)) => {
-            Value::Constant(Constant::Dtype(dtype.filter(|dtype| dtype.bits().is_some())))
-        }
+        ("dtype", Element::Number(dtype)) => Value::Constant(Constant::Dtype(
+            dtype.filter(|dtype| dtype.bits().is_some()),
+        )),
         ("T", _) => Value::Tensor(Tensor::number(
             tensor.dtype(),
-            tensor.shape.and_then(|shape| Shape::new(shape.sizes().rev())),
+            tensor
+                .shape
+                .and_then(|shape| Shape::new(shape.sizes().rev())),
         )),
         _ => Value::Unknown,
     }
@@ -294,5 +406,8 @@ fn tensor_attribute<'a>(tensor: Tensor, name: &str) -> Value<'a> {
 
 /// Whether a slice is `:`, with or without `None` for its bounds.
 fn is_whole(slice: &ast::ExprSlice) -> bool {
-    [&slice.lower, &slice.upper, &slice.step].into_iter().flatten().all(|bound| bound.is_none_literal_expr())
+    [&slice.lower, &slice.upper, &slice.step]
+        .into_iter()
+        .flatten()
+        .all(|bound| bound.is_none_literal_expr())
 }

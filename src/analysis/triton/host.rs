@@ -48,12 +48,16 @@ impl<'a> Host<'_, 'a> {
             Expr::Name(name) => match self.module.lookup(&name.id, scope) {
                 Some((Binding::Import(path), _)) => imported(path),
                 Some((Binding::Function(index), _)) => Value::Function(*index),
-                Some((Binding::Assigned { value, part, .. }, scope)) => match (self.evaluate(value, scope), part) {
-                    (value, None) => value,
-                    (Value::Tuple(parts), Some(part)) => parts.get(*part).cloned().unwrap_or_default(),
-                    _ if python::last_name(value) == Some("shape") => Value::int(None),
-                    _ => Value::Unknown,
-                },
+                Some((Binding::Assigned { value, part, .. }, scope)) => {
+                    match (self.evaluate(value, scope), part) {
+                        (value, None) => value,
+                        (Value::Tuple(parts), Some(part)) => {
+                            parts.get(*part).cloned().unwrap_or_default()
+                        }
+                        _ if python::last_name(value) == Some("shape") => Value::int(None),
+                        _ => Value::Unknown,
+                    }
+                }
                 Some((Binding::Other, _)) => Value::Unknown,
                 None => Value::Builtin(&name.id),
             },
@@ -63,23 +67,40 @@ impl<'a> Host<'_, 'a> {
                 None => Value::Unknown,
             },
             Expr::Subscript(subscript) if python::last_name(&subscript.value) == Some("shape") => {
-                if subscript.slice.is_slice_expr() { Value::Unknown } else { Value::int(None) }
+                if subscript.slice.is_slice_expr() {
+                    Value::Unknown
+                } else {
+                    Value::int(None)
+                }
             }
             Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
                 if elts.iter().any(Expr::is_starred_expr) {
                     return Value::Unknown;
                 }
-                Value::Tuple(elts.iter().map(|element| self.evaluate(element, scope)).collect())
+                Value::Tuple(
+                    elts.iter()
+                        .map(|element| self.evaluate(element, scope))
+                        .collect(),
+                )
             }
             Expr::UnaryOp(unary) => self
                 .evaluate(&unary.operand, scope)
                 .constant()
-                .map_or(Value::Unknown, |value| Value::Constant(value.unary(unary.op))),
-            Expr::BinOp(binary) => match (self.evaluate(&binary.left, scope), self.evaluate(&binary.right, scope)) {
-                (Value::Constant(left), Value::Constant(right)) => Value::Constant(left.binary(binary.op, right)),
+                .map_or(Value::Unknown, |value| {
+                    Value::Constant(value.unary(unary.op))
+                }),
+            Expr::BinOp(binary) => match (
+                self.evaluate(&binary.left, scope),
+                self.evaluate(&binary.right, scope),
+            ) {
+                (Value::Constant(left), Value::Constant(right)) => {
+                    Value::Constant(left.binary(binary.op, right))
+                }
                 _ => Value::Unknown,
             },
-            Expr::If(choice) => self.evaluate(&choice.body, scope).join(&self.evaluate(&choice.orelse, scope)),
+            Expr::If(choice) => self
+                .evaluate(&choice.body, scope)
+                .join(&self.evaluate(&choice.orelse, scope)),
             Expr::Call(call) => self.call(call, scope),
             _ => Value::literal(expression).unwrap_or_default(),
         }
@@ -89,19 +110,33 @@ impl<'a> Host<'_, 'a> {
         let name = python::last_name(&call.func).unwrap_or_default();
         match self.evaluate(&call.func, scope) {
             Value::Language(member) if member.name == "constexpr" => {
-                let wrapped = call.arguments.args.first().map(|argument| self.evaluate(argument, scope));
+                let wrapped = call
+                    .arguments
+                    .args
+                    .first()
+                    .map(|argument| self.evaluate(argument, scope));
                 match wrapped {
                     Some(value @ (Value::Constant(_) | Value::Tuple(_))) => value,
                     _ => Value::Constant(Constant::Unknown),
                 }
             }
-            Value::Foreign(path) if path.strip_prefix("torch.") == Some(name) => self.make_tensor(name, call, scope),
+            Value::Foreign(path) if path.strip_prefix("torch.") == Some(name) => {
+                self.make_tensor(name, call, scope)
+            }
             Value::Foreign(path) if !path.starts_with("triton.") => Value::Unknown,
             Value::Foreign(_) | Value::Builtin(_) => {
-                let arguments: Vec<_> =
-                    call.arguments.args.iter().map(|argument| self.evaluate(argument, scope).constant()).collect();
+                let arguments: Vec<_> = call
+                    .arguments
+                    .args
+                    .iter()
+                    .map(|argument| self.evaluate(argument, scope).constant())
+                    .collect();
                 match (name, arguments.iter().copied().collect::<Option<Vec<_>>>()) {
-                    (_, Some(arguments)) if arguments.iter().all(|argument| *argument != Constant::Number) => {
+                    (_, Some(arguments))
+                        if arguments
+                            .iter()
+                            .all(|argument| *argument != Constant::Number) =>
+                    {
                         fold_call(name, &arguments).map_or(Value::Unknown, Value::Constant)
                     }
                     ("cdiv" | "next_power_of_2" | "len" | "int", _) => Value::int(None),
@@ -122,29 +157,46 @@ impl<'a> Host<'_, 'a> {
             }
             "randint" | "randperm" => Some(Dtype::Int(64)),
             "full" | "arange" | "tensor" | "empty_strided" => None,
-            _ if name.ends_with("_like") => {
-                call.arguments.args.first().and_then(|like| pointee(&self.evaluate(like, scope)))
-            }
+            _ if name.ends_with("_like") => call
+                .arguments
+                .args
+                .first()
+                .and_then(|like| pointee(&self.evaluate(like, scope))),
             _ => return Value::Unknown,
         };
         match call.arguments.find_keyword("dtype") {
             Some(keyword) => pointer(self.dtype(&keyword.value, scope)),
             // `**options` may hold a dtype.
-            None if call.arguments.keywords.iter().any(|keyword| keyword.arg.is_none()) => pointer(None),
+            None if call
+                .arguments
+                .keywords
+                .iter()
+                .any(|keyword| keyword.arg.is_none()) =>
+            {
+                pointer(None)
+            }
             None => pointer(default),
         }
     }
 
-    fn method(&mut self, name: &str, receiver: &'a Expr, arguments: &'a ast::Arguments, scope: ScopeId) -> Value<'a> {
+    fn method(
+        &mut self,
+        name: &str,
+        receiver: &'a Expr,
+        arguments: &'a ast::Arguments,
+        scope: ScopeId,
+    ) -> Value<'a> {
         match name {
             "numel" | "nelement" | "dim" | "element_size" => Value::int(None),
             "stride" | "size" if !arguments.is_empty() => Value::int(None),
-            "contiguous" | "cuda" | "npu" | "clone" | "detach" | "flatten" | "reshape" | "t" | "transpose" => {
-                pointer(pointee(&self.evaluate(receiver, scope)))
-            }
+            "contiguous" | "cuda" | "npu" | "clone" | "detach" | "flatten" | "reshape" | "t"
+            | "transpose" => pointer(pointee(&self.evaluate(receiver, scope))),
             "half" | "float" | "double" | "long" | "bfloat16" => pointer(Dtype::named(name)),
             "to" => {
-                let mut values = arguments.args.iter().chain(arguments.keywords.iter().map(|keyword| &keyword.value));
+                let mut values = arguments
+                    .args
+                    .iter()
+                    .chain(arguments.keywords.iter().map(|keyword| &keyword.value));
                 if values.clone().all(Expr::is_string_literal_expr) {
                     return pointer(pointee(&self.evaluate(receiver, scope)));
                 }
@@ -157,8 +209,13 @@ impl<'a> Host<'_, 'a> {
     fn dtype(&mut self, expression: &'a Expr, scope: ScopeId) -> Option<Dtype> {
         match (expression, self.evaluate(expression, scope)) {
             // Triton reads a tensor of `torch.bool` as bytes on some versions and as bits on others.
-            (_, Value::Foreign(path)) => Dtype::named(path.strip_prefix("torch.")?)
-                .map(|dtype| if dtype == Dtype::BOOL { Dtype::SOME_INT } else { dtype }),
+            (_, Value::Foreign(path)) => Dtype::named(path.strip_prefix("torch.")?).map(|dtype| {
+                if dtype == Dtype::BOOL {
+                    Dtype::SOME_INT
+                } else {
+                    dtype
+                }
+            }),
             (Expr::Attribute(attribute), _) if attribute.attr.as_str() == "dtype" => {
                 pointee(&self.evaluate(&attribute.value, scope))
             }
@@ -168,9 +225,17 @@ impl<'a> Host<'_, 'a> {
 }
 
 fn pointer<'a>(dtype: Option<Dtype>) -> Value<'a> {
-    Value::Tensor(Tensor { element: Element::Pointer(dtype), shape: Some(Shape::SCALAR), ..Tensor::default() })
+    Value::Tensor(Tensor {
+        element: Element::Pointer(dtype),
+        shape: Some(Shape::SCALAR),
+        ..Tensor::default()
+    })
 }
 
 fn pointee(value: &Value) -> Option<Dtype> {
-    if let Element::Pointer(dtype) = value.tensor()?.element { dtype } else { None }
+    if let Element::Pointer(dtype) = value.tensor()?.element {
+        dtype
+    } else {
+        None
+    }
 }

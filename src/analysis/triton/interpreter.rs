@@ -63,9 +63,21 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
-    pub(super) fn new(module: &'m Module<'a>, kernels: &'m [Option<Kernel<'a>>], sites: &'m mut Sites<'s>) -> Self {
+    pub(super) fn new(
+        module: &'m Module<'a>,
+        kernels: &'m [Option<Kernel<'a>>],
+        sites: &'m mut Sites<'s>,
+    ) -> Self {
         let runs = vec![Vec::new(); kernels.len()];
-        Self { module, kernels, sites, frame: Frame::default(), launch: None, runs, callers: Vec::new() }
+        Self {
+            module,
+            kernels,
+            sites,
+            frame: Frame::default(),
+            launch: None,
+            runs,
+            callers: Vec::new(),
+        }
     }
 
     pub(super) fn has_run(&self, function: usize) -> bool {
@@ -73,42 +85,82 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
     }
 
     pub(super) fn run_kernel(&mut self, function: usize, specialization: &Specialization<'a>) {
-        let Some(kernel) = &self.kernels[function] else { return };
-        let arguments: Vec<_> =
-            (0..kernel.parameters.len()).map(|index| specialization.parameter(kernel, index)).collect();
+        let Some(kernel) = &self.kernels[function] else {
+            return;
+        };
+        let arguments: Vec<_> = (0..kernel.parameters.len())
+            .map(|index| specialization.parameter(kernel, index))
+            .collect();
         self.launch = Some((kernel, specialization.clone()));
-        self.run(function, arguments, Frame { is_kernel: true, is_certain: true, ..Frame::default() });
+        self.run(
+            function,
+            arguments,
+            Frame {
+                is_kernel: true,
+                is_certain: true,
+                ..Frame::default()
+            },
+        );
         self.launch = None;
     }
 
     /// Interprets a function of whose callers nothing is known.
     pub(super) fn run_helper(&mut self, function: usize) {
-        let Some(kernel) = &self.kernels[function] else { return };
-        let argument =
-            |is_constexpr: &bool| if *is_constexpr { Value::Constant(Constant::Unknown) } else { Value::Unknown };
+        let Some(kernel) = &self.kernels[function] else {
+            return;
+        };
+        let argument = |is_constexpr: &bool| {
+            if *is_constexpr {
+                Value::Constant(Constant::Unknown)
+            } else {
+                Value::Unknown
+            }
+        };
         self.run(
             function,
             kernel.is_constexpr.iter().map(argument).collect(),
-            Frame { is_certain: true, ..Frame::default() },
+            Frame {
+                is_certain: true,
+                ..Frame::default()
+            },
         );
     }
 
     pub(super) fn call_helper(&mut self, function: usize, arguments: Vec<Value<'a>>) -> Value<'a> {
         let is_certain = self.frame.is_certain;
         let runs = &self.runs[function];
-        if let Some((.., result)) =
-            runs.iter().find(|(earlier, was_certain, _)| *earlier == arguments && *was_certain >= is_certain)
+        if let Some((.., result)) = runs
+            .iter()
+            .find(|(earlier, was_certain, _)| *earlier == arguments && *was_certain >= is_certain)
         {
             return result.clone();
         }
-        if runs.len() >= CALL_LIMIT || self.callers.len() >= CALL_DEPTH_LIMIT || self.callers.contains(&function) {
+        if runs.len() >= CALL_LIMIT
+            || self.callers.len() >= CALL_DEPTH_LIMIT
+            || self.callers.contains(&function)
+        {
             return Value::Unknown;
         }
-        self.run(function, arguments, Frame { is_certain, has_dot: self.frame.has_dot, ..Frame::default() })
+        self.run(
+            function,
+            arguments,
+            Frame {
+                is_certain,
+                has_dot: self.frame.has_dot,
+                ..Frame::default()
+            },
+        )
     }
 
-    fn run(&mut self, function: usize, arguments: Vec<Value<'a>>, mut frame: Frame<'a>) -> Value<'a> {
-        let Some(kernel) = &self.kernels[function] else { return Value::Unknown };
+    fn run(
+        &mut self,
+        function: usize,
+        arguments: Vec<Value<'a>>,
+        mut frame: Frame<'a>,
+    ) -> Value<'a> {
+        let Some(kernel) = &self.kernels[function] else {
+            return Value::Unknown;
+        };
         let variables = self.module.scopes[kernel.scope].bindings.len();
         if variables > VARIABLE_LIMIT {
             return Value::Unknown;
@@ -117,12 +169,21 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
         frame.function = function;
         frame.has_dot |= self.module.holds(Some(function), ".dot(");
         frame.variables.reserve(variables);
-        frame
-            .variables
-            .extend(kernel.definition.parameters.iter().map(|parameter| (parameter.name().as_str(), Value::Unknown)));
-        frame
-            .variables
-            .extend(kernel.signature.parameters.iter().map(|(name, _)| *name).zip(arguments.iter().cloned()));
+        frame.variables.extend(
+            kernel
+                .definition
+                .parameters
+                .iter()
+                .map(|parameter| (parameter.name().as_str(), Value::Unknown)),
+        );
+        frame.variables.extend(
+            kernel
+                .signature
+                .parameters
+                .iter()
+                .map(|(name, _)| *name)
+                .zip(arguments.iter().cloned()),
+        );
         let caller = std::mem::replace(&mut self.frame, frame);
         self.callers.push(function);
         self.block(&kernel.definition.body);
@@ -143,32 +204,54 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
             self.type_change("return", "the result", *before, *after, at.clone());
         }
         self.check_lowering(&returns);
-        returns.into_iter().map(|(value, ..)| forget_constants(value)).reduce(|a, b| a.join(&b)).unwrap_or_default()
+        returns
+            .into_iter()
+            .map(|(value, ..)| forget_constants(value))
+            .reduce(|a, b| a.join(&b))
+            .unwrap_or_default()
     }
 
     /// Reports returns that Ascend may fail to turn into structured control flow.
     fn check_lowering(&mut self, returns: &[(Value<'a>, bool, Span)]) {
-        let Some(((value, _, at), earlier)) = returns.split_last() else { return };
-        let early = earlier.iter().filter(|(_, is_from_branch, _)| *is_from_branch).count();
+        let Some(((value, _, at), earlier)) = returns.split_last() else {
+            return;
+        };
+        let early = earlier
+            .iter()
+            .filter(|(_, is_from_branch, _)| *is_from_branch)
+            .count();
         let is_block = value.tensor().and_then(Tensor::block).is_some();
         if early > 1 {
             self.emit_at(Kind::MultipleReturns, at.clone());
         } else if is_block && (early == 1 || self.frame.is_kernel) {
-            self.emit_at(Kind::MultipleReturns, at.clone()).only_on(Platforms::TRITON_3_2);
+            self.emit_at(Kind::MultipleReturns, at.clone())
+                .only_on(Platforms::TRITON_3_2);
         }
     }
 
     pub(super) fn function(&self) -> &'m Kernel<'a> {
-        self.kernels[self.frame.function].as_ref().expect("only jit functions are entered")
+        self.kernels[self.frame.function]
+            .as_ref()
+            .expect("only jit functions are entered")
     }
 
     /// The name of the launched kernel's parameter that a pointer is based on.
     pub(super) fn base_name(&self, pointer: Tensor) -> Option<&'a str> {
-        Some(self.launch.as_ref()?.0.signature.parameters.get(usize::from(pointer.origin.base?))?.0)
+        Some(
+            self.launch
+                .as_ref()?
+                .0
+                .signature
+                .parameters
+                .get(usize::from(pointer.origin.base?))?
+                .0,
+        )
     }
 
     pub(super) fn is_tuned(&self) -> bool {
-        self.launch.as_ref().is_some_and(|(kernel, _)| kernel.tuning.has_trials)
+        self.launch
+            .as_ref()
+            .is_some_and(|(kernel, _)| kernel.tuning.has_trials)
     }
 
     pub(super) fn emit(&mut self, kind: Kind, node: &impl Ranged) -> &mut Site {
@@ -184,24 +267,45 @@ impl<'m, 'a, 's> Interpreter<'m, 'a, 's> {
 
     /// Whether a fault that shows at many places has yet to be reported in this function.
     pub(super) fn is_first(&mut self, kind: Kind, subject: &'a str) -> bool {
-        let Frame { reported, is_certain, .. } = &mut self.frame;
+        let Frame {
+            reported,
+            is_certain,
+            ..
+        } = &mut self.frame;
         !reported.contains(&(kind, subject, true)) && reported.insert((kind, subject, *is_certain))
     }
 
     /// Reports a site whose only own fact is its `problem`.
-    pub(super) fn problem(&mut self, kind: Kind, node: &impl Ranged, problem: &'static str) -> &mut Site {
+    pub(super) fn problem(
+        &mut self,
+        kind: Kind,
+        node: &impl Ranged,
+        problem: &'static str,
+    ) -> &mut Site {
         self.emit(kind, node).with("problem", problem)
     }
 
     pub(super) fn unsupported(&mut self, node: &impl Ranged, construct: &'static str) -> Value<'a> {
-        self.emit(Kind::UnsupportedSyntax, node).with("construct", construct);
+        self.emit(Kind::UnsupportedSyntax, node)
+            .with("construct", construct);
         Value::Unknown
     }
 
-    pub(super) fn type_change(&mut self, construct: &'static str, name: &str, before: Tensor, after: Tensor, at: Span) {
+    pub(super) fn type_change(
+        &mut self,
+        construct: &'static str,
+        name: &str,
+        before: Tensor,
+        after: Tensor,
+        at: Span,
+    ) {
         if before.differs(after) {
-            let site = self.emit_at(Kind::TypeChange, at).with("construct", construct).with("name", name);
-            site.with("before", before.to_string()).with("after", after.to_string());
+            let site = self
+                .emit_at(Kind::TypeChange, at)
+                .with("construct", construct)
+                .with("name", name);
+            site.with("before", before.to_string())
+                .with("after", after.to_string());
         }
     }
 

@@ -37,7 +37,10 @@ pub(super) struct Tuning<'a> {
 
 impl Tuning<'_> {
     pub(super) fn is_tuned(&self, name: &str) -> bool {
-        self.configs.iter().flatten().any(|(tuned, _)| *tuned == name)
+        self.configs
+            .iter()
+            .flatten()
+            .any(|(tuned, _)| *tuned == name)
     }
 
     pub(super) fn supplies(&self, name: &str) -> bool {
@@ -47,11 +50,17 @@ impl Tuning<'_> {
 
 impl<'a> Kernel<'a> {
     /// Reads a function's decorators, and reports what is wrong with them. Gives nothing for a plain function.
-    pub(super) fn read(module: &Module<'a>, function: &Function<'a>, sites: &mut Sites) -> Option<Self> {
+    pub(super) fn read(
+        module: &Module<'a>,
+        function: &Function<'a>,
+        sites: &mut Sites,
+    ) -> Option<Self> {
         let (definition, jit) = (function.definition, function.jit?);
         let parameters: Vec<_> = definition.parameters.iter_non_variadic_params().collect();
         let is_constexpr = |parameter: &&ast::ParameterWithDefault| {
-            parameter.annotation().is_some_and(|annotation| is_constexpr(module, annotation, function.outer))
+            parameter
+                .annotation()
+                .is_some_and(|annotation| is_constexpr(module, annotation, function.outer))
         };
         let mut kernel = Self {
             definition,
@@ -63,26 +72,49 @@ impl<'a> Kernel<'a> {
             tuning: Tuning::default(),
             jit_options: module.text(&definition.decorator_list[jit]),
         };
-        for (position, decorator) in
-            definition.decorator_list.iter().enumerate().filter(|(position, _)| *position != jit)
+        for (position, decorator) in definition
+            .decorator_list
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| *position != jit)
         {
             let call = decorator.expression.as_call_expr();
             match call.and_then(|call| Some((module.dotted(&call.func, function.outer)?, call))) {
-                Some((name, _)) if position > jit && matches!(&*name, "triton.autotune" | "triton.heuristics") => {
-                    sites.add(Kind::Autotune, span(decorator)).with("problem", "order").with("name", name);
+                Some((name, _))
+                    if position > jit
+                        && matches!(&*name, "triton.autotune" | "triton.heuristics") =>
+                {
+                    sites
+                        .add(Kind::Autotune, span(decorator))
+                        .with("problem", "order")
+                        .with("name", name);
                     kernel.tuning.is_opaque = true;
                 }
-                Some((name, call)) if name == "triton.autotune" => kernel.read_autotune(module, call, sites),
-                Some((name, call)) if name == "triton.heuristics" => kernel.read_heuristics(module, call, sites),
+                Some((name, call)) if name == "triton.autotune" => {
+                    kernel.read_autotune(module, call, sites)
+                }
+                Some((name, call)) if name == "triton.heuristics" => {
+                    kernel.read_heuristics(module, call, sites)
+                }
                 _ => (kernel.tuning.is_opaque, kernel.tuning.is_wrapped) = (true, true),
             }
         }
         if let Some(keywords) = &definition.parameters.kwarg {
-            sites.add(Kind::UnsupportedSyntax, span(&**keywords)).with("construct", "keyword-parameters");
+            sites
+                .add(Kind::UnsupportedSyntax, span(&**keywords))
+                .with("construct", "keyword-parameters");
         }
         if sites.wants(Kind::Kernel) {
-            let names: Vec<_> = kernel.signature.parameters.iter().map(|(name, _)| *name).collect();
-            sites.add(Kind::Kernel, span(&definition.name)).with("name", kernel.name()).with_list("parameters", names);
+            let names: Vec<_> = kernel
+                .signature
+                .parameters
+                .iter()
+                .map(|(name, _)| *name)
+                .collect();
+            sites
+                .add(Kind::Kernel, span(&definition.name))
+                .with("name", kernel.name())
+                .with_list("parameters", names);
         }
         Some(kernel)
     }
@@ -93,11 +125,24 @@ impl<'a> Kernel<'a> {
 
     /// Reports a name that should be one of the kernel's parameters and is not.
     pub(super) fn check_name(&self, literal: &Expr, problem: &'static str, sites: &mut Sites) {
-        let Some(name) = python::string(literal).filter(|name| self.signature.position(name).is_none()) else { return };
+        let Some(name) =
+            python::string(literal).filter(|name| self.signature.position(name).is_none())
+        else {
+            return;
+        };
         let may_be_option = matches!(problem, "config" | "meta");
-        let options = if may_be_option { api::platforms_with(&format!("option.{name}")) } else { Platforms::NONE };
-        if self.definition.parameters.kwarg.is_none() && !(problem == "meta" && self.tuning.derived.contains(&name)) {
-            let site = sites.add(Kind::Autotune, span(literal)).with("problem", problem).with("name", name);
+        let options = if may_be_option {
+            api::platforms_with(&format!("option.{name}"))
+        } else {
+            Platforms::NONE
+        };
+        if self.definition.parameters.kwarg.is_none()
+            && !(problem == "meta" && self.tuning.derived.contains(&name))
+        {
+            let site = sites
+                .add(Kind::Autotune, span(literal))
+                .with("problem", problem)
+                .with("name", name);
             site.only_on(!options);
         }
     }
@@ -108,17 +153,29 @@ impl<'a> Kernel<'a> {
         impl<'k> ast::visitor::Visitor<'k> for Keys<'k> {
             fn visit_expr(&mut self, expression: &'k Expr) {
                 match expression {
-                    Expr::Subscript(key) if python::last_name(&key.value) == Some(self.0) => self.1.push(&key.slice),
+                    Expr::Subscript(key) if python::last_name(&key.value) == Some(self.0) => {
+                        self.1.push(&key.slice)
+                    }
                     // A key under a condition may never be read.
                     Expr::If(_) | Expr::BoolOp(_) => {}
                     _ => ast::visitor::walk_expr(self, expression),
                 }
             }
         }
-        let Some(meta) = lambda.parameters.iter().flatten().next().filter(|_| !self.tuning.is_wrapped) else { return };
+        let Some(meta) = lambda
+            .parameters
+            .iter()
+            .flatten()
+            .next()
+            .filter(|_| !self.tuning.is_wrapped)
+        else {
+            return;
+        };
         let mut keys = Keys(meta.name(), Vec::new());
         ast::visitor::Visitor::visit_expr(&mut keys, &lambda.body);
-        keys.1.into_iter().for_each(|key| self.check_name(key, "meta", sites));
+        keys.1
+            .into_iter()
+            .for_each(|key| self.check_name(key, "meta", sites));
     }
 
     fn read_autotune(&mut self, module: &Module<'a>, call: &'a ast::ExprCall, sites: &mut Sites) {
@@ -129,17 +186,30 @@ impl<'a> Kernel<'a> {
                 .map(|list| python::elements(module.resolve(list, self.outer).0))
         };
         match list("key", 1) {
-            Some(keys) => keys.into_iter().flatten().for_each(|key| self.check_name(key, "key", sites)),
+            Some(keys) => keys
+                .into_iter()
+                .flatten()
+                .for_each(|key| self.check_name(key, "key", sites)),
             None if python::unpacks(arguments) => {}
-            None => _ = sites.add(Kind::Autotune, span(&*call.func)).with("problem", "no-key").with("name", "key"),
+            None => {
+                _ = sites
+                    .add(Kind::Autotune, span(&*call.func))
+                    .with("problem", "no-key")
+                    .with("name", "key")
+            }
         }
         let restored = [list("reset_to_zero", 3), list("restore_value", 4)];
         let names = || restored.iter().flatten().flatten().flat_map(|names| *names);
         names().for_each(|name| self.check_name(name, "restore", sites));
-        let configs = arguments.find_argument_value("configs", 0).map(|configs| module.resolve(configs, self.outer));
-        let is_hooked = [module.text(call), configs.map_or("", |(configs, _)| module.text(configs))]
-            .iter()
-            .any(|text| text.contains("pre_hook"));
+        let configs = arguments
+            .find_argument_value("configs", 0)
+            .map(|configs| module.resolve(configs, self.outer));
+        let is_hooked = [
+            module.text(call),
+            configs.map_or("", |(configs, _)| module.text(configs)),
+        ]
+        .iter()
+        .any(|text| text.contains("pre_hook"));
         let is_readable = !is_hooked && restored.iter().flatten().all(Option::is_some);
         self.tuning.restored = is_readable.then(|| names().filter_map(python::string).collect());
         match configs {
@@ -150,24 +220,44 @@ impl<'a> Kernel<'a> {
             // Ascend's autotuner makes configurations of its own when it is given none.
             Some((Expr::List(list), scope)) if !list.is_empty() => {
                 self.tuning.has_trials = list.elts.len() > 1;
-                list.elts.iter().for_each(|config| self.read_config(module, config, scope, sites));
+                list.elts
+                    .iter()
+                    .for_each(|config| self.read_config(module, config, scope, sites));
             }
             _ => self.tuning.is_opaque = true,
         }
         // Any one configuration may be pruned before it is compiled.
-        if arguments.find_argument_value("prune_configs_by", 2).is_some() {
+        if arguments
+            .find_argument_value("prune_configs_by", 2)
+            .is_some()
+        {
             for (_, value) in self.tuning.configs.iter_mut().flatten() {
                 *value = Value::Unknown;
             }
         }
     }
 
-    fn read_config(&mut self, module: &Module<'a>, config: &'a Expr, scope: ScopeId, sites: &mut Sites) {
-        let call = config.as_call_expr().filter(|call| python::last_name(&call.func) == Some("Config"));
-        let values = call.and_then(|call| call.arguments.find_argument_value("kwargs", 0)?.as_dict_expr());
+    fn read_config(
+        &mut self,
+        module: &Module<'a>,
+        config: &'a Expr,
+        scope: ScopeId,
+        sites: &mut Sites,
+    ) {
+        let call = config
+            .as_call_expr()
+            .filter(|call| python::last_name(&call.func) == Some("Config"));
+        let values = call.and_then(|call| {
+            call.arguments
+                .find_argument_value("kwargs", 0)?
+                .as_dict_expr()
+        });
         let entry = |item: &'a ast::DictItem| {
             self.check_name(item.key.as_ref()?, "config", sites);
-            Some((python::string(item.key.as_ref()?)?, host::evaluate(module, &item.value, scope)))
+            Some((
+                python::string(item.key.as_ref()?)?,
+                host::evaluate(module, &item.value, scope),
+            ))
         };
         match values.and_then(|values| values.items.iter().map(entry).collect::<Option<Vec<_>>>()) {
             Some(mut values) => {
@@ -183,8 +273,13 @@ impl<'a> Kernel<'a> {
     }
 
     fn read_heuristics(&mut self, module: &Module<'a>, call: &'a ast::ExprCall, sites: &mut Sites) {
-        let values = call.arguments.find_argument_value("values", 0).map(|values| module.resolve(values, self.outer).0);
-        let Some(Expr::Dict(values)) = values else { return self.tuning.is_opaque = true };
+        let values = call
+            .arguments
+            .find_argument_value("values", 0)
+            .map(|values| module.resolve(values, self.outer).0);
+        let Some(Expr::Dict(values)) = values else {
+            return self.tuning.is_opaque = true;
+        };
         for item in &values.items {
             match item.key.as_ref().and_then(python::string) {
                 Some(name) => self.tuning.derived.push(name),
@@ -200,5 +295,7 @@ impl<'a> Kernel<'a> {
 /// Whether an annotation is `tl.constexpr`, under any alias or as a string.
 pub(super) fn is_constexpr(module: &Module, annotation: &Expr, scope: ScopeId) -> bool {
     module.text(annotation).contains("constexpr")
-        || module.dotted(annotation, scope).is_some_and(|name| name.ends_with(".constexpr"))
+        || module
+            .dotted(annotation, scope)
+            .is_some_and(|name| name.ends_with(".constexpr"))
 }

@@ -18,43 +18,68 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if let Some((node, value)) = other
             && *value != Value::Unknown
             && !pointer.is_block_pointer()
-            && call.get(1, "mask").is_none_or(|(mask, _)| mask.is_none_literal_expr())
+            && call
+                .get(1, "mask")
+                .is_none_or(|(mask, _)| mask.is_none_literal_expr())
         {
-            self.problem(Kind::MemoryOption, node, "other-without-mask").with("value", "other");
+            self.problem(Kind::MemoryOption, node, "other-without-mask")
+                .with("value", "other");
         }
         // A mask can widen a block of pointers.
         let shape = match mask {
-            Some((_, mask)) if pointer.block().is_some() => {
-                pointer.shape.zip(mask.to_tensor().shape).and_then(|(a, b)| a.broadcast(b))
-            }
-            _ if pointer.element == Element::Unknown && pointer.origin.base.is_none() && pointer.block().is_none() => {
+            Some((_, mask)) if pointer.block().is_some() => pointer
+                .shape
+                .zip(mask.to_tensor().shape)
+                .and_then(|(a, b)| a.broadcast(b)),
+            _ if pointer.element == Element::Unknown
+                && pointer.origin.base.is_none()
+                && pointer.block().is_none() =>
+            {
                 None
             }
             _ => pointer.shape,
         };
         if let Some((_, other)) = other {
-            self.fits(call, "other", other.to_tensor(), Tensor { shape, ..pointer });
+            self.fits(
+                call,
+                "other",
+                other.to_tensor(),
+                Tensor { shape, ..pointer },
+            );
         }
         let mut loaded = Tensor::number(pointee(pointer), shape);
         // What the kernel has stored itself is the same in every run.
         loaded.origin.loaded_from = ANY_MEMORY | memory_bit(pointer) & !self.frame.stored_to;
-        let is_zero = other.is_none_or(|(_, other)| other.constant().and_then(Constant::truth) == Some(false));
+        let is_zero = other
+            .is_none_or(|(_, other)| other.constant().and_then(Constant::truth) == Some(false));
         let is_masked = mask.is_some_and(|(_, mask)| !matches!(mask, Value::Tuple(_)));
-        loaded.origin.is_zero_padded = is_masked && is_zero && loaded.dtype().is_none_or(Dtype::is_float);
+        loaded.origin.is_zero_padded =
+            is_masked && is_zero && loaded.dtype().is_none_or(Dtype::is_float);
         self.access("load", call, pointer, loaded);
         Value::Tensor(loaded)
     }
 
     pub(super) fn store(&mut self, call: &Call<'a>) -> Value<'a> {
-        let (pointer, value) = (self.pointer("store", call, 2), call.value(1, "value").to_tensor());
+        let (pointer, value) = (
+            self.pointer("store", call, 2),
+            call.value(1, "value").to_tensor(),
+        );
         if pointer.is_block_pointer() {
-            if pointee(pointer).zip(value.dtype()).is_some_and(|(a, b)| a.differs(b)) {
+            if pointee(pointer)
+                .zip(value.dtype())
+                .is_some_and(|(a, b)| a.differs(b))
+            {
                 self.problem(Kind::BlockPointer, call.node, "stored-type");
             }
         } else {
             self.fits(call, "value", value, pointer);
         }
-        self.access("store", call, pointer, Tensor::number(pointee(pointer), pointer.shape));
+        self.access(
+            "store",
+            call,
+            pointer,
+            Tensor::number(pointee(pointer), pointer.shape),
+        );
         if value.origin.loaded_from & memory_bit(pointer) != 0 {
             self.repeated_update(call, pointer, false);
         }
@@ -63,13 +88,18 @@ impl<'a> Interpreter<'_, 'a, '_> {
     }
 
     pub(super) fn atomic(&mut self, name: &str, call: &Call<'a>) -> Value<'a> {
-        if !matches!(name, "atomic_add" | "atomic_max" | "atomic_min" | "atomic_xchg") {
+        if !matches!(
+            name,
+            "atomic_add" | "atomic_max" | "atomic_min" | "atomic_xchg"
+        ) {
             return Value::Unknown;
         }
         let pointer = self.pointer(name, call, 2);
         self.fits(call, "value", call.value(1, "val").to_tensor(), pointer);
         if let Some(dtype @ (Dtype::Float(16) | Dtype::Bfloat)) = pointee(pointer) {
-            self.emit(Kind::MathType, call.node).with("callee", name).with("dtype", dtype.to_string());
+            self.emit(Kind::MathType, call.node)
+                .with("callee", name)
+                .with("dtype", dtype.to_string());
         }
         if name == "atomic_add" {
             self.repeated_update(call, pointer, true);
@@ -82,7 +112,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.problem(Kind::BlockPointer, &*call.node.func, "made");
         }
         if let Some((node, Value::Tuple(offsets))) = call.get(3, "offsets")
-            && offsets.iter().any(|offset| offset.to_tensor().dtype() == Some(Dtype::Int(64)))
+            && offsets
+                .iter()
+                .any(|offset| offset.to_tensor().dtype() == Some(Dtype::Int(64)))
         {
             self.problem(Kind::BlockPointer, node, "wide-offset");
         }
@@ -96,20 +128,34 @@ impl<'a> Interpreter<'_, 'a, '_> {
             _ => None,
         };
         let base = call.value(0, "base").to_tensor();
-        let mut pointer = Tensor { element: Element::BlockPointer(pointee(base)), shape, ..Tensor::default() };
+        let mut pointer = Tensor {
+            element: Element::BlockPointer(pointee(base)),
+            shape,
+            ..Tensor::default()
+        };
         pointer.origin.base = base.origin.base;
         pointer
     }
 
     /// Checks what loads, stores and atomics have in common, and gives the pointer.
     fn pointer(&mut self, operation: &str, call: &Call<'a>, mask_position: usize) -> Tensor {
-        let Some((node, pointer)) = call.get(0, "pointer") else { return Tensor::default() };
-        let (pointer, mask) = (pointer.tensor().unwrap_or_default(), call.given(mask_position, "mask"));
+        let Some((node, pointer)) = call.get(0, "pointer") else {
+            return Tensor::default();
+        };
+        let (pointer, mask) = (
+            pointer.tensor().unwrap_or_default(),
+            call.given(mask_position, "mask"),
+        );
         if let Element::Number(dtype) = pointer.element
             && (dtype.is_some() || pointer.origin.loaded_from == 0)
         {
-            let is_offset_by_float = dtype.is_some_and(Dtype::is_float) && pointer.origin.base.is_some();
-            let problem = if is_offset_by_float { "float-offset" } else { "not-a-pointer" };
+            let is_offset_by_float =
+                dtype.is_some_and(Dtype::is_float) && pointer.origin.base.is_some();
+            let problem = if is_offset_by_float {
+                "float-offset"
+            } else {
+                "not-a-pointer"
+            };
             self.problem(Kind::PointerArithmetic, node, problem);
             return Tensor::default();
         }
@@ -135,7 +181,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             && mask.dtype().is_some_and(|dtype| dtype.bits() > Some(1))
             && !operation.starts_with("atomic_")
         {
-            self.problem(Kind::MemoryOption, node, "integer-mask").with("value", mask.to_string());
+            self.problem(Kind::MemoryOption, node, "integer-mask")
+                .with("value", mask.to_string());
         }
         self.check_cache_options(operation, call);
         pointer
@@ -144,31 +191,50 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn check_cache_options(&mut self, operation: &str, call: &Call<'a>) {
         let (evictions, modifiers): (&[&str], &[&str]) = (
             &["", "evict_first", "evict_last"],
-            if operation == "load" { &["", ".ca", ".cg", ".cv"] } else { &["", ".wb", ".cg", ".cs", ".wt"] },
+            if operation == "load" {
+                &["", ".ca", ".cg", ".cv"]
+            } else {
+                &["", ".wb", ".cg", ".cs", ".wt"]
+            },
         );
-        for (option, known) in [("eviction_policy", evictions), ("cache_modifier", modifiers)] {
+        for (option, known) in [
+            ("eviction_policy", evictions),
+            ("cache_modifier", modifiers),
+        ] {
             if let Some((node, Value::Constant(Constant::Str(value)))) = call.keyword(option)
                 && !known.contains(value)
             {
-                self.problem(Kind::MemoryOption, node, option).with("value", *value);
+                self.problem(Kind::MemoryOption, node, option)
+                    .with("value", *value);
             }
         }
     }
 
     /// Checks that a mask or a value can be spread over the pointers.
     fn fits(&mut self, call: &Call<'a>, argument: &'static str, value: Tensor, pointer: Tensor) {
-        let Some((shape, target)) = value.block().zip(pointer.shape).filter(|_| !pointer.is_block_pointer()) else {
+        let Some((shape, target)) = value
+            .block()
+            .zip(pointer.shape)
+            .filter(|_| !pointer.is_block_pointer())
+        else {
             return;
         };
         if target.rank() == 0 {
-            self.emit(Kind::ScalarPointer, call.node).with("argument", argument).with("shape", shape.to_string());
+            self.emit(Kind::ScalarPointer, call.node)
+                .with("argument", argument)
+                .with("shape", shape.to_string());
         } else if shape.exceeds(target) {
             let operation = if argument == "value" { "store" } else { "mask" };
             // Later versions widen a load's pointers to fit its mask.
             let is_load = python::last_name(&call.node.func) == Some("load");
             let is_widened = is_load && argument == "mask" && shape.broadcast(target).is_some();
-            let on = if is_widened { Platforms::TRITON_3_2 } else { Platforms::ALL };
-            self.mismatch(span(call.node), operation, shape, target).only_on(on);
+            let on = if is_widened {
+                Platforms::TRITON_3_2
+            } else {
+                Platforms::ALL
+            };
+            self.mismatch(span(call.node), operation, shape, target)
+                .only_on(on);
         }
     }
 
@@ -178,17 +244,25 @@ impl<'a> Interpreter<'_, 'a, '_> {
             && self.frame.is_certain
             && self.frame.branches == 0
         {
-            self.emit(Kind::UnmaskedTail, call.node).with("operation", operation).with("certain", is_certain);
+            self.emit(Kind::UnmaskedTail, call.node)
+                .with("operation", operation)
+                .with("certain", is_certain);
         }
     }
 
     fn repeated_update(&mut self, call: &Call<'a>, pointer: Tensor, is_atomic: bool) {
         if let (Some((kernel, _)), Some(name)) = (&self.launch, self.base_name(pointer))
             && kernel.tuning.has_trials
-            && kernel.tuning.restored.as_ref().is_some_and(|restored| !restored.contains(&name))
+            && kernel
+                .tuning
+                .restored
+                .as_ref()
+                .is_some_and(|restored| !restored.contains(&name))
             && self.is_first(Kind::AutotuneEffect, name)
         {
-            self.emit(Kind::AutotuneEffect, call.node).with("name", name).with("atomic", is_atomic);
+            self.emit(Kind::AutotuneEffect, call.node)
+                .with("name", name)
+                .with("atomic", is_atomic);
         }
     }
 
@@ -207,24 +281,41 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 .with("rank", data.shape.map(Shape::rank))
                 .with("elements", elements);
         }
-        if let Some(length) = data.block().filter(|shape| shape.rank() > 1).and_then(|shape| shape.size_from_end(0))
-            && let (Some(bytes), Some(start)) = (data.dtype().and_then(Dtype::bytes), pointer.origin.tail)
+        if let Some(length) = data
+            .block()
+            .filter(|shape| shape.rank() > 1)
+            .and_then(|shape| shape.size_from_end(0))
+            && let (Some(bytes), Some(start)) =
+                (data.dtype().and_then(Dtype::bytes), pointer.origin.tail)
             && length > 1
             && self.sites.wants(Kind::TailAxis)
         {
             let start = start as usize;
-            let end = self.module.source[start..].find([')', '\n']).map_or(start, |length| start + length + 1);
+            let end = self.module.source[start..]
+                .find([')', '\n'])
+                .map_or(start, |length| start + length + 1);
             let has_dot = self.frame.has_dot;
-            self.emit_at(Kind::TailAxis, start..end).with("bytes", bytes * length).with("with_dot", has_dot);
+            self.emit_at(Kind::TailAxis, start..end)
+                .with("bytes", bytes * length)
+                .with("with_dot", has_dot);
         }
     }
 }
 
 /// The bit of `Origin::loaded_from` for the parameter that a pointer is based on, or none.
 fn memory_bit(pointer: Tensor) -> u64 {
-    pointer.origin.base.and_then(|base| 1_u64.checked_shl(base.into())).unwrap_or(0) & !ANY_MEMORY
+    pointer
+        .origin
+        .base
+        .and_then(|base| 1_u64.checked_shl(base.into()))
+        .unwrap_or(0)
+        & !ANY_MEMORY
 }
 
 fn pointee(pointer: Tensor) -> Option<Dtype> {
-    if let Element::Pointer(dtype) | Element::BlockPointer(dtype) = pointer.element { dtype } else { None }
+    if let Element::Pointer(dtype) | Element::BlockPointer(dtype) = pointer.element {
+        dtype
+    } else {
+        None
+    }
 }

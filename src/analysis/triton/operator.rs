@@ -9,21 +9,32 @@ use crate::analysis::{Kind, Site};
 use crate::diagnostic::Span;
 
 impl<'a> Interpreter<'_, 'a, '_> {
-    pub(super) fn binary(&mut self, at: Span, left: &Value<'a>, operator: Operator, right: &Value<'a>) -> Value<'a> {
+    pub(super) fn binary(
+        &mut self,
+        at: Span,
+        left: &Value<'a>,
+        operator: Operator,
+        right: &Value<'a>,
+    ) -> Value<'a> {
         let (a, b) = (left.to_tensor(), right.to_tensor());
         if self.sites.wants(Kind::Operator) {
             self.operands(Kind::Operator, at.clone(), operator.as_str(), a, b);
         }
         match (left, right) {
-            (Value::Constant(left), Value::Constant(right)) => return Value::Constant(left.binary(operator, *right)),
+            (Value::Constant(left), Value::Constant(right)) => {
+                return Value::Constant(left.binary(operator, *right));
+            }
             _ if left.tensor().or(right.tensor()).is_none() => return Value::Unknown,
             _ => {}
         }
         if a.is_block_pointer() || b.is_block_pointer() {
-            self.emit_at(Kind::BlockPointer, at).with("problem", "arithmetic");
+            self.emit_at(Kind::BlockPointer, at)
+                .with("problem", "arithmetic");
             return Value::Unknown;
         }
-        let has_float = [a, b].iter().any(|side| side.dtype().is_some_and(Dtype::is_float));
+        let has_float = [a, b]
+            .iter()
+            .any(|side| side.dtype().is_some_and(Dtype::is_float));
         let is_integral = matches!(
             operator,
             Operator::FloorDiv
@@ -47,29 +58,41 @@ impl<'a> Interpreter<'_, 'a, '_> {
                     _ => has_float.then_some("float-offset"),
                 };
                 if let Some(problem) = problem {
-                    self.emit_at(Kind::PointerArithmetic, at).with("problem", problem);
+                    self.emit_at(Kind::PointerArithmetic, at)
+                        .with("problem", problem);
                     return Value::Unknown;
                 }
                 if a.is_pointer() { a.element } else { b.element }
             }
-            (Element::Unknown, _) | (_, Element::Unknown) if is_offset && !has_float => Element::Unknown,
-            _ if is_integral && a.dtype() != b.dtype() => {
-                Element::Number(Some(arithmetic_type(left, operator, right).unwrap_or(Dtype::SOME_INT)))
+            (Element::Unknown, _) | (_, Element::Unknown) if is_offset && !has_float => {
+                Element::Unknown
             }
+            _ if is_integral && a.dtype() != b.dtype() => Element::Number(Some(
+                arithmetic_type(left, operator, right).unwrap_or(Dtype::SOME_INT),
+            )),
             _ if is_integral => Element::Number(a.dtype().or(Some(Dtype::SOME_INT))),
             _ => Element::Number(arithmetic_type(left, operator, right)),
         };
-        let result = Tensor { element, shape, origin: origin(left, operator, right) };
+        let result = Tensor {
+            element,
+            shape,
+            origin: origin(left, operator, right),
+        };
         self.advise(at, operator, [left, right], result);
         Value::Tensor(result)
     }
 
     fn advise(&mut self, at: Span, operator: Operator, sides: [&Value; 2], result: Tensor) {
-        if result.dtype() == Some(Dtype::Int(64)) && result.block().is_some() && self.sites.wants(Kind::IntegerVector) {
-            self.emit_at(Kind::IntegerVector, at.clone()).with("operator", operator.as_str());
+        if result.dtype() == Some(Dtype::Int(64))
+            && result.block().is_some()
+            && self.sites.wants(Kind::IntegerVector)
+        {
+            self.emit_at(Kind::IntegerVector, at.clone())
+                .with("operator", operator.as_str());
         }
-        let is_narrow_id =
-            |side: Tensor| matches!(side.origin.index, Index::Program(_)) && side.dtype() == Some(Dtype::I32);
+        let is_narrow_id = |side: Tensor| {
+            matches!(side.origin.index, Index::Program(_)) && side.dtype() == Some(Dtype::I32)
+        };
         if operator == Operator::Mult
             && self.sites.wants(Kind::OffsetProduct)
             && let [Some(a), Some(b)] = sides.map(Value::tensor)
@@ -80,14 +103,27 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
     }
 
-    pub(super) fn operands(&mut self, kind: Kind, at: Span, operator: &str, left: Tensor, right: Tensor) {
+    pub(super) fn operands(
+        &mut self,
+        kind: Kind,
+        at: Span,
+        operator: &str,
+        left: Tensor,
+        right: Tensor,
+    ) {
         self.emit_at(kind, at)
             .with("operator", operator)
             .with("left", left.to_string())
             .with("right", right.to_string());
     }
 
-    pub(super) fn broadcast(&mut self, at: Span, operation: &str, left: Tensor, right: Tensor) -> Option<Shape> {
+    pub(super) fn broadcast(
+        &mut self,
+        at: Span,
+        operation: &str,
+        left: Tensor,
+        right: Tensor,
+    ) -> Option<Shape> {
         let (left, right) = left.shape.zip(right.shape)?;
         let shape = left.broadcast(right);
         if shape.is_none() {
@@ -96,9 +132,18 @@ impl<'a> Interpreter<'_, 'a, '_> {
         shape
     }
 
-    pub(super) fn mismatch(&mut self, at: Span, operation: &str, left: Shape, right: Shape) -> &mut Site {
-        let site = self.emit_at(Kind::ShapeMismatch, at).with("operation", operation);
-        site.with("left", left.to_string()).with("right", right.to_string())
+    pub(super) fn mismatch(
+        &mut self,
+        at: Span,
+        operation: &str,
+        left: Shape,
+        right: Shape,
+    ) -> &mut Site {
+        let site = self
+            .emit_at(Kind::ShapeMismatch, at)
+            .with("operation", operation);
+        site.with("left", left.to_string())
+            .with("right", right.to_string())
     }
 
     pub(super) fn unary(&mut self, unary: &'a ast::ExprUnaryOp) -> Value<'a> {
@@ -117,12 +162,17 @@ impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn compare(&mut self, comparison: &'a ast::ExprCompare) -> Value<'a> {
         let left = self.evaluate(&comparison.left);
         let ([operator], [right]) = (&comparison.ops[..], &comparison.comparators[..]) else {
-            comparison.comparators.iter().for_each(|operand| drop(self.evaluate(operand)));
+            comparison
+                .comparators
+                .iter()
+                .for_each(|operand| drop(self.evaluate(operand)));
             return self.unsupported(comparison, "chained-comparison");
         };
         match (operator, left, self.evaluate(right)) {
             (CmpOp::In | CmpOp::NotIn, ..) => self.unsupported(comparison, "in"),
-            (_, Value::Constant(left), Value::Constant(right)) => Value::Constant(left.compare(*operator, right)),
+            (_, Value::Constant(left), Value::Constant(right)) => {
+                Value::Constant(left.compare(*operator, right))
+            }
             (CmpOp::Is | CmpOp::IsNot, Value::Tensor(_), right) if right.is_none() => {
                 Value::Constant(Constant::Bool(Some(*operator == CmpOp::IsNot)))
             }
@@ -130,7 +180,12 @@ impl<'a> Interpreter<'_, 'a, '_> {
             // A parameter may be a constant after all, and is often compared as one.
             (CmpOp::Eq | CmpOp::NotEq, Value::Parameter(_), Value::Constant(_)) => Value::Unknown,
             (_, left, right) if left.tensor().or(right.tensor()).is_some() => {
-                let shape = self.broadcast(span(comparison), operator.as_str(), left.to_tensor(), right.to_tensor());
+                let shape = self.broadcast(
+                    span(comparison),
+                    operator.as_str(),
+                    left.to_tensor(),
+                    right.to_tensor(),
+                );
                 Value::Tensor(Tensor::number(Some(Dtype::BOOL), shape))
             }
             _ => Value::Unknown,
@@ -161,15 +216,24 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
         }
         self.frame.is_certain = was_certain;
-        if tensors.iter().any(|tensor| tensor.block().is_some()) && self.sites.wants(Kind::BlockLogic) {
-            self.emit(Kind::BlockLogic, boolean).with("operator", boolean.op.as_str());
+        if tensors.iter().any(|tensor| tensor.block().is_some())
+            && self.sites.wants(Kind::BlockLogic)
+        {
+            self.emit(Kind::BlockLogic, boolean)
+                .with("operator", boolean.op.as_str());
         }
         match (&undecided[..], &tensors[..]) {
             ([], []) => last,
-            (_, []) if undecided.iter().all(|value| value.constant().is_some()) => Value::Constant(Constant::Unknown),
+            (_, []) if undecided.iter().all(|value| value.constant().is_some()) => {
+                Value::Constant(Constant::Unknown)
+            }
             ([], _) => {
-                let shape = tensors.iter().try_fold(Shape::SCALAR, |shape, tensor| shape.broadcast(tensor.shape?));
-                let are_masks = tensors.iter().all(|tensor| tensor.dtype() == Some(Dtype::BOOL));
+                let shape = tensors.iter().try_fold(Shape::SCALAR, |shape, tensor| {
+                    shape.broadcast(tensor.shape?)
+                });
+                let are_masks = tensors
+                    .iter()
+                    .all(|tensor| tensor.dtype() == Some(Dtype::BOOL));
                 Value::Tensor(Tensor::number(are_masks.then_some(Dtype::BOOL), shape))
             }
             _ => Value::Unknown,
@@ -180,7 +244,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
 /// Numbers computed from the data in `source`.
 pub(super) fn derived(source: Tensor, dtype: Option<Dtype>, shape: Option<Shape>) -> Tensor {
     Tensor {
-        origin: Origin { loaded_from: source.origin.loaded_from, ..Origin::default() },
+        origin: Origin {
+            loaded_from: source.origin.loaded_from,
+            ..Origin::default()
+        },
         ..Tensor::number(dtype, shape)
     }
 }
@@ -189,10 +256,17 @@ pub(super) fn derived(source: Tensor, dtype: Option<Dtype>, shape: Option<Shape>
 pub(super) fn arithmetic_type(left: &Value, operator: Operator, right: &Value) -> Option<Dtype> {
     let (a, b) = (left.to_tensor().dtype(), right.to_tensor().dtype());
     let result = match (a, b) {
-        (Some(tensor), Some(number)) if right.constant().is_some() && yields(number, tensor) => Some(tensor),
-        (Some(number), Some(tensor)) if left.constant().is_some() && yields(number, tensor) => Some(tensor),
+        (Some(tensor), Some(number)) if right.constant().is_some() && yields(number, tensor) => {
+            Some(tensor)
+        }
+        (Some(number), Some(tensor)) if left.constant().is_some() && yields(number, tensor) => {
+            Some(tensor)
+        }
         (Some(a), Some(b)) => Some(a.promote(b)),
-        _ => a.or(b).filter(|known| known.is_float()).map(|_| Dtype::SOME_FLOAT),
+        _ => a
+            .or(b)
+            .filter(|known| known.is_float())
+            .map(|_| Dtype::SOME_FLOAT),
     };
     match (operator, result) {
         (Operator::Div | Operator::Mod, Some(Dtype::Float(16) | Dtype::Bfloat)) => Some(Dtype::F32),
@@ -210,7 +284,9 @@ fn origin(left: &Value, operator: Operator, right: &Value) -> Origin {
     let (a, b) = (left.to_tensor().origin, right.to_tensor().origin);
     let has_constant = left.constant().or(right.constant()).is_some();
     let index = match (operator, a.index, b.index) {
-        (Operator::Mult, Index::Program(axis), _) | (Operator::Mult, _, Index::Program(axis)) if has_constant => {
+        (Operator::Mult, Index::Program(axis), _) | (Operator::Mult, _, Index::Program(axis))
+            if has_constant =>
+        {
             Index::TileStart(axis)
         }
         (Operator::Add, Index::TileStart(axis), Index::Range)

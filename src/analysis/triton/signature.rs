@@ -27,9 +27,13 @@ impl<'a> Signature<'a> {
         for word in text.split(' ').filter(|word| *word != "()") {
             match word {
                 "**kwargs" => signature.takes_any_keyword = true,
-                "*" | "*args" => (is_positional, signature.takes_any_positional) = (false, word != "*"),
+                "*" | "*args" => {
+                    (is_positional, signature.takes_any_positional) = (false, word != "*")
+                }
                 _ => {
-                    signature.parameters.push((word.trim_end_matches('='), word.ends_with('=')));
+                    signature
+                        .parameters
+                        .push((word.trim_end_matches('='), word.ends_with('=')));
                     signature.positional += usize::from(is_positional);
                 }
             }
@@ -61,25 +65,46 @@ impl<'a> Signature<'a> {
         let mut misfits = Vec::new();
         let by_position = arguments.args.len().min(self.positional);
         if arguments.args.len() > self.positional && !self.takes_any_positional {
-            misfits.push(Misfit { problem: "surplus", name: "" });
+            misfits.push(Misfit {
+                problem: "surplus",
+                name: "",
+            });
         }
-        for name in arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref()) {
+        for name in arguments
+            .keywords
+            .iter()
+            .filter_map(|keyword| keyword.arg.as_deref())
+        {
             match self.position(name) {
-                Some(position) if position < by_position => misfits.push(Misfit { problem: "repeated", name }),
-                None if !self.takes_any_keyword => misfits.push(Misfit { problem: "unknown", name }),
+                Some(position) if position < by_position => misfits.push(Misfit {
+                    problem: "repeated",
+                    name,
+                }),
+                None if !self.takes_any_keyword => misfits.push(Misfit {
+                    problem: "unknown",
+                    name,
+                }),
                 _ => {}
             }
         }
         let missing = self.parameters[by_position..].iter();
-        let missing = missing.filter(|(name, has_default)| !has_default && arguments.find_keyword(name).is_none());
-        misfits.extend(missing.map(|(name, _)| Misfit { problem: "missing", name }));
+        let missing = missing
+            .filter(|(name, has_default)| !has_default && arguments.find_keyword(name).is_none());
+        misfits.extend(missing.map(|(name, _)| Misfit {
+            problem: "missing",
+            name,
+        }));
         misfits
     }
 
     /// The parameter that an unknown keyword was meant to be.
     pub(super) fn suggest(&self, keyword: &str) -> Option<&'a str> {
         let names = || self.parameters.iter().map(|(name, _)| *name);
-        let habit = if matches!(keyword, "dim" | "dims") { "axis" } else { keyword };
+        let habit = if matches!(keyword, "dim" | "dims") {
+            "axis"
+        } else {
+            keyword
+        };
         let unspaced = keyword.replace('_', "");
         names()
             .find(|name| *name == habit || name.replace('_', "").starts_with(&unspaced))

@@ -18,7 +18,10 @@ pub(super) enum Condition {
     RunTime,
 }
 
-#[expect(clippy::iter_over_hash_type, reason = "each variable is handled on its own, and findings are sorted later")]
+#[expect(
+    clippy::iter_over_hash_type,
+    reason = "each variable is handled on its own, and findings are sorted later"
+)]
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn block(&mut self, statements: &'a [Stmt]) {
         for statement in statements {
@@ -41,7 +44,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
                     self.unsupported(statement, "multiple-assignment");
                 }
                 let value = self.evaluate(&assign.value);
-                assign.targets.iter().for_each(|target| self.assign(target, value.clone()));
+                assign
+                    .targets
+                    .iter()
+                    .for_each(|target| self.assign(target, value.clone()));
             }
             Stmt::AugAssign(assign) if assign.target.is_name_expr() => {
                 let (left, right) = (self.evaluate(&assign.target), self.evaluate(&assign.value));
@@ -52,26 +58,49 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.evaluate(&assign.value);
                 self.assign(&assign.target, Value::Unknown);
             }
-            Stmt::AnnAssign(ast::StmtAnnAssign { target, annotation, value: Some(value), .. }) => {
+            Stmt::AnnAssign(ast::StmtAnnAssign {
+                target,
+                annotation,
+                value: Some(value),
+                ..
+            }) => {
                 self.declare(target, annotation, value);
             }
             Stmt::Expr(expression) => {
                 let value = self.evaluate(&expression.value);
-                let callee = expression.value.as_call_expr().and_then(|call| python::last_name(&call.func));
+                let callee = expression
+                    .value
+                    .as_call_expr()
+                    .and_then(|call| python::last_name(&call.func));
                 if callee == Some("advance") && value.tensor().is_some() {
                     self.problem(Kind::BlockPointer, statement, "unused-advance");
                 }
             }
-            Stmt::Return(ast::StmtReturn { value: Some(value), .. }) => {
+            Stmt::Return(ast::StmtReturn {
+                value: Some(value), ..
+            }) => {
                 let value = self.evaluate(value);
-                self.frame.returns.push((value, self.frame.branches > 0 && self.frame.is_certain, span(statement)));
+                self.frame.returns.push((
+                    value,
+                    self.frame.branches > 0 && self.frame.is_certain,
+                    span(statement),
+                ));
             }
             Stmt::If(branch) => self.branch(&branch.test, &branch.body, &branch.elif_else_clauses),
             Stmt::For(each) => self.for_loop(each),
             Stmt::While(repeat) => {
                 // A loop that has a way out is blamed for that instead.
-                let has_exit = || ["break", "return"].iter().any(|exit| self.module.text(statement).contains(exit));
-                if repeat.test.as_boolean_literal_expr().is_some_and(|literal| literal.value) && !has_exit() {
+                let has_exit = || {
+                    ["break", "return"]
+                        .iter()
+                        .any(|exit| self.module.text(statement).contains(exit))
+                };
+                if repeat
+                    .test
+                    .as_boolean_literal_expr()
+                    .is_some_and(|literal| literal.value)
+                    && !has_exit()
+                {
                     self.problem(Kind::LoopForm, &*repeat.test, "forever");
                 }
                 self.condition(&repeat.test);
@@ -104,36 +133,57 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn control(&mut self, statement: &Stmt, keyword: &'static str, is_supported: bool) {
         let whole = span(statement);
         let at = whole.start
-            ..whole.start + self.module.source[whole].find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(keyword.len());
+            ..whole.start
+                + self.module.source[whole]
+                    .find(|c: char| !c.is_ascii_alphabetic())
+                    .unwrap_or(keyword.len());
         // Under a constant condition, `raise` is how a kernel refuses a setting.
         if !is_supported && (self.frame.is_certain || !statement.is_raise_stmt()) {
-            self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", keyword);
+            self.emit_at(Kind::UnsupportedSyntax, at.clone())
+                .with("construct", keyword);
         }
         if statement.is_return_stmt() && self.frame.loops > 0 {
-            self.emit_at(Kind::UnsupportedSyntax, at.clone()).with("construct", "return-in-loop");
+            self.emit_at(Kind::UnsupportedSyntax, at.clone())
+                .with("construct", "return-in-loop");
         }
         if self.sites.wants(Kind::Statement) {
             let (in_loop, is_kernel) = (self.frame.loops > 0, self.frame.is_kernel);
-            let is_early = self.frame.branches > 0 || span(statement).end < span(self.function().definition).end;
-            let has_value = statement.as_return_stmt().is_some_and(|statement| statement.value.is_some());
-            let site = self.emit_at(Kind::Statement, at).with("kind", keyword).with("in_loop", in_loop);
-            site.with("launched", is_kernel).with("early", is_early).with("has_value", has_value);
+            let is_early = self.frame.branches > 0
+                || span(statement).end < span(self.function().definition).end;
+            let has_value = statement
+                .as_return_stmt()
+                .is_some_and(|statement| statement.value.is_some());
+            let site = self
+                .emit_at(Kind::Statement, at)
+                .with("kind", keyword)
+                .with("in_loop", in_loop);
+            site.with("launched", is_kernel)
+                .with("early", is_early)
+                .with("has_value", has_value);
         }
     }
 
     fn declare(&mut self, target: &'a Expr, annotation: &Expr, value: &'a Expr) {
         let evaluated = self.evaluate(value);
-        let Some(name) = target.as_name_expr().filter(|_| is_constexpr(self.module, annotation, self.function().scope))
+        let Some(name) = target
+            .as_name_expr()
+            .filter(|_| is_constexpr(self.module, annotation, self.function().scope))
         else {
             return self.assign(target, evaluated);
         };
         let constant = match evaluated {
-            Value::Constant(_) | Value::Tuple(_) | Value::Function(_) | Value::Language(_) => evaluated,
+            Value::Constant(_) | Value::Tuple(_) | Value::Function(_) | Value::Language(_) => {
+                evaluated
+            }
             // Compilers differ on a run-time value that is declared constant.
             Value::Tensor(_) | Value::Parameter(_) => Value::Unknown,
             _ => Value::Constant(Constant::Unknown),
         };
-        if self.frame.variables.insert(&name.id, constant).is_some_and(|earlier| earlier.constant().is_some())
+        if self
+            .frame
+            .variables
+            .insert(&name.id, constant)
+            .is_some_and(|earlier| earlier.constant().is_some())
             && self.frame.is_certain
         {
             self.problem(Kind::CompileTime, target, "redeclared");
@@ -144,7 +194,12 @@ impl<'a> Interpreter<'_, 'a, '_> {
         match (target, python::elements(target)) {
             (Expr::Name(name), _) => {
                 let value = match value {
-                    Value::Constant(Constant::Int(_) | Constant::Float(_) | Constant::Bool(_) | Constant::Number) => {
+                    Value::Constant(
+                        Constant::Int(_)
+                        | Constant::Float(_)
+                        | Constant::Bool(_)
+                        | Constant::Number,
+                    ) => {
                         let mut scalar = value.to_tensor();
                         scalar.origin.was_constant = true;
                         Value::Tensor(scalar)
@@ -157,14 +212,18 @@ impl<'a> Interpreter<'_, 'a, '_> {
             (_, Some(targets)) => {
                 for (index, target) in targets.iter().enumerate() {
                     let part = match &value {
-                        Value::Tuple(parts) if parts.len() == targets.len() => forget_constants(parts[index].clone()),
+                        Value::Tuple(parts) if parts.len() == targets.len() => {
+                            forget_constants(parts[index].clone())
+                        }
                         _ => Value::Unknown,
                     };
                     self.assign(target, part);
                 }
             }
             (Expr::Subscript(subscript), _) => {
-                if let Value::Tensor(_) | Value::Parameter(_) | Value::Tuple(_) = self.evaluate(&subscript.value) {
+                if let Value::Tensor(_) | Value::Parameter(_) | Value::Tuple(_) =
+                    self.evaluate(&subscript.value)
+                {
                     self.unsupported(target, "item-assignment");
                 }
             }
@@ -175,11 +234,16 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     pub(super) fn condition(&mut self, test: &'a Expr) -> Condition {
         match self.evaluate(test) {
-            Value::Constant(constant) => constant.truth().map_or(Condition::Unknown, Condition::Known),
+            Value::Constant(constant) => constant
+                .truth()
+                .map_or(Condition::Unknown, Condition::Known),
             Value::Tensor(tensor) => {
-                if let Some(shape) = tensor.block().filter(|shape| shape.elements().is_none_or(|elements| elements > 1))
+                if let Some(shape) = tensor
+                    .block()
+                    .filter(|shape| shape.elements().is_none_or(|elements| elements > 1))
                 {
-                    self.emit(Kind::BlockCondition, test).with("shape", shape.to_string());
+                    self.emit(Kind::BlockCondition, test)
+                        .with("shape", shape.to_string());
                 }
                 Condition::RunTime
             }
@@ -189,7 +253,14 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     fn branch(&mut self, test: &'a Expr, body: &'a [Stmt], rest: &'a [ast::ElifElseClause]) {
         let otherwise = |this: &mut Self| match rest.split_first() {
-            Some((ast::ElifElseClause { test: Some(test), body, .. }, rest)) if rest.len() < DEPTH_LIMIT => {
+            Some((
+                ast::ElifElseClause {
+                    test: Some(test),
+                    body,
+                    ..
+                },
+                rest,
+            )) if rest.len() < DEPTH_LIMIT => {
                 this.branch(test, body, rest);
             }
             Some((clause, _)) => this.block(&clause.body),
@@ -213,7 +284,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
         let returns = |body: &[Stmt]| body.last().is_some_and(Stmt::is_return_stmt);
         let leaves = returns(body) || rest.last().is_some_and(|clause| returns(&clause.body));
-        if is_run_time && !leaves { self.merge_run_time(taken, body) } else { self.merge_constant(taken) }
+        if is_run_time && !leaves {
+            self.merge_run_time(taken, body)
+        } else {
+            self.merge_constant(taken)
+        }
     }
 
     /// After a branch of which only one side is compiled: a name that either side binds may be used.
@@ -221,7 +296,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         for (name, value) in other {
             match self.frame.variables.get_mut(name) {
                 Some(current) if *current == value || matches!(value, Value::Unbound(_)) => {}
-                Some(current) if !matches!(current, Value::Unbound(_)) => *current = current.join(&value),
+                Some(current) if !matches!(current, Value::Unbound(_)) => {
+                    *current = current.join(&value)
+                }
                 _ => drop(self.frame.variables.insert(name, value)),
             }
         }
@@ -232,7 +309,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         for (name, value) in &mut variables {
             *value = match (taken.remove(name), &*value) {
                 (Some(other), _) if other == *value => continue,
-                (None | Some(Value::Unbound(_)), _) | (_, Value::Unbound(_)) => Value::Unbound("branch"),
+                (None | Some(Value::Unbound(_)), _) | (_, Value::Unbound(_)) => {
+                    Value::Unbound("branch")
+                }
                 (Some(other), _) => {
                     if let Some((after, before)) = other.tensor().zip(value.tensor()) {
                         let at = last_assignment(body, name).unwrap_or_else(|| span(&body[0]));
@@ -243,7 +322,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 }
             };
         }
-        variables.extend(taken.into_keys().map(|name| (name, Value::Unbound("branch"))));
+        variables.extend(
+            taken
+                .into_keys()
+                .map(|name| (name, Value::Unbound("branch"))),
+        );
         self.frame.variables = variables;
     }
 
@@ -254,7 +337,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 .iter()
                 .all(|(tensor, name)| tensor.is_pointer() || name.ends_with("ptr"))
         {
-            self.emit_at(Kind::PointerSelect, at).with("left", first).with("right", second);
+            self.emit_at(Kind::PointerSelect, at)
+                .with("left", first)
+                .with("right", second);
         }
     }
 
@@ -294,11 +379,24 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.problem(Kind::LoopForm, *bound, "block-bound");
             }
         }
-        let name = each.target.as_name_expr().map_or("", |name| name.id.as_str());
-        let earlier = self.frame.variables.insert(name, Value::Tensor(Tensor::scalar(Dtype::SOME_INT)));
+        let name = each
+            .target
+            .as_name_expr()
+            .map_or("", |name| name.id.as_str());
+        let earlier = self
+            .frame
+            .variables
+            .insert(name, Value::Tensor(Tensor::scalar(Dtype::SOME_INT)));
         self.run_time_loop(&each.body);
         let is_bound = earlier.is_some_and(|earlier| !matches!(earlier, Value::Unbound(_)));
-        self.frame.variables.insert(name, if is_bound { Value::Unknown } else { Value::Unbound("loop-target") });
+        self.frame.variables.insert(
+            name,
+            if is_bound {
+                Value::Unknown
+            } else {
+                Value::Unbound("loop-target")
+            },
+        );
     }
 
     fn static_bound(&mut self, bound: &'a Expr) -> Option<i64> {
@@ -310,7 +408,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
     /// The first copies of the outermost loop are followed one by one, which decides the conditions on its variable.
     fn static_loop(&mut self, each: &'a ast::StmtFor, bounds: &[Option<i64>]) {
         const EXACT_COPIES: usize = 4;
-        let has_keywords = each.iter.as_call_expr().is_some_and(|call| !call.arguments.keywords.is_empty());
+        let has_keywords = each
+            .iter
+            .as_call_expr()
+            .is_some_and(|call| !call.arguments.keywords.is_empty());
         let (start, end, step) = match *bounds {
             _ if has_keywords => return self.unrolled_pass(each, Value::int(None)),
             [Some(end)] => (0, end, 1),
@@ -357,9 +458,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 Some(earlier) if earlier == value => continue,
                 None | Some(Value::Unbound(_)) => Value::Unbound("loop"),
                 Some(earlier) => {
-                    if let (Some(before), Some(after), Some(at)) =
-                        (earlier.tensor(), value.tensor(), last_assignment(body, name))
-                    {
+                    if let (Some(before), Some(after), Some(at)) = (
+                        earlier.tensor(),
+                        value.tensor(),
+                        last_assignment(body, name),
+                    ) {
                         self.type_change("loop", name, before, after, at);
                     }
                     earlier.join(value)
@@ -397,15 +500,27 @@ fn keyword(statement: &Stmt) -> Option<(&'static str, bool)> {
 fn last_assignment(body: &[Stmt], name: &str) -> Option<Span> {
     let is_name = |target: &Expr| {
         let targets = python::elements(target).unwrap_or(std::slice::from_ref(target));
-        targets.iter().any(|target| target.as_name_expr().is_some_and(|target| target.id == name))
+        targets.iter().any(|target| {
+            target
+                .as_name_expr()
+                .is_some_and(|target| target.id == name)
+        })
     };
     body.iter().rev().find_map(|statement| match statement {
         Stmt::Assign(assign) => assign.targets.iter().any(is_name).then(|| span(statement)),
         Stmt::AugAssign(assign) => is_name(&assign.target).then(|| span(statement)),
-        Stmt::For(ast::StmtFor { body, .. }) | Stmt::While(ast::StmtWhile { body, .. }) => last_assignment(body, name),
+        Stmt::For(ast::StmtFor { body, .. }) | Stmt::While(ast::StmtWhile { body, .. }) => {
+            last_assignment(body, name)
+        }
         Stmt::If(branch) => {
-            let clauses = branch.elif_else_clauses.iter().rev().map(|clause| &clause.body[..]);
-            clauses.chain([&branch.body[..]]).find_map(|body| last_assignment(body, name))
+            let clauses = branch
+                .elif_else_clauses
+                .iter()
+                .rev()
+                .map(|clause| &clause.body[..]);
+            clauses
+                .chain([&branch.body[..]])
+                .find_map(|body| last_assignment(body, name))
         }
         _ => None,
     })

@@ -48,7 +48,9 @@ impl Dtype {
 
     pub(super) fn bits(self) -> Option<u8> {
         match self {
-            Self::Int(bits) | Self::Uint(bits) | Self::Float(bits) => Some(bits).filter(|bits| *bits > 0),
+            Self::Int(bits) | Self::Uint(bits) | Self::Float(bits) => {
+                Some(bits).filter(|bits| *bits > 0)
+            }
             Self::Bfloat => Some(16),
         }
     }
@@ -63,12 +65,17 @@ impl Dtype {
     }
 
     pub(super) fn differs(self, other: Self) -> bool {
-        self.is_float() != other.is_float() || self != other && self.bits().and(other.bits()).is_some()
+        self.is_float() != other.is_float()
+            || self != other && self.bits().and(other.bits()).is_some()
     }
 
     /// What is known of a type that is one of the two.
     pub(super) fn join(self, other: Self) -> Option<Self> {
-        let vague = if self.is_float() { Self::SOME_FLOAT } else { Self::SOME_INT };
+        let vague = if self.is_float() {
+            Self::SOME_FLOAT
+        } else {
+            Self::SOME_INT
+        };
         (self.is_float() == other.is_float()).then_some(if self == other { self } else { vague })
     }
 
@@ -77,11 +84,17 @@ impl Dtype {
         match (self, other) {
             _ if self == other && self != Self::BOOL => self,
             (Self::Float(a @ 16..), Self::Float(b @ 16..)) => Self::Float(a.max(b)),
-            (Self::Int(a @ 8..), Self::Int(b @ 1..)) | (Self::Int(b @ 1..), Self::Int(a @ 8..)) => Self::Int(a.max(b)),
-            (wide @ Self::Float(32..), narrow) | (narrow, wide @ Self::Float(32..)) if narrow != Self::SOME_FLOAT => {
+            (Self::Int(a @ 8..), Self::Int(b @ 1..)) | (Self::Int(b @ 1..), Self::Int(a @ 8..)) => {
+                Self::Int(a.max(b))
+            }
+            (wide @ Self::Float(32..), narrow) | (narrow, wide @ Self::Float(32..))
+                if narrow != Self::SOME_FLOAT =>
+            {
                 wide
             }
-            (Self::Float(16), whole) | (whole, Self::Float(16)) if !whole.is_float() => Self::Float(16),
+            (Self::Float(16), whole) | (whole, Self::Float(16)) if !whole.is_float() => {
+                Self::Float(16)
+            }
             _ if self.is_float() || other.is_float() => Self::SOME_FLOAT,
             _ => Self::SOME_INT,
         }
@@ -104,7 +117,11 @@ impl fmt::Display for Dtype {
 /// Where a Python index, which may be negative, falls in a sequence of that length.
 pub(super) fn position(index: i64, length: usize) -> Option<usize> {
     let distance = usize::try_from(index.unsigned_abs()).ok()?;
-    if index < 0 { length.checked_sub(distance) } else { (distance < length).then_some(distance) }
+    if index < 0 {
+        length.checked_sub(distance)
+    } else {
+        (distance < length).then_some(distance)
+    }
 }
 
 const RANK_LIMIT: usize = 5;
@@ -117,12 +134,16 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub(super) const SCALAR: Self = Self { rank: 0, sizes: [0; RANK_LIMIT] };
+    pub(super) const SCALAR: Self = Self {
+        rank: 0,
+        sizes: [0; RANK_LIMIT],
+    };
 
     pub(super) fn new(sizes: impl IntoIterator<Item = Option<i64>>) -> Option<Self> {
         let mut shape = Self::SCALAR;
         for size in sizes {
-            *shape.sizes.get_mut(usize::from(shape.rank))? = size.and_then(|size| size.try_into().ok()).unwrap_or(0);
+            *shape.sizes.get_mut(usize::from(shape.rank))? =
+                size.and_then(|size| size.try_into().ok()).unwrap_or(0);
             shape.rank += 1;
         }
         Some(shape)
@@ -133,7 +154,10 @@ impl Shape {
     }
 
     pub(super) fn sizes(self) -> impl DoubleEndedIterator<Item = Option<i64>> {
-        self.sizes.into_iter().take(self.rank()).map(|size| (size > 0).then_some(size.into()))
+        self.sizes
+            .into_iter()
+            .take(self.rank())
+            .map(|size| (size > 0).then_some(size.into()))
     }
 
     /// The size of an axis counted from the last, which is 0. Missing axes have size 1.
@@ -144,27 +168,47 @@ impl Shape {
     /// The shape without an axis, or with `size` in its place.
     pub(super) fn reduced(self, axis: i64, size: Option<i64>) -> Option<Self> {
         let axis = position(axis, self.rank())?;
-        Self::new(self.sizes().take(axis).chain(size.map(Some)).chain(self.sizes().skip(axis + 1)))
+        Self::new(
+            self.sizes()
+                .take(axis)
+                .chain(size.map(Some))
+                .chain(self.sizes().skip(axis + 1)),
+        )
     }
 
     pub(super) fn elements(self) -> Option<i64> {
-        self.sizes().try_fold(1_i64, |product, size| product.checked_mul(size?))
+        self.sizes()
+            .try_fold(1_i64, |product, size| product.checked_mul(size?))
     }
 
     pub(super) fn differs(self, other: Self) -> bool {
-        self.rank != other.rank || self.sizes().zip(other.sizes()).any(|(a, b)| a.zip(b).is_some_and(|(a, b)| a != b))
+        self.rank != other.rank
+            || self
+                .sizes()
+                .zip(other.sizes())
+                .any(|(a, b)| a.zip(b).is_some_and(|(a, b)| a != b))
     }
 
     pub(super) fn join(self, other: Self) -> Option<Self> {
-        let sizes = self.sizes().zip(other.sizes()).map(|(a, b)| a.filter(|_| a == b));
+        let sizes = self
+            .sizes()
+            .zip(other.sizes())
+            .map(|(a, b)| a.filter(|_| a == b));
         Self::new(sizes).filter(|_| self.rank == other.rank)
     }
 
     /// The shape that both broadcast to, if they can.
     pub(super) fn broadcast(self, other: Self) -> Option<Self> {
-        let (mut wide, narrow) = if self.rank >= other.rank { (self, other) } else { (other, self) };
+        let (mut wide, narrow) = if self.rank >= other.rank {
+            (self, other)
+        } else {
+            (other, self)
+        };
         let rank = wide.rank();
-        for (size, other) in wide.sizes[rank - narrow.rank()..rank].iter_mut().zip(narrow.sizes) {
+        for (size, other) in wide.sizes[rank - narrow.rank()..rank]
+            .iter_mut()
+            .zip(narrow.sizes)
+        {
             *size = match (*size, other) {
                 (1, size) | (size, 1) => size,
                 // An unknown size can only be 1, or equal to the other.
@@ -177,15 +221,20 @@ impl Shape {
 
     /// Whether this shape surely cannot be broadcast to `target`.
     pub(super) fn exceeds(self, target: Self) -> bool {
-        let clash =
-            |axis| self.size_from_end(axis).zip(target.size_from_end(axis)).is_some_and(|(a, b)| a != 1 && a != b);
+        let clash = |axis| {
+            self.size_from_end(axis)
+                .zip(target.size_from_end(axis))
+                .is_some_and(|(a, b)| a != 1 && a != b)
+        };
         self.rank > target.rank || (0..self.rank()).any(clash)
     }
 }
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sizes = self.sizes().map(|size| size.map_or_else(|| "?".to_owned(), |size| size.to_string()));
+        let sizes = self
+            .sizes()
+            .map(|size| size.map_or_else(|| "?".to_owned(), |size| size.to_string()));
         write!(f, "[{}]", crate::text::list(sizes))
     }
 }
@@ -238,7 +287,11 @@ pub(super) enum Index {
 
 impl Tensor {
     pub(super) fn number(dtype: Option<Dtype>, shape: Option<Shape>) -> Self {
-        Self { element: Element::Number(dtype), shape, origin: Origin::default() }
+        Self {
+            element: Element::Number(dtype),
+            shape,
+            origin: Origin::default(),
+        }
     }
 
     pub(super) fn scalar(dtype: Dtype) -> Self {
@@ -247,7 +300,11 @@ impl Tensor {
 
     /// The type of its numbers; nothing for a pointer.
     pub(super) fn dtype(self) -> Option<Dtype> {
-        if let Element::Number(dtype) = self.element { dtype } else { None }
+        if let Element::Number(dtype) = self.element {
+            dtype
+        } else {
+            None
+        }
     }
 
     pub(super) fn is_pointer(self) -> bool {
@@ -260,7 +317,8 @@ impl Tensor {
 
     /// Its shape, if it is surely a block.
     pub(super) fn block(self) -> Option<Shape> {
-        self.shape.filter(|shape| shape.rank > 0 && !self.is_block_pointer())
+        self.shape
+            .filter(|shape| shape.rank > 0 && !self.is_block_pointer())
     }
 
     /// The bytes in an element; an unknown type counts as the smallest.
@@ -275,10 +333,15 @@ impl Tensor {
     pub(super) fn differs(self, other: Self) -> bool {
         let elements = match (self.element, other.element) {
             (Element::Number(Some(a)), Element::Number(Some(b))) => a.differs(b),
-            (Element::Number(_), Element::Pointer(_)) | (Element::Pointer(_), Element::Number(_)) => true,
+            (Element::Number(_), Element::Pointer(_))
+            | (Element::Pointer(_), Element::Number(_)) => true,
             _ => false,
         };
-        elements || self.shape.zip(other.shape).is_some_and(|(a, b)| a.differs(b))
+        elements
+            || self
+                .shape
+                .zip(other.shape)
+                .is_some_and(|(a, b)| a.differs(b))
     }
 
     pub(super) fn join(self, other: Self) -> Self {
@@ -286,14 +349,30 @@ impl Tensor {
         let element = match (self.element, other.element) {
             (Element::Number(a), Element::Number(b)) => Element::Number(dtype(a, b)),
             (Element::Pointer(a), Element::Pointer(b)) => Element::Pointer(dtype(a, b)),
-            (Element::BlockPointer(a), Element::BlockPointer(b)) => Element::BlockPointer(dtype(a, b)),
+            (Element::BlockPointer(a), Element::BlockPointer(b)) => {
+                Element::BlockPointer(dtype(a, b))
+            }
             _ => Element::Unknown,
         };
-        let base = self.origin.base.filter(|_| self.origin.base == other.origin.base);
+        let base = self
+            .origin
+            .base
+            .filter(|_| self.origin.base == other.origin.base);
         let loaded_from = self.origin.loaded_from | other.origin.loaded_from;
-        let origin =
-            if self.origin == other.origin { self.origin } else { Origin { base, loaded_from, ..Origin::default() } };
-        Self { element, shape: self.shape.zip(other.shape).and_then(|(a, b)| a.join(b)), origin }
+        let origin = if self.origin == other.origin {
+            self.origin
+        } else {
+            Origin {
+                base,
+                loaded_from,
+                ..Origin::default()
+            }
+        };
+        Self {
+            element,
+            shape: self.shape.zip(other.shape).and_then(|(a, b)| a.join(b)),
+            origin,
+        }
     }
 }
 
@@ -302,11 +381,17 @@ impl fmt::Display for Tensor {
         match self.element {
             Element::Number(Some(dtype)) => write!(f, "{dtype}")?,
             Element::Number(None) | Element::Unknown => {
-                f.write_str(if self.block().is_some() { "block" } else { "value" })?;
+                f.write_str(if self.block().is_some() {
+                    "block"
+                } else {
+                    "value"
+                })?;
             }
             Element::Pointer(_) => f.write_str("pointer")?,
             Element::BlockPointer(_) => f.write_str("block pointer")?,
         }
-        self.block().iter().try_for_each(|shape| write!(f, "{shape}"))
+        self.block()
+            .iter()
+            .try_for_each(|shape| write!(f, "{shape}"))
     }
 }

@@ -48,12 +48,14 @@ impl<'a> Value<'a> {
 
     pub(super) fn literal(expression: &'a Expr) -> Option<Self> {
         Some(Self::Constant(match expression {
-            Expr::NumberLiteral(ast::ExprNumberLiteral { value: ast::Number::Int(value), .. }) => {
-                Constant::Int(value.as_i64())
-            }
-            Expr::NumberLiteral(ast::ExprNumberLiteral { value: ast::Number::Float(value), .. }) => {
-                Constant::Float(Some(*value))
-            }
+            Expr::NumberLiteral(ast::ExprNumberLiteral {
+                value: ast::Number::Int(value),
+                ..
+            }) => Constant::Int(value.as_i64()),
+            Expr::NumberLiteral(ast::ExprNumberLiteral {
+                value: ast::Number::Float(value),
+                ..
+            }) => Constant::Float(Some(*value)),
             Expr::BooleanLiteral(literal) => Constant::Bool(Some(literal.value)),
             Expr::StringLiteral(literal) => Constant::Str(literal.value.to_str()),
             Expr::NoneLiteral(_) => Constant::None,
@@ -62,7 +64,11 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn constant(&self) -> Option<Constant<'a>> {
-        if let Self::Constant(constant) = self { Some(*constant) } else { None }
+        if let Self::Constant(constant) = self {
+            Some(*constant)
+        } else {
+            None
+        }
     }
 
     pub(super) fn as_int(&self) -> Option<i64> {
@@ -70,7 +76,11 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn as_dtype(&self) -> Option<Dtype> {
-        if let Self::Constant(Constant::Dtype(dtype)) = self { *dtype } else { None }
+        if let Self::Constant(Constant::Dtype(dtype)) = self {
+            *dtype
+        } else {
+            None
+        }
     }
 
     pub(super) fn is_none(&self) -> bool {
@@ -79,7 +89,11 @@ impl<'a> Value<'a> {
 
     /// The value as a tensor, if it is a run-time value.
     pub(super) fn tensor(&self) -> Option<Tensor> {
-        if let Self::Tensor(tensor) | Self::Parameter(tensor) = self { Some(*tensor) } else { None }
+        if let Self::Tensor(tensor) | Self::Parameter(tensor) = self {
+            Some(*tensor)
+        } else {
+            None
+        }
     }
 
     /// The tensor that the value is, or becomes when it is used as one.
@@ -87,12 +101,17 @@ impl<'a> Value<'a> {
         let scalar = |dtype| Tensor::number(dtype, Some(Shape::SCALAR));
         match self {
             Self::Tensor(tensor) | Self::Parameter(tensor) => *tensor,
-            Self::Constant(Constant::Int(Some(value))) if i32::try_from(*value).is_ok() => Tensor::scalar(Dtype::I32),
+            Self::Constant(Constant::Int(Some(value))) if i32::try_from(*value).is_ok() => {
+                Tensor::scalar(Dtype::I32)
+            }
             Self::Constant(Constant::Int(_)) => Tensor::scalar(Dtype::SOME_INT),
             Self::Constant(Constant::Float(_)) => Tensor::scalar(Dtype::F32),
             Self::Constant(Constant::Bool(_)) => Tensor::scalar(Dtype::BOOL),
             Self::Constant(Constant::Number) => scalar(None),
-            Self::Constant(Constant::Unknown) => Tensor { element: Element::Unknown, ..scalar(None) },
+            Self::Constant(Constant::Unknown) => Tensor {
+                element: Element::Unknown,
+                ..scalar(None)
+            },
             _ => Tensor::default(),
         }
     }
@@ -102,7 +121,9 @@ impl<'a> Value<'a> {
         match (self, other) {
             _ if self == other => self.clone(),
             (Self::Tensor(a), Self::Tensor(b)) => Self::Tensor(a.join(*b)),
-            (Self::Tensor(a) | Self::Parameter(a), Self::Tensor(b) | Self::Parameter(b)) => Self::Parameter(a.join(*b)),
+            (Self::Tensor(a) | Self::Parameter(a), Self::Tensor(b) | Self::Parameter(b)) => {
+                Self::Parameter(a.join(*b))
+            }
             (Self::Constant(a), Self::Constant(b)) => Self::Constant(match (a, b) {
                 (Constant::Int(_), Constant::Int(_)) => Constant::Int(None),
                 (Constant::Dtype(_), Constant::Dtype(_)) => Constant::Dtype(None),
@@ -125,9 +146,16 @@ impl Constant<'_> {
         }
     }
 
-    #[expect(clippy::cast_precision_loss, reason = "Python converts in the same way")]
+    #[expect(
+        clippy::cast_precision_loss,
+        reason = "Python converts in the same way"
+    )]
     fn as_float(self) -> Option<f64> {
-        if let Self::Float(value) = self { value } else { Some(self.as_int()? as f64) }
+        if let Self::Float(value) = self {
+            value
+        } else {
+            Some(self.as_int()? as f64)
+        }
     }
 
     pub(super) fn truth(self) -> Option<bool> {
@@ -152,34 +180,52 @@ impl Constant<'_> {
         match (self, other) {
             _ if operator == Operator::Div => Self::Float(floats().map(|(a, b)| a / b)),
             (Self::Bool(a), Self::Bool(b))
-                if matches!(operator, Operator::BitAnd | Operator::BitOr | Operator::BitXor) =>
+                if matches!(
+                    operator,
+                    Operator::BitAnd | Operator::BitOr | Operator::BitXor
+                ) =>
             {
-                Self::Bool(a.zip(b).and_then(|(a, b)| fold(a.into(), operator, b.into())).map(|bits| bits != 0))
+                Self::Bool(
+                    a.zip(b)
+                        .and_then(|(a, b)| fold(a.into(), operator, b.into()))
+                        .map(|bits| bits != 0),
+                )
             }
             (Self::Int(_) | Self::Bool(_), Self::Int(_) | Self::Bool(_)) => match other.as_int() {
                 None | Some(..0) if operator == Operator::Pow => Self::Number,
                 b => Self::Int(self.as_int().zip(b).and_then(|(a, b)| fold(a, operator, b))),
             },
-            (Self::Float(_), _) | (_, Self::Float(_)) => Self::Float(floats().and_then(|(a, b)| match operator {
-                Operator::Add => Some(a + b),
-                Operator::Sub => Some(a - b),
-                Operator::Mult => Some(a * b),
-                _ => None,
-            })),
+            (Self::Float(_), _) | (_, Self::Float(_)) => {
+                Self::Float(floats().and_then(|(a, b)| match operator {
+                    Operator::Add => Some(a + b),
+                    Operator::Sub => Some(a - b),
+                    Operator::Mult => Some(a * b),
+                    _ => None,
+                }))
+            }
             // An unknown constant may be a tuple or a string, which `+` and `*` also take.
-            (Self::Unknown | Self::Str(_), Self::Unknown | Self::Str(_)) if operator == Operator::Add => Self::Unknown,
+            (Self::Unknown | Self::Str(_), Self::Unknown | Self::Str(_))
+                if operator == Operator::Add =>
+            {
+                Self::Unknown
+            }
             _ => Self::Number,
         }
     }
 
     pub(super) fn compare(self, operator: CmpOp, other: Self) -> Self {
-        let order = self.as_float().zip(other.as_float()).and_then(|(a, b)| a.partial_cmp(&b));
+        let order = self
+            .as_float()
+            .zip(other.as_float())
+            .and_then(|(a, b)| a.partial_cmp(&b));
         let equal = match (self, other) {
             (Self::Unknown, _) | (_, Self::Unknown) => None,
             (Self::None, _) | (_, Self::None) => Some(self == other),
             (Self::Str(a), Self::Str(b)) => Some(a == b),
             (Self::Dtype(Some(a)), Self::Dtype(Some(b))) if a.differs(b) => Some(false),
-            (Self::Dtype(Some(a)), Self::Dtype(Some(b))) => (a == b && a.bits() > Some(8)).then_some(true),
+            (Self::Dtype(Some(a)), Self::Dtype(Some(b))) => {
+                (a == b && a.bits() > Some(8)).then_some(true)
+            }
             _ => order.map(std::cmp::Ordering::is_eq),
         };
         Self::Bool(match operator {
@@ -215,19 +261,34 @@ fn fold(a: i64, operator: Operator, b: i64) -> Option<i64> {
 
 /// The result of a function that host and kernel code both apply to constants.
 pub(super) fn fold_call<'a>(name: &str, arguments: &[Constant<'a>]) -> Option<Constant<'a>> {
-    let are_ints = arguments.iter().all(|argument| matches!(argument, Constant::Int(_)));
-    let ints = || arguments.iter().map(|argument| argument.as_int()).collect::<Option<Vec<_>>>();
+    let are_ints = arguments
+        .iter()
+        .all(|argument| matches!(argument, Constant::Int(_)));
+    let ints = || {
+        arguments
+            .iter()
+            .map(|argument| argument.as_int())
+            .collect::<Option<Vec<_>>>()
+    };
     Some(match (name, arguments) {
         ("cdiv", [a, b]) if are_ints => Constant::Int(
             a.as_int()
                 .zip(b.as_int())
                 .and_then(|(a, b)| fold(a.checked_add(b)?.checked_sub(1)?, Operator::FloorDiv, b)),
         ),
-        ("next_power_of_2", [n]) => {
-            Constant::Int(n.as_int().and_then(|n| u64::try_from(n).ok()?.checked_next_power_of_two()?.try_into().ok()))
+        ("next_power_of_2", [n]) => Constant::Int(n.as_int().and_then(|n| {
+            u64::try_from(n)
+                .ok()?
+                .checked_next_power_of_two()?
+                .try_into()
+                .ok()
+        })),
+        ("min", [_, _, ..]) if are_ints => {
+            Constant::Int(ints().and_then(|ints| ints.into_iter().min()))
         }
-        ("min", [_, _, ..]) if are_ints => Constant::Int(ints().and_then(|ints| ints.into_iter().min())),
-        ("max", [_, _, ..]) if are_ints => Constant::Int(ints().and_then(|ints| ints.into_iter().max())),
+        ("max", [_, _, ..]) if are_ints => {
+            Constant::Int(ints().and_then(|ints| ints.into_iter().max()))
+        }
         ("cdiv" | "min" | "max", [_, _, ..]) => Constant::Number,
         ("int", [value]) => Constant::Int(value.as_int()),
         ("float", [Constant::Str(text)]) => Constant::Float(text.parse().ok()),

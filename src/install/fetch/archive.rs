@@ -14,7 +14,11 @@ const ENTRY_LIMIT: usize = 100_000;
 
 /// Unpacks into `folder`, and gives the folder to look in: an archive's lone top folder is entered.
 pub(super) fn unpack(bytes: &[u8], folder: &Path) -> Result<PathBuf> {
-    let mut target = Target { folder, room: UNPACKED_LIMIT, entries: 0 };
+    let mut target = Target {
+        folder,
+        room: UNPACKED_LIMIT,
+        entries: 0,
+    };
     if bytes.starts_with(b"PK") {
         let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(Error::new)?;
         for index in 0..archive.len() {
@@ -31,13 +35,22 @@ pub(super) fn unpack(bytes: &[u8], folder: &Path) -> Result<PathBuf> {
         target.untar(flate2::read::GzDecoder::new(bytes))?;
     } else if bytes.get(257..262) == Some(b"ustar") {
         target.untar(bytes)?;
-    } else if fs::Text::decode(bytes).content.trim_start().starts_with("---") {
+    } else if fs::Text::decode(bytes)
+        .content
+        .trim_start()
+        .starts_with("---")
+    {
         write_file(folder, skill::FILE_NAME.as_ref(), bytes, false)?;
     } else {
-        return Err(Error::new("it is neither a SKILL.md nor a zip or tar archive")
-            .hint("end the URL of a git repository with `.git`"));
+        return Err(
+            Error::new("it is neither a SKILL.md nor a zip or tar archive")
+                .hint("end the URL of a git repository with `.git`"),
+        );
     }
-    let top: Vec<_> = fs_err::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
+    let top: Vec<_> = fs_err::read_dir(folder)?
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     Ok(
         if let [only] = &top[..]
             && only.is_dir()
@@ -60,7 +73,12 @@ impl Target<'_> {
         for entry in tar::Archive::new(stream.take(2 * UNPACKED_LIMIT)).entries()? {
             let entry = entry?;
             let path = entry.path()?.into_owned();
-            self.add(&path, entry.header().entry_type().is_file(), entry.header().mode()?, entry)?;
+            self.add(
+                &path,
+                entry.header().entry_type().is_file(),
+                entry.header().mode()?,
+                entry,
+            )?;
         }
         Ok(())
     }
@@ -71,7 +89,10 @@ impl Target<'_> {
         let size = contents.take(self.room + 1).read_to_end(&mut bytes)? as u64;
         self.entries += 1;
         if size > self.room || self.entries > ENTRY_LIMIT {
-            let problem = format!("it unpacks to more than {} MiB or {ENTRY_LIMIT} entries", UNPACKED_LIMIT / MIB);
+            let problem = format!(
+                "it unpacks to more than {} MiB or {ENTRY_LIMIT} entries",
+                UNPACKED_LIMIT / MIB
+            );
             return Err(Error::new(problem).hint("unpack it yourself, and add the folder"));
         }
         self.room -= size;

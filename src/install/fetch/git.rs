@@ -48,7 +48,9 @@ impl Checkout {
     pub(super) fn new(repository: Repository, root: &Path, need: Need) -> Result<Self> {
         let cache = fs::cache("git-v1").unwrap_or_else(|_| root.join(".git"));
         let store = cache.join(&text::sha256([repository.address.to_string()])[..32]);
-        ["objects", "refs"].iter().try_for_each(|folder| fs_err::create_dir_all(store.join(folder)))?;
+        ["objects", "refs"]
+            .iter()
+            .try_for_each(|folder| fs_err::create_dir_all(store.join(folder)))?;
         let mut checkout = Self {
             commit: String::new(),
             repository,
@@ -61,12 +63,18 @@ impl Checkout {
         let folder = Path::new(&checkout.repository.folder);
         let is_entry = |file: &&File| {
             file.path.starts_with(folder)
-                && file
-                    .path
-                    .file_name()
-                    .is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME) || name == lockfile::FILE_NAME)
+                && file.path.file_name().is_some_and(|name| {
+                    name.eq_ignore_ascii_case(skill::FILE_NAME) || name == lockfile::FILE_NAME
+                })
         };
-        checkout.write(&checkout.files.iter().filter(is_entry).filter(|file| !file.is_link()).collect::<Vec<_>>())?;
+        checkout.write(
+            &checkout
+                .files
+                .iter()
+                .filter(is_entry)
+                .filter(|file| !file.is_link())
+                .collect::<Vec<_>>(),
+        )?;
         Ok(checkout)
     }
 
@@ -75,16 +83,29 @@ impl Checkout {
         let mut links = Vec::new();
         let mut written = BTreeSet::new();
         while !wanted.is_empty() {
-            let is_wanted = |file: &&File| file.path.ancestors().any(|folder| wanted.contains(folder));
-            let files: Vec<_> = self.files.iter().filter(is_wanted).filter(|file| written.insert(&file.path)).collect();
+            let is_wanted =
+                |file: &&File| file.path.ancestors().any(|folder| wanted.contains(folder));
+            let files: Vec<_> = self
+                .files
+                .iter()
+                .filter(is_wanted)
+                .filter(|file| written.insert(&file.path))
+                .collect();
             let found = self.write(&files)?;
-            wanted = found.iter().filter_map(|(path, target)| resolve(path, target)).collect();
+            wanted = found
+                .iter()
+                .filter_map(|(path, target)| resolve(path, target))
+                .collect();
             links.extend(found);
         }
         // Links come last, and never lie behind another, so that no file is written through one.
         let paths: BTreeSet<_> = links.iter().map(|(path, _)| path.clone()).collect();
         for (path, target) in links.iter().filter(|(path, _)| {
-            fs::stays_inside(path) && !path.ancestors().skip(1).any(|folder| paths.contains(folder))
+            fs::stays_inside(path)
+                && !path
+                    .ancestors()
+                    .skip(1)
+                    .any(|folder| paths.contains(folder))
         }) {
             let path = self.root.join(path);
             fs_err::create_dir_all(path.with_file_name(""))?;
@@ -94,18 +115,23 @@ impl Checkout {
     }
 
     fn read_tree(&mut self, pinned: Option<&str>) -> Result<()> {
-        let is_commit =
-            |text: &&str| matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit = |text: &&str| {
+            matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
         if let Some(pinned) = pinned.filter(|pinned| !is_commit(pinned)) {
             return Err(
-                Error::new(format!("the lock's commit `{pinned}` is not a commit id")).hint("run `skills update`")
+                Error::new(format!("the lock's commit `{pinned}` is not a commit id"))
+                    .hint("run `skills update`"),
             );
         }
         let _lock = self.lock()?;
-        let wanted = pinned.or(self.repository.reference.as_deref()).unwrap_or("HEAD");
+        let wanted = pinned
+            .or(self.repository.reference.as_deref())
+            .unwrap_or("HEAD");
         let list = |commit: &str| self.git(&["ls-tree", "-r", "-z", commit], "");
-        let (commit, listing) = if let Some(listing) =
-            Some(wanted).filter(is_commit).and_then(|commit| list(commit).ok())
+        let (commit, listing) = if let Some(listing) = Some(wanted)
+            .filter(is_commit)
+            .and_then(|commit| list(commit).ok())
         {
             (wanted.to_lowercase(), listing)
         } else {
@@ -118,42 +144,71 @@ impl Checkout {
             // Git's plain HTTP transport cannot fetch a single commit.
             self.fetch(&["--depth=1", "origin", &refspec], "")
                 .or_else(|error| {
-                    if error.message.contains("dumb http") { self.fetch(&["origin", &refspec], "") } else { Err(error) }
+                    if error.message.contains("dumb http") {
+                        self.fetch(&["origin", &refspec], "")
+                    } else {
+                        Err(error)
+                    }
                 })
                 .map_err(failed)?;
-            let commit = String::from_utf8_lossy(&self.git(&["rev-parse", &format!("{LATEST}^{{commit}}")], "")?)
-                .trim()
-                .to_owned();
+            let commit = String::from_utf8_lossy(
+                &self.git(&["rev-parse", &format!("{LATEST}^{{commit}}")], "")?,
+            )
+            .trim()
+            .to_owned();
             let listing = list(&commit)?;
             (commit, listing)
         };
         let file = |line: &[u8]| {
             let (head, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
-            let blob = str::from_utf8(head.get(6..)?.strip_prefix(b" blob ")?).ok()?.to_owned();
-            Some(File { path: OsStr::from_bytes(&path[1..]).into(), mode: *head.first_chunk()?, blob })
+            let blob = str::from_utf8(head.get(6..)?.strip_prefix(b" blob ")?)
+                .ok()?
+                .to_owned();
+            Some(File {
+                path: OsStr::from_bytes(&path[1..]).into(),
+                mode: *head.first_chunk()?,
+                blob,
+            })
         };
-        (self.commit, self.files) = (commit, listing.split(|byte| *byte == 0).filter_map(file).collect());
+        (self.commit, self.files) = (
+            commit,
+            listing.split(|byte| *byte == 0).filter_map(file).collect(),
+        );
         Ok(())
     }
 
     /// Writes files, and gives back each link with its target.
     fn write(&self, files: &[&File]) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let lines = |blobs: &mut dyn Iterator<Item = &str>| blobs.flat_map(|blob| [blob, "\n"]).collect::<String>();
+        let lines = |blobs: &mut dyn Iterator<Item = &str>| {
+            blobs.flat_map(|blob| [blob, "\n"]).collect::<String>()
+        };
         let request = lines(&mut files.iter().map(|file| file.blob.as_str()));
         let mut output = self.git(&["cat-file", "--batch"], &request)?;
         let missing = lines(
-            &mut blobs(&output).zip(files).filter(|(blob, _)| blob.is_none()).map(|(_, file)| file.blob.as_str()),
+            &mut blobs(&output)
+                .zip(files)
+                .filter(|(blob, _)| blob.is_none())
+                .map(|(_, file)| file.blob.as_str()),
         );
         if !missing.is_empty() {
             let _lock = self.lock()?;
             self.fetch(&["origin", "--stdin"], &missing)
-                .map_err(|error| error.about(format!("cannot fetch files from `{}`", self.repository.address)))?;
+                .map_err(|error| {
+                    error.about(format!(
+                        "cannot fetch files from `{}`",
+                        self.repository.address
+                    ))
+                })?;
             output = self.git(&["cat-file", "--batch"], &request)?;
         }
         let mut links = Vec::new();
         for (blob, file) in blobs(&output).zip(files) {
             let bytes = blob.ok_or_else(|| {
-                Error::new(format!("`{}` did not send `{}`", self.repository.address, file.path.display()))
+                Error::new(format!(
+                    "`{}` did not send `{}`",
+                    self.repository.address,
+                    file.path.display()
+                ))
             })?;
             if file.is_link() {
                 links.push((file.path.clone(), OsStr::from_bytes(bytes).into()));
@@ -194,7 +249,11 @@ impl Checkout {
         for name in &INHERITED {
             _ = command.env_remove(name);
         }
-        command.arg("--git-dir").arg(&self.store).args(arguments).env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        command
+            .arg("--git-dir")
+            .arg(&self.store)
+            .args(arguments)
+            .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
         // The remote exists only while fetching: credentials stay off the disk, and no other command fetches by itself.
         if arguments[0] == "fetch" {
             let url = self.repository.address.with_credentials();
@@ -215,28 +274,45 @@ impl Checkout {
                     "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack",
                 ));
             }
-            let first = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+            let first = std::env::var("GIT_CONFIG_COUNT")
+                .ok()
+                .and_then(|count| count.parse().ok())
+                .unwrap_or(0);
             command.env("GIT_CONFIG_COUNT", (first + settings.len()).to_string());
             for (index, (key, value)) in (first..).zip(settings) {
-                command.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+                command
+                    .env(format!("GIT_CONFIG_KEY_{index}"), key)
+                    .env(format!("GIT_CONFIG_VALUE_{index}"), value);
             }
         }
         let mut requests = tempfile::tempfile()?;
         requests.write_all(input.as_bytes())?;
         requests.rewind()?;
-        command.stdin(requests).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(requests)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let output = if self.is_interactive || arguments[0] != "fetch" {
-            command.output().map_err(|error| Error::new(format!("cannot run `git`: {error}")).hint("install git"))?
+            command.output().map_err(|error| {
+                Error::new(format!("cannot run `git`: {error}")).hint("install git")
+            })?
         } else {
             if std::env::var_os("GIT_SSH_COMMAND").is_none() {
-                command.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
+                command
+                    .env("SSH_ASKPASS_REQUIRE", "force")
+                    .env("SSH_ASKPASS", "false");
             }
             let group = Group::new()?;
-            group.spawn(command.env("GIT_TERMINAL_PROMPT", "0"))?.wait_with_output()?
+            group
+                .spawn(command.env("GIT_TERMINAL_PROMPT", "0"))?
+                .wait_with_output()?
         };
         if !output.status.success() {
             return Err(Error::new(text::one_line(
-                &self.repository.address.redact(&String::from_utf8_lossy(&output.stderr)),
+                &self
+                    .repository
+                    .address
+                    .redact(&String::from_utf8_lossy(&output.stderr)),
                 400,
             )));
         }
@@ -254,7 +330,11 @@ impl File {
 fn blobs(mut output: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
     std::iter::from_fn(move || {
         let (header, rest) = output.split_at(output.iter().position(|byte| *byte == b'\n')? + 1);
-        let size = str::from_utf8(header).ok()?.split_whitespace().nth(2).and_then(|size| size.parse::<usize>().ok());
+        let size = str::from_utf8(header)
+            .ok()?
+            .split_whitespace()
+            .nth(2)
+            .and_then(|size| size.parse::<usize>().ok());
         output = rest.get(size.map_or(0, |size| size + 1)..)?;
         Some(size.map(|size| &rest[..size]))
     })

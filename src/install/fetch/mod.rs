@@ -42,9 +42,13 @@ impl Fetched {
         let mut source = source.clone();
         if let Place::Local(path) = &mut source.place {
             *path = path.canonicalize().map_err(|error| {
-                Error::new(format!("cannot read `{}`: {error}", path.display())).hint("check the path")
+                Error::new(format!("cannot read `{}`: {error}", path.display()))
+                    .hint("check the path")
             })?;
-            if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME)) {
+            if path
+                .file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case(skill::FILE_NAME))
+            {
                 path.pop();
             }
             if path.is_dir() {
@@ -67,7 +71,9 @@ impl Fetched {
                 root = archive::unpack(&fs::read(&path, archive::SIZE_LIMIT)?, &root)
                     .map_err(|error| error.about(format!("`{source}`")))?;
             }
-            Place::WellKnown(address) if let Some(found) = web::read_index(&address, &root, need.names)? => {
+            Place::WellKnown(address)
+                if let Some(found) = web::read_index(&address, &root, need.names)? =>
+            {
                 digests = found;
             }
             Place::WellKnown(address) | Place::Download(address) => {
@@ -89,24 +95,36 @@ impl Fetched {
     /// The folder to search for skills.
     pub fn start(&self) -> PathBuf {
         match &self.source.place {
-            Place::Git(repository) if !repository.folder.is_empty() => self.root.join(&repository.folder),
+            Place::Git(repository) if !repository.folder.is_empty() => {
+                self.root.join(&repository.folder)
+            }
             _ => self.root.clone(),
         }
     }
 
     /// Brings the rest of these skills' files.
     pub fn complete(&self, folders: &[PathBuf]) -> Result<()> {
-        let relative =
-            || folders.iter().filter_map(|folder| folder.strip_prefix(&self.root).ok()).map(Path::to_owned).collect();
-        self.checkout.as_ref().map_or(Ok(()), |checkout| checkout.complete(relative()))
+        let relative = || {
+            folders
+                .iter()
+                .filter_map(|folder| folder.strip_prefix(&self.root).ok())
+                .map(Path::to_owned)
+                .collect()
+        };
+        self.checkout
+            .as_ref()
+            .map_or(Ok(()), |checkout| checkout.complete(relative()))
     }
 }
 
 /// Writes a file from a source, unless its path would lead out of `root`.
 fn write_file(root: &Path, relative: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
     if !fs::stays_inside(relative) {
-        return Err(Error::new(format!("the path `{}` leads out of the source", relative.display()))
-            .hint("do not install from this source"));
+        return Err(Error::new(format!(
+            "the path `{}` leads out of the source",
+            relative.display()
+        ))
+        .hint("do not install from this source"));
     }
     super::contents::write_file(&root.join(relative), bytes, is_executable)
 }

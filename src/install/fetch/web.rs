@@ -34,51 +34,92 @@ struct Listed {
 pub(super) fn download(address: &Address) -> Result<Vec<u8>> {
     #[expect(deprecated, reason = "the other provider takes minutes of C to build")]
     let provider = rustls::crypto::ring::default_provider().into();
-    let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
+    let tls = ureq::tls::TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(provider)
+        .build();
     let config = ureq::Agent::config_builder()
         .tls_config(tls)
         .timeout_connect(Some(Duration::from_secs(10)))
         .timeout_global(Some(Duration::from_mins(2)));
-    let response = config.build().new_agent().get(address.with_credentials()).call();
-    let bytes =
-        response.and_then(|mut response| response.body_mut().with_config().limit(archive::SIZE_LIMIT).read_to_vec());
+    let response = config
+        .build()
+        .new_agent()
+        .get(address.with_credentials())
+        .call();
+    let bytes = response.and_then(|mut response| {
+        response
+            .body_mut()
+            .with_config()
+            .limit(archive::SIZE_LIMIT)
+            .read_to_vec()
+    });
     bytes.map_err(|error| {
-        Error::new(format!("cannot download `{address}`: {}", address.redact(&error.to_string())))
-            .hint("check the address and your access")
+        Error::new(format!(
+            "cannot download `{address}`: {}",
+            address.redact(&error.to_string())
+        ))
+        .hint("check the address and your access")
     })
 }
 
 /// Downloads the named skills of a site's index, or all, and gives each one's digest. Gives nothing if there is no index.
-pub(super) fn read_index(site: &Address, root: &Path, names: &[String]) -> Result<Option<BTreeMap<PathBuf, String>>> {
+pub(super) fn read_index(
+    site: &Address,
+    root: &Path,
+    names: &[String],
+) -> Result<Option<BTreeMap<PathBuf, String>>> {
     let site = Url::parse(site.with_credentials()).map_err(Error::new)?;
-    let base = site.path().split("/.well-known/").next().unwrap_or_default().trim_end_matches('/');
+    let base = site
+        .path()
+        .split("/.well-known/")
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('/');
     let read = |kind: &str| {
         let mut url = site.clone();
         url.set_path(&format!("{base}/.well-known/{kind}/index.json"));
         let index: Index =
-            serde_json::from_str(&fs::Text::decode(&download(&url.clone().into()).ok()?).content).ok()?;
+            serde_json::from_str(&fs::Text::decode(&download(&url.clone().into()).ok()?).content)
+                .ok()?;
         Some((url, index))
     };
-    let Some((url, index)) = read("agent-skills").or_else(|| read("skills")) else { return Ok(None) };
+    let Some((url, index)) = read("agent-skills").or_else(|| read("skills")) else {
+        return Ok(None);
+    };
     let about = |error: Error| error.about(format!("the index `{}`", Address::from(url.clone())));
     if let Some(schema) = index.schema.filter(|schema| schema != SCHEMA) {
         return Err(about(
-            Error::new(format!("the schema `{schema}` is unknown")).hint("a newer `skills` may know it"),
+            Error::new(format!("the schema `{schema}` is unknown"))
+                .hint("a newer `skills` may know it"),
         ));
     }
-    let is_listed = |name: &String| index.skills.iter().any(|listed| listed.name.eq_ignore_ascii_case(name));
+    let is_listed = |name: &String| {
+        index
+            .skills
+            .iter()
+            .any(|listed| listed.name.eq_ignore_ascii_case(name))
+    };
     let is_wanted = |listed: &&Listed| {
         !names.iter().all(is_listed)
             || names.is_empty()
-            || names.iter().any(|name| listed.name.eq_ignore_ascii_case(name))
+            || names
+                .iter()
+                .any(|name| listed.name.eq_ignore_ascii_case(name))
     };
     let fetch = |listed: &Listed| {
         Ok((
             root.join(&listed.name),
-            fetch_skill(&url, listed, root).map_err(|error| about(error.about(format!("`{}`", listed.name))))?,
+            fetch_skill(&url, listed, root)
+                .map_err(|error| about(error.about(format!("`{}`", listed.name))))?,
         ))
     };
-    index.skills.iter().filter(is_wanted).map(fetch).collect::<Result<_>>().map(Some)
+    index
+        .skills
+        .iter()
+        .filter(is_wanted)
+        .map(fetch)
+        .collect::<Result<_>>()
+        .map(Some)
 }
 
 fn fetch_skill(index: &Url, listed: &Listed, root: &Path) -> Result<String> {
@@ -89,8 +130,16 @@ fn fetch_skill(index: &Url, listed: &Listed, root: &Path) -> Result<String> {
     let get = |path: &str| download(&index.join(path).map_err(Error::new)?.into());
     let Some(url) = &listed.url else {
         let mut parts = Vec::new();
-        for file in listed.files.iter().collect::<std::collections::BTreeSet<_>>() {
-            let bytes = if fs::stays_inside(file) { get(&format!("{}/{file}", listed.name))? } else { Vec::new() };
+        for file in listed
+            .files
+            .iter()
+            .collect::<std::collections::BTreeSet<_>>()
+        {
+            let bytes = if fs::stays_inside(file) {
+                get(&format!("{}/{file}", listed.name))?
+            } else {
+                Vec::new()
+            };
             write_file(&folder, file.as_ref(), &bytes, false)?;
             parts.extend([file.clone().into_bytes(), vec![0], bytes, vec![0]]);
         }
@@ -99,7 +148,9 @@ fn fetch_skill(index: &Url, listed: &Listed, root: &Path) -> Result<String> {
     let bytes = get(url)?;
     let digest = format!("sha256:{}", text::sha256([&bytes]));
     if listed.digest.as_ref() != Some(&digest) {
-        return Err(Error::new("the download does not match its digest").hint("tell the site's owner"));
+        return Err(
+            Error::new("the download does not match its digest").hint("tell the site's owner")
+        );
     }
     archive::unpack(&bytes, &folder).map(|_| digest)
 }

@@ -8,8 +8,16 @@ use crate::verify::plan::Plan;
 use crate::verify::toolchain::{Tool, confined};
 use crate::verify::{Judge, Kernel, Ran};
 
-pub(super) fn execute(judge: &Judge, kernel: &Kernel, fixture: &Fixture, plan: &Plan) -> Result<Execution, Stop> {
-    let compiler = judge.toolchains.find(Tool::Glslang).map_err(Stop::Skipped)?;
+pub(super) fn execute(
+    judge: &Judge,
+    kernel: &Kernel,
+    fixture: &Fixture,
+    plan: &Plan,
+) -> Result<Execution, Stop> {
+    let compiler = judge
+        .toolchains
+        .find(Tool::Glslang)
+        .map_err(Stop::Skipped)?;
     let mut dispatches = Vec::new();
     for case in &plan.cases {
         let mut passes = Vec::new();
@@ -23,25 +31,64 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, fixture: &Fixture, plan: &
             let built = build_cached(judge, &compiler, &[&source], |folder| {
                 fs_err::write(folder.join("shader.comp"), &source)?;
                 let mut command = confined(&compiler, folder);
-                command.args(["-V", "--target-env", "vulkan1.1", "shader.comp", "-o", "output"]);
+                command.args([
+                    "-V",
+                    "--target-env",
+                    "vulkan1.1",
+                    "shader.comp",
+                    "-o",
+                    "output",
+                ]);
                 Ok(command)
             });
             let module = built.map_err(|stop| match stop {
-                Stop::Rejected(message) => Stop::Rejected(message.replace("shader.comp", &path.to_string_lossy())),
+                Stop::Rejected(message) => {
+                    Stop::Rejected(message.replace("shader.comp", &path.to_string_lossy()))
+                }
                 stop => stop,
             })?;
-            let region =
-                |name: &str| case.regions.iter().position(|region| region.slot.name == name).unwrap_or_default();
-            let bindings = pass.bindings.iter().map(|resource| (resource.binding, region(&resource.name))).collect();
-            passes.push(Dispatch { module, groups: pass.groups, bindings, asks_length: text.contains(".length()") });
+            let region = |name: &str| {
+                case.regions
+                    .iter()
+                    .position(|region| region.slot.name == name)
+                    .unwrap_or_default()
+            };
+            let bindings = pass
+                .bindings
+                .iter()
+                .map(|resource| (resource.binding, region(&resource.name)))
+                .collect();
+            passes.push(Dispatch {
+                module,
+                groups: pass.groups,
+                bindings,
+                asks_length: text.contains(".length()"),
+            });
         }
         dispatches.push(passes);
     }
-    fs_err::write(plan.folder.join(vulkan::JOB_FILE), serde_json::to_string(&Job { plan, dispatches })?)?;
-    let this = std::env::current_exe().map_err(Error::from)?.to_string_lossy().into_owned();
+    fs_err::write(
+        plan.folder.join(vulkan::JOB_FILE),
+        serde_json::to_string(&Job { plan, dispatches })?,
+    )?;
+    let this = std::env::current_exe()
+        .map_err(Error::from)?
+        .to_string_lossy()
+        .into_owned();
     let crash = drive(judge, &[this, vulkan::COMMAND.into()], &plan.folder, |_| {})?;
     match std::fs::read_to_string(plan.folder.join(vulkan::DEVICE_FILE)).as_deref() {
-        Ok(kind) => Ok(Execution { ran: if kind == "cpu" { Ran::Emulated } else { Ran::Native }, crash }),
-        Err(_) => Err(Stop::Compiled(Tool::Glslang.lacking("there is no Vulkan device here").to_string())),
+        Ok(kind) => Ok(Execution {
+            ran: if kind == "cpu" {
+                Ran::Emulated
+            } else {
+                Ran::Native
+            },
+            crash,
+        }),
+        Err(_) => Err(Stop::Compiled(
+            Tool::Glslang
+                .lacking("there is no Vulkan device here")
+                .to_string(),
+        )),
     }
 }

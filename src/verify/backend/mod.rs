@@ -67,9 +67,11 @@ pub(super) fn execute(
     match (kernel.spec.backend, fixture) {
         _ if kernel.is_python() => python::execute(judge, kernel, plan, wrapper),
         (Backend::Glsl, Some(fixture)) => glsl::execute(judge, kernel, fixture, plan),
-        (Backend::Glsl, None) => Err(Error::new("a shader needs a fixture to say how it is dispatched")
-            .hint("use `--problem glsl-kernels/softmax` or another")
-            .into()),
+        (Backend::Glsl, None) => Err(Error::new(
+            "a shader needs a fixture to say how it is dispatched",
+        )
+        .hint("use `--problem glsl-kernels/softmax` or another")
+        .into()),
         _ => {
             let interface = native::Interface {
                 entry: &kernel.entry(),
@@ -78,7 +80,10 @@ pub(super) fn execute(
                 dims: &case.dims,
             };
             let program = native::build(judge, kernel, &interface)?;
-            Ok(Execution { ran: program.ran, crash: program.run(judge, plan, wrapper)? })
+            Ok(Execution {
+                ran: program.ran,
+                crash: program.run(judge, plan, wrapper)?,
+            })
         }
     }
 }
@@ -91,7 +96,12 @@ fn build_cached(
     prepare: impl FnOnce(&Path) -> Result<Command>,
 ) -> Result<PathBuf, Stop> {
     let stamp = format!("{:?}", fs_err::metadata(compiler)?.modified()?);
-    let name = text::sha256([&*compiler.to_string_lossy(), &stamp].iter().chain(key).flat_map(|part| [*part, "\0"]));
+    let name = text::sha256(
+        [&*compiler.to_string_lossy(), &stamp]
+            .iter()
+            .chain(key)
+            .flat_map(|part| [*part, "\0"]),
+    );
     let cached = judge.cache("build-v1")?.join(name);
     if !cached.exists() {
         let folder = judge.folder()?;
@@ -103,9 +113,18 @@ fn build_cached(
                     .unwrap_or_else(|| format!("the compiler {ending}")),
             ));
         }
-        let staged = tempfile::Builder::new().tempfile_in(judge.cache("build-v1")?)?.into_temp_path();
+        let staged = tempfile::Builder::new()
+            .tempfile_in(judge.cache("build-v1")?)?
+            .into_temp_path();
         // A file that we have open for writing cannot be run by another of our threads, so a child does the copy.
-        process::run(Command::new("cp").arg("-p").arg(folder.path().join("output")).arg(&staged), &log, BUILD_LIMIT)?;
+        process::run(
+            Command::new("cp")
+                .arg("-p")
+                .arg(folder.path().join("output"))
+                .arg(&staged),
+            &log,
+            BUILD_LIMIT,
+        )?;
         staged.persist(&cached).map_err(|failure| failure.error)?;
     }
     Ok(cached)
@@ -115,12 +134,22 @@ fn build_cached(
 fn complaint(log: &str) -> Option<String> {
     let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     let is_error = |line: &&str| {
-        ["error:", "error ", "ERROR:", "undefined reference"].iter().any(|mark| line.contains(mark))
+        ["error:", "error ", "ERROR:", "undefined reference"]
+            .iter()
+            .any(|mark| line.contains(mark))
             && !line.contains("-W")
     };
-    let shown = lines.iter().skip(lines.iter().position(is_error).unwrap_or(0)).take(20);
-    Some(shown.map(|line| &line[..line.floor_char_boundary(400)]).collect::<Vec<_>>().join("\n"))
-        .filter(|text| !text.is_empty())
+    let shown = lines
+        .iter()
+        .skip(lines.iter().position(is_error).unwrap_or(0))
+        .take(20);
+    Some(
+        shown
+            .map(|line| &line[..line.floor_char_boundary(400)])
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+    .filter(|text| !text.is_empty())
 }
 
 /// Runs a driver in the plan's folder, and says how it ended if not well.
@@ -133,13 +162,18 @@ fn drive(
     let mut command = super::toolchain::confined(Path::new(&words[0]), folder);
     configure(command.args(&words[1..]));
     let log = folder.join("log");
-    Ok(describe(process::run(&mut command, &log, judge.options.timeout)?, &log))
+    Ok(describe(
+        process::run(&mut command, &log, judge.options.timeout)?,
+        &log,
+    ))
 }
 
 fn describe(ending: process::Ending, log: &Path) -> Option<String> {
     match (ending, process::tail(log)) {
         _ if ending.is_success() => None,
-        (process::Ending::Exited(_), output) if !output.is_empty() => Some(format!("{ending}:\n{output}")),
+        (process::Ending::Exited(_), output) if !output.is_empty() => {
+            Some(format!("{ending}:\n{output}"))
+        }
         _ => Some(ending.to_string()),
     }
 }

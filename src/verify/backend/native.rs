@@ -25,12 +25,20 @@ impl Interface<'_> {
         let pointer = |slot: &Slot| {
             format!(
                 "{}{}* {}",
-                if slot.role == Role::Output { "" } else { "const " },
+                if slot.role == Role::Output {
+                    ""
+                } else {
+                    "const "
+                },
                 c_type(slot.layout.dtype, backend),
                 slot.name.replace('.', "_")
             )
         };
-        let parameters = self.slots.iter().map(pointer).chain(self.dims.keys().map(|dim| format!("int64_t {dim}")));
+        let parameters = self
+            .slots
+            .iter()
+            .map(pointer)
+            .chain(self.dims.keys().map(|dim| format!("int64_t {dim}")));
         format!("void {}({})", self.entry, crate::text::list(parameters))
     }
 }
@@ -41,25 +49,45 @@ pub(in crate::verify) struct Program {
     pub ran: Ran,
 }
 
-pub(in crate::verify) fn build(judge: &Judge, kernel: &Kernel, interface: &Interface) -> Result<Program, Stop> {
+pub(in crate::verify) fn build(
+    judge: &Judge,
+    kernel: &Kernel,
+    interface: &Interface,
+) -> Result<Program, Stop> {
     let (backend, tools) = (kernel.spec.backend, &judge.toolchains);
     let find = |tool| tools.find(tool).map_err(Stop::Skipped);
     let (compiler, emulator, flags) = match backend {
         Backend::Cuda => (
             find(Tool::Nvcc)?,
             None,
-            vec![if tools.has_gpu() { "-arch=native" } else { "-arch=sm_90" }, "-lineinfo", "-x", "cu"],
+            vec![
+                if tools.has_gpu() {
+                    "-arch=native"
+                } else {
+                    "-arch=sm_90"
+                },
+                "-lineinfo",
+                "-x",
+                "cu",
+            ],
         ),
-        Backend::Neon if !cfg!(target_arch = "aarch64") => {
-            (find(Tool::NeonCxx)?, Some(find(Tool::Qemu)?), vec!["-static"])
-        }
+        Backend::Neon if !cfg!(target_arch = "aarch64") => (
+            find(Tool::NeonCxx)?,
+            Some(find(Tool::Qemu)?),
+            vec!["-static"],
+        ),
         _ if !cfg!(target_arch = "x86_64") && kernel.text.contains("immintrin.h") => {
-            return Err(Stop::Skipped(crate::error::Error::new("the kernel needs an x86-64 processor")));
+            return Err(Stop::Skipped(crate::error::Error::new(
+                "the kernel needs an x86-64 processor",
+            )));
         }
         _ => (find(Tool::Cxx)?, None, Vec::new()),
     };
     if !kernel.text.contains(interface.entry) && !kernel.text.contains("#include \"") {
-        return Err(Stop::Rejected(format!("the file must define `extern \"C\" {}`", interface.declaration(backend))));
+        return Err(Stop::Rejected(format!(
+            "the file must define `extern \"C\" {}`",
+            interface.declaration(backend)
+        )));
     }
     let scalar = c_type(interface.scalar, backend);
     let name = serde_json::to_string(&kernel.path.to_string_lossy())?;
@@ -82,30 +110,66 @@ pub(in crate::verify) fn build(judge: &Judge, kernel: &Kernel, interface: &Inter
         .chain(kernel.spec.flags.iter().cloned())
         .collect();
     // Headers beside the kernel can change without the kernel changing, so such a build is never reused.
-    if kernel.text.lines().any(|line| line.trim_start().starts_with("#include \"")) {
-        flags.push(format!("-I{}", std::path::absolute(&kernel.path)?.with_file_name("").display()));
+    if kernel
+        .text
+        .lines()
+        .any(|line| line.trim_start().starts_with("#include \""))
+    {
+        flags.push(format!(
+            "-I{}",
+            std::path::absolute(&kernel.path)?
+                .with_file_name("")
+                .display()
+        ));
         flags.push(format!("-DSKILLS_BUILD={}", fastrand::u64(..)));
     }
     // `native` means another instruction set on each machine that shares the cache.
-    let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let executable = build_cached(judge, &compiler, &[&source, &flags.join(" "), &machine], |folder| {
-        fs_err::write(folder.join("kernel.cpp"), &source)?;
-        let mut command = confined(&compiler, folder);
-        command.args(&flags).args(["kernel.cpp", "-o", "output"]);
-        Ok(command)
-    })?;
+    let machine = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    let executable = build_cached(
+        judge,
+        &compiler,
+        &[&source, &flags.join(" "), &machine],
+        |folder| {
+            fs_err::write(folder.join("kernel.cpp"), &source)?;
+            let mut command = confined(&compiler, folder);
+            command.args(&flags).args(["kernel.cpp", "-o", "output"]);
+            Ok(command)
+        },
+    )?;
     if backend == Backend::Cuda && !tools.has_gpu() {
         return Err(Stop::Compiled("there is no NVIDIA GPU here".into()));
     }
-    let ran = if emulator.is_some() { Ran::Emulated } else { Ran::Native };
-    Ok(Program { words: emulator.into_iter().chain([executable]).collect(), ran })
+    let ran = if emulator.is_some() {
+        Ran::Emulated
+    } else {
+        Ran::Native
+    };
+    Ok(Program {
+        words: emulator.into_iter().chain([executable]).collect(),
+        ran,
+    })
 }
 
 impl Program {
-    pub(in crate::verify) fn run(&self, judge: &Judge, plan: &Plan, wrapper: &[String]) -> Result<Option<String>> {
+    pub(in crate::verify) fn run(
+        &self,
+        judge: &Judge,
+        plan: &Plan,
+        wrapper: &[String],
+    ) -> Result<Option<String>> {
         fs_err::write(plan.folder.join("plan"), plan.to_words())?;
-        let words: Vec<_> =
-            wrapper.iter().cloned().chain(self.words.iter().map(|word| word.to_string_lossy().into_owned())).collect();
+        let words: Vec<_> = wrapper
+            .iter()
+            .cloned()
+            .chain(
+                self.words
+                    .iter()
+                    .map(|word| word.to_string_lossy().into_owned()),
+            )
+            .collect();
         drive(judge, &words, &plan.folder, |_| {})
     }
 }

@@ -27,13 +27,24 @@ struct Outcome {
     launches: Vec<Value>,
 }
 
-pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[String]) -> Result<Execution, Stop> {
+pub(super) fn execute(
+    judge: &Judge,
+    kernel: &Kernel,
+    plan: &Plan,
+    wrapper: &[String],
+) -> Result<Execution, Stop> {
     let backend = kernel.spec.backend;
     let is_triton = kernel.text.contains("triton");
-    let role = if backend == Backend::Ascend { Role::LowerForAscend } else { Role::Lower };
+    let role = if backend == Backend::Ascend {
+        Role::LowerForAscend
+    } else {
+        Role::Lower
+    };
     let worker = judge.python().map_err(Stop::Skipped)?;
     if is_triton && worker.abilities.triton.is_none() {
-        return Err(Stop::Skipped(Tool::Python.lacking("the Python in use has no `triton`")));
+        return Err(Stop::Skipped(
+            Tool::Python.lacking("the Python in use has no `triton`"),
+        ));
     }
     // With a GPU, Triton is imported as a compiler, and cannot interpret an Ascend kernel.
     let is_interpreted = is_triton && (!worker.abilities.gpu || backend == Backend::Ascend);
@@ -42,8 +53,8 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[St
     } else {
         worker
     };
-    let wants_gpu =
-        matches!(backend, Backend::Cuda | Backend::Triton) || backend == Backend::Torch && kernel.needs_gpu();
+    let wants_gpu = matches!(backend, Backend::Cuda | Backend::Triton)
+        || backend == Backend::Torch && kernel.needs_gpu();
 
     let builds = judge.cache("torch-v1")?.join(text::sha256([
         &kernel.text,
@@ -51,7 +62,9 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[St
         worker.abilities.torch.as_deref().unwrap_or_default(),
     ]));
     let _lock = if kernel.text.contains("load_inline") {
-        fs_err::create_dir_all(&builds).map(|()| Some(fs::lock(&builds)))?.transpose()?
+        fs_err::create_dir_all(&builds)
+            .map(|()| Some(fs::lock(&builds)))?
+            .transpose()?
     } else {
         None
     };
@@ -81,16 +94,29 @@ pub(super) fn execute(judge: &Judge, kernel: &Kernel, plan: &Plan, wrapper: &[St
     }
     if is_interpreted && !outcome.launches.is_empty() {
         let job = json!({"module": "lowering", "name": kernel.path.to_string_lossy(), "text": kernel.text, "launches": outcome.launches});
-        let crash = judge.worker(role).map_err(Stop::Skipped)?.run(judge, &job, &plan.folder)?;
-        if let Some(message) = read_outcome(plan).rejected.or(crash.map(|crash| format!("the compiler {crash}"))) {
+        let crash = judge
+            .worker(role)
+            .map_err(Stop::Skipped)?
+            .run(judge, &job, &plan.folder)?;
+        if let Some(message) = read_outcome(plan)
+            .rejected
+            .or(crash.map(|crash| format!("the compiler {crash}")))
+        {
             return Err(Stop::Rejected(message));
         }
     }
     match outcome.unrunnable {
         Some(reason) if outcome.raised.is_none() => Err(Stop::Compiled(reason)),
         _ => Ok(Execution {
-            ran: if is_interpreted { Ran::Interpreted } else { Ran::Native },
-            crash: outcome.raised.map(|error| format!("raised {error}")).or(crash),
+            ran: if is_interpreted {
+                Ran::Interpreted
+            } else {
+                Ran::Native
+            },
+            crash: outcome
+                .raised
+                .map(|error| format!("raised {error}"))
+                .or(crash),
         }),
     }
 }

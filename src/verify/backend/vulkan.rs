@@ -47,26 +47,37 @@ pub fn run() -> Result<()> {
     let device = Device::open()?;
     fs_err::write(DEVICE_FILE, if device.is_cpu { "cpu" } else { "gpu" })?;
     for (case, passes) in plan.cases.iter().zip(dispatches) {
-        let mut buffers = case.regions.iter().map(|region| device.buffer(region.length)).collect::<Result<Vec<_>>>()?;
+        let mut buffers = case
+            .regions
+            .iter()
+            .map(|region| device.buffer(region.length))
+            .collect::<Result<Vec<_>>>()?;
         let commands = device.record(&passes, case, &buffers, plan.guard)?;
         for step in &case.steps {
             let mut image = fs_err::File::open(plan.file(step, "in"))?;
-            buffers.iter_mut().try_for_each(|(_, memory)| image.read_exact(memory))?;
+            buffers
+                .iter_mut()
+                .try_for_each(|(_, memory)| image.read_exact(memory))?;
             let Some(repeats) = step.repeats else {
                 device.submit(commands)?;
                 let mut image = fs_err::File::create(plan.file(step, "out"))?;
-                buffers.iter().try_for_each(|(_, memory)| image.write_all(memory))?;
+                buffers
+                    .iter()
+                    .try_for_each(|(_, memory)| image.write_all(memory))?;
                 continue;
             };
             let (start, mut times) = (Instant::now(), Vec::new());
-            for _ in (0..repeats.most)
-                .take_while(|done| *done < repeats.least || start.elapsed().as_millis() < repeats.milliseconds.into())
-            {
+            for _ in (0..repeats.most).take_while(|done| {
+                *done < repeats.least || start.elapsed().as_millis() < repeats.milliseconds.into()
+            }) {
                 let call = Instant::now();
                 device.submit(commands)?;
                 times.push(call.elapsed().as_secs_f64() * 1e3);
             }
-            fs_err::write(plan.file(step, "json"), serde_json::json!({"times": times}).to_string())?;
+            fs_err::write(
+                plan.file(step, "json"),
+                serde_json::json!({"times": times}).to_string(),
+            )?;
         }
     }
     Ok(())
@@ -74,7 +85,11 @@ pub fn run() -> Result<()> {
 
 /// How shaders would run here.
 pub(in crate::verify) fn device_kind() -> Result<Ran> {
-    Ok(if Device::open()?.is_cpu { Ran::Emulated } else { Ran::Native })
+    Ok(if Device::open()?.is_cpu {
+        Ran::Emulated
+    } else {
+        Ran::Native
+    })
 }
 
 struct Device {
@@ -94,36 +109,56 @@ impl Device {
         unsafe {
             let entry = Box::leak(Box::new(ash::Entry::load().map_err(Error::new)?));
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
-            let instance =
-                entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+            let instance = entry.create_instance(
+                &vk::InstanceCreateInfo::default().application_info(&application),
+                None,
+            )?;
             let is_cpu = |device: &vk::PhysicalDevice| {
-                instance.get_physical_device_properties(*device).device_type == vk::PhysicalDeviceType::CPU
+                instance.get_physical_device_properties(*device).device_type
+                    == vk::PhysicalDeviceType::CPU
             };
             let physical = instance
                 .enumerate_physical_devices()?
                 .into_iter()
                 .min_by_key(is_cpu)
                 .ok_or_else(|| Error::new("there is no Vulkan device"))?;
-            let families = (0..).zip(instance.get_physical_device_queue_family_properties(physical));
+            let families =
+                (0..).zip(instance.get_physical_device_queue_family_properties(physical));
             let family = families
                 .into_iter()
                 .find(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
                 .map_or(0, |(index, _)| index);
             // A shader may use any feature that the device has, such as 16-bit storage.
-            let (mut eleven, mut twelve) =
-                (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
-            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut eleven).push_next(&mut twelve);
+            let (mut eleven, mut twelve) = (
+                vk::PhysicalDeviceVulkan11Features::default(),
+                vk::PhysicalDeviceVulkan12Features::default(),
+            );
+            let mut features = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut eleven)
+                .push_next(&mut twelve);
             instance.get_physical_device_features2(physical, &mut features);
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+            let queues = [vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(&[1.0])];
             let handle = instance.create_device(
                 physical,
-                &vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features),
+                &vk::DeviceCreateInfo::default()
+                    .queue_create_infos(&queues)
+                    .push_next(&mut features),
                 None,
             )?;
-            let pool =
-                handle.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None)?;
+            let pool = handle.create_command_pool(
+                &vk::CommandPoolCreateInfo::default().queue_family_index(family),
+                None,
+            )?;
             let memory = instance.get_physical_device_memory_properties(physical);
-            Ok(Self { queue: handle.get_device_queue(family, 0), handle, pool, memory, is_cpu: is_cpu(&physical) })
+            Ok(Self {
+                queue: handle.get_device_queue(family, 0),
+                handle,
+                pool,
+                memory,
+                is_cpu: is_cpu(&physical),
+            })
         }
     }
 
@@ -132,24 +167,37 @@ impl Device {
         use vk::MemoryPropertyFlags as Flags;
         unsafe {
             let buffer = self.handle.create_buffer(
-                &vk::BufferCreateInfo::default().size(length as u64).usage(vk::BufferUsageFlags::STORAGE_BUFFER),
+                &vk::BufferCreateInfo::default()
+                    .size(length as u64)
+                    .usage(vk::BufferUsageFlags::STORAGE_BUFFER),
                 None,
             )?;
             let needs = self.handle.get_buffer_memory_requirements(buffer);
-            let types = (0..).zip(self.memory.memory_types_as_slice()).filter(|(index, kind): &(u32, _)| {
-                needs.memory_type_bits >> index & 1 == 1
-                    && kind.property_flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
-            });
+            let types = (0..).zip(self.memory.memory_types_as_slice()).filter(
+                |(index, kind): &(u32, _)| {
+                    needs.memory_type_bits >> index & 1 == 1
+                        && kind
+                            .property_flags
+                            .contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
+                },
+            );
             let (index, _) = types
                 .min_by_key(|(_, kind)| !kind.property_flags.contains(Flags::DEVICE_LOCAL))
                 .ok_or_else(|| Error::new("the host can see no memory of the device"))?;
             let memory = self.handle.allocate_memory(
-                &vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index),
+                &vk::MemoryAllocateInfo::default()
+                    .allocation_size(needs.size)
+                    .memory_type_index(index),
                 None,
             )?;
             self.handle.bind_buffer_memory(buffer, memory, 0)?;
-            let mapped = self.handle.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?;
-            Ok((buffer, std::slice::from_raw_parts_mut(mapped.cast(), length)))
+            let mapped =
+                self.handle
+                    .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?;
+            Ok((
+                buffer,
+                std::slice::from_raw_parts_mut(mapped.cast(), length),
+            ))
         }
     }
 
@@ -164,7 +212,9 @@ impl Device {
         let device = &self.handle;
         unsafe {
             let commands = device.allocate_command_buffers(
-                &vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1),
+                &vk::CommandBufferAllocateInfo::default()
+                    .command_pool(self.pool)
+                    .command_buffer_count(1),
             )?[0];
             device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
             for pass in passes {
@@ -185,15 +235,27 @@ impl Device {
                     descriptor_count: bindings.len().try_into().map_err(Error::new)?,
                 }];
                 let pool = device.create_descriptor_pool(
-                    &vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes),
+                    &vk::DescriptorPoolCreateInfo::default()
+                        .max_sets(1)
+                        .pool_sizes(&sizes),
                     None,
                 )?;
                 let sets = device.allocate_descriptor_sets(
-                    &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts),
+                    &vk::DescriptorSetAllocateInfo::default()
+                        .descriptor_pool(pool)
+                        .set_layouts(&layouts),
                 )?;
                 for &(binding, region) in &pass.bindings {
-                    let range = if pass.asks_length { case.regions[region].bytes as u64 } else { vk::WHOLE_SIZE };
-                    let buffer = [vk::DescriptorBufferInfo { buffer: buffers[region].0, offset: guard as u64, range }];
+                    let range = if pass.asks_length {
+                        case.regions[region].bytes as u64
+                    } else {
+                        vk::WHOLE_SIZE
+                    };
+                    let buffer = [vk::DescriptorBufferInfo {
+                        buffer: buffers[region].0,
+                        offset: guard as u64,
+                        range,
+                    }];
                     device.update_descriptor_sets(
                         &[vk::WriteDescriptorSet::default()
                             .dst_set(sets[0])
@@ -204,19 +266,33 @@ impl Device {
                     );
                 }
                 let code = ash::util::read_spv(&mut fs_err::File::open(&pass.module)?)?;
-                let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None)?;
-                let layout = device
-                    .create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts), None)?;
+                let module = device.create_shader_module(
+                    &vk::ShaderModuleCreateInfo::default().code(&code),
+                    None,
+                )?;
+                let layout = device.create_pipeline_layout(
+                    &vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts),
+                    None,
+                )?;
                 let stage = vk::PipelineShaderStageCreateInfo::default()
                     .stage(vk::ShaderStageFlags::COMPUTE)
                     .module(module)
                     .name(c"main");
-                let pipeline = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)];
+                let pipeline = [vk::ComputePipelineCreateInfo::default()
+                    .stage(stage)
+                    .layout(layout)];
                 let pipeline = device
                     .create_compute_pipelines(vk::PipelineCache::null(), &pipeline, None)
                     .map_err(|(_, error)| error)?[0];
                 device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
-                device.cmd_bind_descriptor_sets(commands, vk::PipelineBindPoint::COMPUTE, layout, 0, &sets, &[]);
+                device.cmd_bind_descriptor_sets(
+                    commands,
+                    vk::PipelineBindPoint::COMPUTE,
+                    layout,
+                    0,
+                    &sets,
+                    &[],
+                );
                 device.cmd_dispatch(commands, pass.groups[0], pass.groups[1], pass.groups[2]);
                 let barrier = vk::MemoryBarrier::default()
                     .src_access_mask(vk::AccessFlags::SHADER_WRITE)

@@ -60,9 +60,16 @@ impl Worker {
             Role::LowerForAscend => (Tool::AscendPython, "ascend"),
         };
         let (python, folder) = (judge.toolchains.find(tool)?, judge.folder()?.keep());
-        MODULES.iter().try_for_each(|(file, text)| fs_err::write(folder.join(file), text))?;
-        let device = if role == Role::Run && judge.toolchains.has_gpu() { "gpu" } else { "cpu" };
-        let arguments = [&*folder.join("worker.py").to_string_lossy(), name, device].map(str::to_owned);
+        MODULES
+            .iter()
+            .try_for_each(|(file, text)| fs_err::write(folder.join(file), text))?;
+        let device = if role == Role::Run && judge.toolchains.has_gpu() {
+            "gpu"
+        } else {
+            "cpu"
+        };
+        let arguments =
+            [&*folder.join("worker.py").to_string_lossy(), name, device].map(str::to_owned);
         let (group, log) = (Group::new()?, folder.join("log"));
         let mut command = confined(&python, &folder);
         configure(judge, &python, &mut command);
@@ -73,7 +80,10 @@ impl Worker {
             .stderr(fs_err::File::create(&log)?.into_file());
         let mut child = group.spawn(&mut command)?;
         let greeting = child.stdout.take().and_then(|output| {
-            BufReader::new(output).lines().map_while(Result::ok).find_map(|line| serde_json::from_str(&line).ok())
+            BufReader::new(output)
+                .lines()
+                .map_while(Result::ok)
+                .find_map(|line| serde_json::from_str(&line).ok())
         });
         let Some(abilities) = greeting else {
             let cause = process::tail(&log);
@@ -83,26 +93,53 @@ impl Worker {
                 cause.lines().last().unwrap_or_default()
             )));
         };
-        Ok(Self { abilities, python, arguments, process: Mutex::new(child), _group: group })
+        Ok(Self {
+            abilities,
+            python,
+            arguments,
+            process: Mutex::new(child),
+            _group: group,
+        })
     }
 
     /// Runs a job in `folder`, and says how it ended if not well.
-    pub(in crate::verify) fn run(&self, judge: &Judge, job: &Value, folder: &Path) -> Result<Option<String>> {
+    pub(in crate::verify) fn run(
+        &self,
+        judge: &Judge,
+        job: &Value,
+        folder: &Path,
+    ) -> Result<Option<String>> {
         let (group, log, status) = (Group::new()?, folder.join("log"), folder.join("status"));
         _ = std::fs::remove_file(&status);
         fs_err::write(folder.join("job.json"), job.to_string())?;
         let lost = || Error::new("the Python worker has died");
         let request = serde_json::json!({"folder": folder.to_string_lossy(), "group": group.id()});
-        writeln!(self.process.lock().map_err(|_| lost())?.stdin.as_ref().ok_or_else(lost)?, "{request}")?;
+        writeln!(
+            self.process
+                .lock()
+                .map_err(|_| lost())?
+                .stdin
+                .as_ref()
+                .ok_or_else(lost)?,
+            "{request}"
+        )?;
         // Building an extension takes far longer than any kernel should.
-        let limit = if job["text"].as_str().is_some_and(|text| text.contains("load_inline")) {
+        let limit = if job["text"]
+            .as_str()
+            .is_some_and(|text| text.contains("load_inline"))
+        {
             judge.options.timeout + super::BUILD_LIMIT / 4
         } else {
             judge.options.timeout
         };
         let ending = process::watch(&[&log], limit, || match std::fs::read_to_string(&status) {
             Ok(status) => Ok(status.parse().ok().map(ExitStatus::from_raw)),
-            Err(_) => self.process.lock().map_err(|_| lost())?.try_wait()?.map_or(Ok(None), |_| Err(lost())),
+            Err(_) => self
+                .process
+                .lock()
+                .map_err(|_| lost())?
+                .try_wait()?
+                .map_or(Ok(None), |_| Err(lost())),
         })?;
         Ok(describe(ending, &log))
     }
@@ -116,10 +153,19 @@ impl Worker {
         wrapper: &[String],
     ) -> Result<Option<String>> {
         fs_err::write(folder.join("job.json"), job.to_string())?;
-        let words =
-            [wrapper, &[self.python.to_string_lossy().into_owned()], &self.arguments, &["once".into()]].concat();
+        let words = [
+            wrapper,
+            &[self.python.to_string_lossy().into_owned()],
+            &self.arguments,
+            &["once".into()],
+        ]
+        .concat();
         drive(judge, &words, folder, |command| {
-            configure(judge, &self.python, command.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"));
+            configure(
+                judge,
+                &self.python,
+                command.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"),
+            );
         })
     }
 }
@@ -136,9 +182,28 @@ impl Drop for Worker {
 fn configure(judge: &Judge, python: &Path, command: &mut Command) {
     // `load_inline` looks for `ninja` on the PATH, and packages of a user's own are found through the home folder.
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = python.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
+    let folders = python
+        .parent()
+        .map(Path::to_owned)
+        .into_iter()
+        .chain(std::env::split_paths(&path));
     command.env("PATH", std::env::join_paths(folders).unwrap_or_default());
-    command.envs(crate::fs::home().ok().map(|home| ("PYTHONUSERBASE", home.join(".local"))));
-    command.envs(judge.cache("triton-v1").ok().map(|cache| ("TRITON_CACHE_DIR", cache)));
-    command.envs(judge.toolchains.find(Tool::Cxx).ok().map(|compiler| ("CXX", compiler)));
+    command.envs(
+        crate::fs::home()
+            .ok()
+            .map(|home| ("PYTHONUSERBASE", home.join(".local"))),
+    );
+    command.envs(
+        judge
+            .cache("triton-v1")
+            .ok()
+            .map(|cache| ("TRITON_CACHE_DIR", cache)),
+    );
+    command.envs(
+        judge
+            .toolchains
+            .find(Tool::Cxx)
+            .ok()
+            .map(|compiler| ("CXX", compiler)),
+    );
 }

@@ -6,20 +6,32 @@ use crate::fixture::{self, Backend, Dims, Domain, Dtype, Fixture, KernelSpec, Te
 use crate::verify::answer::Reference;
 use crate::verify::backend::native::{self, Interface};
 use crate::verify::plan::{GUARD, Plan};
-use crate::verify::suite::{CALIBRATION_DRAWS, Case, Depth, FEW_ELEMENTS, Inputs, Role, Slot, Suite, Trial};
+use crate::verify::suite::{
+    CALIBRATION_DRAWS, Case, Depth, FEW_ELEMENTS, Inputs, Role, Slot, Suite, Trial,
+};
 use crate::verify::tensor::{Layout, Tensor};
 use crate::verify::{Judge, Kernel};
 
 /// What one shape's tensors may weigh in double precision.
 const SIZE_LIMIT: usize = 16 << 30;
 
-pub(super) fn suite(judge: &Judge, fixture: &Fixture, dtype: Dtype, purpose: &Purpose) -> Result<Suite> {
+pub(super) fn suite(
+    judge: &Judge,
+    fixture: &Fixture,
+    dtype: Dtype,
+    purpose: &Purpose,
+) -> Result<Suite> {
     let shapes = match purpose {
         Purpose::Time(changes) => vec![(fixture.dims_with(changes)?, Depth::Timed)],
         Purpose::Check { .. } => shapes(fixture, judge.options.fixed_shapes)?,
     };
-    let cases = shapes.into_iter().map(|(dims, depth)| case(judge, fixture, dtype, dims, depth));
-    Ok(Suite { cases: cases.collect::<Result<_>>()?, ..Suite::default() })
+    let cases = shapes
+        .into_iter()
+        .map(|(dims, depth)| case(judge, fixture, dtype, dims, depth));
+    Ok(Suite {
+        cases: cases.collect::<Result<_>>()?,
+        ..Suite::default()
+    })
 }
 
 fn shapes(fixture: &Fixture, is_fixed: bool) -> Result<Vec<(Dims, Depth)>> {
@@ -30,7 +42,10 @@ fn shapes(fixture: &Fixture, is_fixed: bool) -> Result<Vec<(Dims, Depth)>> {
     }
     let resized = |resize: fn(u64, u64) -> u64| -> Dims {
         let resize = |(position, (name, size)): (u64, (&String, &u64))| {
-            (name.clone(), resize(size / fixture.multiple(name), position) * fixture.multiple(name))
+            (
+                name.clone(),
+                resize(size / fixture.multiple(name), position) * fixture.multiple(name),
+            )
         };
         (0..).zip(&spec.dims).map(resize).collect()
     };
@@ -39,7 +54,11 @@ fn shapes(fixture: &Fixture, is_fixed: bool) -> Result<Vec<(Dims, Depth)>> {
         resized(|_, position| 3 + 2 * position),
         resized(|_, _| 1),
     ];
-    for changes in spec.shapes.iter().chain(own.iter().filter(|_| !spec.fixed_shapes)) {
+    for changes in spec
+        .shapes
+        .iter()
+        .chain(own.iter().filter(|_| !spec.fixed_shapes))
+    {
         let dims = fixture.dims_with(changes)?;
         // A small shape can leave a tensor such as `n - 4` with no elements.
         let is_possible = spec
@@ -58,8 +77,19 @@ fn shapes(fixture: &Fixture, is_fixed: bool) -> Result<Vec<(Dims, Depth)>> {
 fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth) -> Result<Case> {
     let spec = &fixture.spec;
     let slot = |tensor: &TensorSpec, role| {
-        let shape = tensor.shape.iter().map(|size| size.at(&dims)).collect::<Result<_>>()?;
-        Ok(Slot { name: tensor.name.clone(), role, layout: Layout { dtype: tensor.dtype.unwrap_or(dtype), shape } })
+        let shape = tensor
+            .shape
+            .iter()
+            .map(|size| size.at(&dims))
+            .collect::<Result<_>>()?;
+        Ok(Slot {
+            name: tensor.name.clone(),
+            role,
+            layout: Layout {
+                dtype: tensor.dtype.unwrap_or(dtype),
+                shape,
+            },
+        })
     };
     let slots = spec
         .inputs
@@ -67,13 +97,21 @@ fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth
         .map(|input| slot(input, Role::Input))
         .chain(spec.outputs.iter().map(|output| slot(output, Role::Output)));
     let slots: Vec<Slot> = slots.collect::<Result<_>>()?;
-    if slots.iter().any(|slot| slot.layout.elements() > SIZE_LIMIT / 8 / slots.len()) {
+    if slots
+        .iter()
+        .any(|slot| slot.layout.elements() > SIZE_LIMIT / 8 / slots.len())
+    {
         return Err(Error::new("a shape needs more than 16 GiB").hint("use smaller dims"));
     }
-    let is_few =
-        depth != Depth::Timed && slots[spec.inputs.len()..].iter().any(|slot| slot.layout.elements() < FEW_ELEMENTS);
+    let is_few = depth != Depth::Timed
+        && slots[spec.inputs.len()..]
+            .iter()
+            .any(|slot| slot.layout.elements() < FEW_ELEMENTS);
     let draws = if is_few { CALIBRATION_DRAWS } else { 1 };
-    let kinds = depth.inputs().iter().flat_map(|inputs| std::iter::repeat_n(*inputs, draws));
+    let kinds = depth
+        .inputs()
+        .iter()
+        .flat_map(|inputs| std::iter::repeat_n(*inputs, draws));
     let draw = |(number, inputs): (u64, Inputs)| {
         (0..)
             .zip(spec.inputs.iter().zip(&slots))
@@ -85,7 +123,10 @@ fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth
     let run = |real| reference(judge, fixture, &dims, &slots, &drawn, real);
     let (exact, rounded) = rayon::join(|| run(Dtype::F64), || run(Dtype::F32));
     let mut references = exact?.into_iter().zip(rounded?).map(|(exact, rounded)| {
-        let outputs = exact.into_iter().zip(rounded).zip(&slots[spec.inputs.len()..]);
+        let outputs = exact
+            .into_iter()
+            .zip(rounded)
+            .zip(&slots[spec.inputs.len()..]);
         outputs
             .map(|((exact, rounded), slot)| Reference {
                 rounded: if slot.layout.dtype == Dtype::F64 {
@@ -100,10 +141,27 @@ fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth
     let limit = spec.tolerance.as_ref().map(|tolerance| tolerance.limit);
     let trials = depth.inputs().iter().zip(drawn.into_iter().step_by(draws));
     let trials = trials
-        .filter_map(|(inputs, tensors)| Trial::new(*inputs, tensors, references.by_ref().take(draws).collect(), limit))
+        .filter_map(|(inputs, tensors)| {
+            Trial::new(
+                *inputs,
+                tensors,
+                references.by_ref().take(draws).collect(),
+                limit,
+            )
+        })
         .collect();
-    let flops = spec.flops.as_ref().map(|flops| flops.at(&dims)).transpose()?;
-    Ok(Case { dims, slots, trials, arguments: None, flops })
+    let flops = spec
+        .flops
+        .as_ref()
+        .map(|flops| flops.at(&dims))
+        .transpose()?;
+    Ok(Case {
+        dims,
+        slots,
+        trials,
+        arguments: None,
+        flops,
+    })
 }
 
 /// The reference's outputs for each draw, computed with `real` as its float type.
@@ -121,15 +179,34 @@ fn reference(
         spec: KernelSpec::plain(Backend::Cpu, String::new()),
     };
     let mut slots = slots.to_vec();
-    slots.iter_mut().filter(|slot| slot.layout.dtype.is_float()).for_each(|slot| slot.layout.dtype = real);
+    slots
+        .iter_mut()
+        .filter(|slot| slot.layout.dtype.is_float())
+        .for_each(|slot| slot.layout.dtype = real);
     let failed = |stop: crate::verify::backend::Stop| stop.into_error().about("the reference");
-    let program = native::build(judge, &kernel, &Interface { entry: "reference", scalar: real, slots: &slots, dims })
-        .map_err(failed)?;
+    let program = native::build(
+        judge,
+        &kernel,
+        &Interface {
+            entry: "reference",
+            scalar: real,
+            slots: &slots,
+            dims,
+        },
+    )
+    .map_err(failed)?;
     let folder = judge.folder()?;
     let mut plan = Plan::new(folder.path(), GUARD);
     plan.begin(dims, &slots, &[], None);
     for draw in draws {
-        plan.step(&draw.iter().map(|tensor| tensor.to_float(real)).collect::<Vec<_>>(), None, 0)?;
+        plan.step(
+            &draw
+                .iter()
+                .map(|tensor| tensor.to_float(real))
+                .collect::<Vec<_>>(),
+            None,
+            0,
+        )?;
     }
     if let Some(crash) = program.run(judge, &plan, &[])? {
         return Err(Error::new(format!("the reference {crash}")));
@@ -137,10 +214,21 @@ fn reference(
     let case = &plan.cases[0];
     let outputs = |step| {
         let buffers = plan.read(case, step)?;
-        if let Some((slot, _)) = slots.iter().zip(&buffers).find(|(_, (_, damage))| damage.is_some()) {
-            return Err(Error::new(format!("the reference writes outside `{}`", slot.name)));
+        if let Some((slot, _)) = slots
+            .iter()
+            .zip(&buffers)
+            .find(|(_, (_, damage))| damage.is_some())
+        {
+            return Err(Error::new(format!(
+                "the reference writes outside `{}`",
+                slot.name
+            )));
         }
-        Ok(buffers.into_iter().skip(fixture.spec.inputs.len()).map(|(tensor, _)| tensor).collect())
+        Ok(buffers
+            .into_iter()
+            .skip(fixture.spec.inputs.len())
+            .map(|(tensor, _)| tensor)
+            .collect())
     };
     case.steps.iter().map(outputs).collect()
 }
@@ -155,7 +243,8 @@ fn random(spec: &TensorSpec, slot: &Slot, inputs: Inputs, seed: u64) -> Tensor {
         _ => [-100.0, 100.0],
     };
     Tensor::generate(slot.layout.clone(), |first| {
-        let mut generator = fastrand::Rng::with_seed(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ first as u64);
+        let mut generator =
+            fastrand::Rng::with_seed(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ first as u64);
         move || {
             let uniform = generator.f64();
             // The sum of three uniform values is bell-shaped, and cheap.
@@ -172,7 +261,11 @@ fn random(spec: &TensorSpec, slot: &Slot, inputs: Inputs, seed: u64) -> Tensor {
                 (_, Inputs::Small) => 0.001 * bell(),
                 (_, Inputs::Negative) => bell() - 4.0,
             };
-            if spec.domain == Domain::Positive { value.abs().max(1e-4) } else { value }
+            if spec.domain == Domain::Positive {
+                value.abs().max(1e-4)
+            } else {
+                value
+            }
         }
     })
 }

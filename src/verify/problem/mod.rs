@@ -38,20 +38,31 @@ impl Problem {
         if let Some(fixture) = find_fixture(name, registry)? {
             return Self::of(&fixture);
         }
-        let text = fs::read_text(name.as_ref())
-            .map_err(|error| error.hint("a problem is a KernelBench file, or a fixture such as `reduce/softmax`"))?;
-        Ok(Self::Model { path: name.into(), text })
+        let text = fs::read_text(name.as_ref()).map_err(|error| {
+            error.hint("a problem is a KernelBench file, or a fixture such as `reduce/softmax`")
+        })?;
+        Ok(Self::Model {
+            path: name.into(),
+            text,
+        })
     }
 
     pub fn of(fixture: &Fixture) -> Result<Self> {
         Ok(match &fixture.spec.model {
-            Some(file) => Self::Model { path: fixture.path(file), text: fixture.read(file)? },
+            Some(file) => Self::Model {
+                path: fixture.path(file),
+                text: fixture.read(file)?,
+            },
             None => Self::Fixture(fixture.clone().into()),
         })
     }
 
     pub fn as_fixture(&self) -> Option<&Fixture> {
-        if let Self::Fixture(fixture) = self { Some(fixture) } else { None }
+        if let Self::Fixture(fixture) = self {
+            Some(fixture)
+        } else {
+            None
+        }
     }
 
     /// The file that states the problem.
@@ -77,29 +88,56 @@ impl Problem {
 /// The fixture that its folder, `SKILL/FIXTURE` or `FOLDER/FIXTURE` names; nothing if the name is of another form.
 pub fn find_fixture(name: &str, registry: &Registry) -> Result<Option<Fixture>> {
     let path = Path::new(name);
-    let folder = if path.ends_with(crate::fixture::FILE_NAME) { path.with_file_name(".") } else { path.to_owned() };
+    let folder = if path.ends_with(crate::fixture::FILE_NAME) {
+        path.with_file_name(".")
+    } else {
+        path.to_owned()
+    };
     let (location, id) = match name.rsplit_once('/') {
         _ if folder.join(crate::fixture::FILE_NAME).is_file() => {
             let folder = fs_err::canonicalize(folder)?;
-            let owner = folder.parent().filter(|parent| parent.ends_with("fixtures")).and_then(Path::parent);
+            let owner = folder
+                .parent()
+                .filter(|parent| parent.ends_with("fixtures"))
+                .and_then(Path::parent);
             let owner = owner.ok_or_else(|| {
-                Error::new(format!("`{name}` is not in a folder named `fixtures`")).hint("move it there")
+                Error::new(format!("`{name}` is not in a folder named `fixtures`"))
+                    .hint("move it there")
             })?;
             (
                 Location::Disk(owner.join(skill::FILE_NAME)),
-                folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                folder
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into_owned(),
             )
         }
         _ if path.exists() || fs::extension(path) == "py" => return Ok(None),
-        Some((skill, id)) if Path::new(skill).join(skill::FILE_NAME).is_file() => {
-            (Location::Disk(Path::new(skill).join(skill::FILE_NAME)), id.into())
-        }
+        Some((skill, id)) if Path::new(skill).join(skill::FILE_NAME).is_file() => (
+            Location::Disk(Path::new(skill).join(skill::FILE_NAME)),
+            id.into(),
+        ),
         Some((skill, id)) => {
             // A skill that shadows another does not hide its fixtures.
             let loaded = registry.load();
-            let mut owners = loaded.entries.iter().map(|entry| &entry.skill).filter(|other| other.name == skill);
-            let owner = owners.find(|owner| Fixture::ids(&owner.location).iter().any(|other| other == id));
-            (owner.map_or_else(|| loaded.find(skill), Ok)?.location.clone(), id.into())
+            let mut owners = loaded
+                .entries
+                .iter()
+                .map(|entry| &entry.skill)
+                .filter(|other| other.name == skill);
+            let owner = owners.find(|owner| {
+                Fixture::ids(&owner.location)
+                    .iter()
+                    .any(|other| other == id)
+            });
+            (
+                owner
+                    .map_or_else(|| loaded.find(skill), Ok)?
+                    .location
+                    .clone(),
+                id.into(),
+            )
         }
         None => return Ok(None),
     };
@@ -112,5 +150,7 @@ pub fn find_fixture(name: &str, registry: &Registry) -> Result<Option<Fixture>> 
             &format!("the skill has: {}", text::list(&ids)),
         ));
     }
-    Ok(Some(Fixture::load(&location, &id).map_err(|problem| *problem)?))
+    Ok(Some(
+        Fixture::load(&location, &id).map_err(|problem| *problem)?,
+    ))
 }

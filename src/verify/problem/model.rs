@@ -10,7 +10,9 @@ use crate::error::{Error, Result};
 use crate::fixture::{Dims, Dtype};
 use crate::verify::Judge;
 use crate::verify::answer::Reference;
-use crate::verify::suite::{CALIBRATION_DRAWS, Case, Depth, FEW_ELEMENTS, Inputs, Role, Slot, Suite, Trial};
+use crate::verify::suite::{
+    CALIBRATION_DRAWS, Case, Depth, FEW_ELEMENTS, Inputs, Role, Slot, Suite, Trial,
+};
 use crate::verify::tensor::{Layout, Tensor};
 
 #[derive(Deserialize)]
@@ -33,10 +35,15 @@ pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -
     let folder = judge.folder()?;
     let (first, others, budget, changes) = match purpose {
         Purpose::Time(changes) => (Depth::Timed, None, None, changes.clone()),
-        Purpose::Check { .. } if judge.options.fixed_shapes => (Depth::Full, None, None, Dims::new()),
-        Purpose::Check { is_slow } => {
-            (Depth::Full, Some(Depth::Brief), Some(if *is_slow { 1 << 18 } else { 1 << 22 }), Dims::new())
+        Purpose::Check { .. } if judge.options.fixed_shapes => {
+            (Depth::Full, None, None, Dims::new())
         }
+        Purpose::Check { is_slow } => (
+            Depth::Full,
+            Some(Depth::Brief),
+            Some(if *is_slow { 1 << 18 } else { 1 << 22 }),
+            Dims::new(),
+        ),
     };
     let job = json!({
         "module": "problem", "name": path.to_string_lossy(), "text": text, "budget": budget, "dims": changes,
@@ -46,7 +53,8 @@ pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -
         return Err(Error::new(format!("the problem {crash}"))
             .hint("it must define `Model`, `get_inputs` and `get_init_inputs`"));
     }
-    let prepared: Prepared = serde_json::from_slice(&fs_err::read(folder.path().join("suite.json"))?)?;
+    let prepared: Prepared =
+        serde_json::from_slice(&fs_err::read(folder.path().join("suite.json"))?)?;
     let mut data = fs_err::File::open(folder.path().join("suite.data"))?;
     let mut read = |layout: Layout| -> Result<Tensor> {
         let mut bytes = vec![0; layout.bytes()];
@@ -54,22 +62,51 @@ pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -
         Ok(Tensor { layout, bytes })
     };
     let mut cases = Vec::new();
-    for PreparedCase { dims, slots, arguments, trials: kinds } in prepared.cases {
-        let (given, outputs): (Vec<_>, Vec<_>) = slots.iter().partition(|slot| slot.role != Role::Output);
+    for PreparedCase {
+        dims,
+        slots,
+        arguments,
+        trials: kinds,
+    } in prepared.cases
+    {
+        let (given, outputs): (Vec<_>, Vec<_>) =
+            slots.iter().partition(|slot| slot.role != Role::Output);
         let mut trials = Vec::new();
         for (inputs, draws) in kinds {
-            let tensors = given.iter().map(|slot| read(slot.layout.clone())).collect::<Result<_>>()?;
+            let tensors = given
+                .iter()
+                .map(|slot| read(slot.layout.clone()))
+                .collect::<Result<_>>()?;
             let mut reference = |slot: &&Slot| {
-                let wide = if slot.layout.dtype.is_float() { Dtype::F64 } else { slot.layout.dtype };
+                let wide = if slot.layout.dtype.is_float() {
+                    Dtype::F64
+                } else {
+                    slot.layout.dtype
+                };
                 Ok(Reference {
-                    exact: read(Layout { dtype: wide, ..slot.layout.clone() })?,
+                    exact: read(Layout {
+                        dtype: wide,
+                        ..slot.layout.clone()
+                    })?,
                     rounded: read(slot.layout.clone())?,
                 })
             };
-            let draws = (0..draws).map(|_| outputs.iter().map(&mut reference).collect()).collect::<Result<_>>()?;
+            let draws = (0..draws)
+                .map(|_| outputs.iter().map(&mut reference).collect())
+                .collect::<Result<_>>()?;
             trials.extend(Trial::new(inputs, tensors, draws, None));
         }
-        cases.push(Case { dims, slots, trials, arguments: Some(arguments), flops: None });
+        cases.push(Case {
+            dims,
+            slots,
+            trials,
+            arguments: Some(arguments),
+            flops: None,
+        });
     }
-    Ok(Suite { cases, notes: prepared.notes, operators: prepared.operators })
+    Ok(Suite {
+        cases,
+        notes: prepared.notes,
+        operators: prepared.operators,
+    })
 }
