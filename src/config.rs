@@ -1,5 +1,7 @@
-//! The two settings files. A project's `skills.toml` comes with a repository, so it can never name a program to run;
-//! programs are named only by the user's own `config.toml`, the environment and flags.
+//! The two settings files.
+//!
+//! A project's `skills.toml` comes with a repository, so it can never name a program to run.
+//! Programs are named only by the user's own `config.toml`, the environment and flags.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,6 +26,8 @@ pub const FILE_NAME: &str = "skills.toml";
 pub struct Config {
     /// Folders that hold the project's own skills, relative to this file.
     pub paths: Vec<PathBuf>,
+    /// Installed skills that may replace built-in rules and problems of the same name.
+    pub replace: Vec<String>,
     pub lint: LintConfig,
 }
 
@@ -38,6 +42,8 @@ pub struct LintConfig {
     pub exclude: Vec<String>,
     /// Make warnings fail.
     pub strict: bool,
+    /// A file of findings to hide, written by `lint --write-baseline`, relative to this file.
+    pub baseline: Option<PathBuf>,
     /// The target of files that `targets` does not match.
     pub target: Option<StatedTarget>,
     /// Targets by pattern, as in `.gitignore`; the last match wins.
@@ -62,40 +68,69 @@ pub struct Project {
 }
 
 impl Project {
-    /// The folder whose lock a command works on: the nearest that has one, or else the current one.
-    pub fn lock_folder(&self) -> &Path {
-        let mut folders = self
-            .current
-            .ancestors()
-            .take_while(|folder| folder.starts_with(&self.root));
-        folders
-            .find(|folder| folder.join(lockfile::FILE_NAME).exists())
-            .unwrap_or(&self.current)
-    }
-
-    pub fn find() -> Result<Self> {
-        let current = std::env::current_dir()
-            .map_err(|error| Error::new(error).about("the current folder"))?;
-        let nearest = |names: &[&str]| {
-            current
-                .ancestors()
-                .find(|folder| names.iter().any(|name| folder.join(name).exists()))
-        };
-        let root = nearest(&[FILE_NAME, ".git"]).unwrap_or(&current).to_owned();
-        let config: Config = read(&root.join(FILE_NAME))?;
-        if let Some(missing) = config.paths.iter().find(|path| !root.join(path).is_dir()) {
-            let problem = format!(
-                "`{FILE_NAME}` names `{}` in `paths`, which is not a folder",
-                missing.display()
-            );
-            return Err(Error::new(problem).hint("create it, or remove it from `paths`"));
-        }
+    /// The project around a folder.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let current = fs_err::canonicalize(folder)?;
+        let root = marked_root(&current).unwrap_or(&current).to_owned();
+        let config = read(&root.join(FILE_NAME))?;
         Ok(Self {
             current,
             root,
             config,
         })
     }
+
+    pub fn find() -> Result<Self> {
+        Self::open(".".as_ref())
+    }
+
+    /// Whether someone made this a project. If not, the root is only where the command was run.
+    pub fn is_marked(&self) -> bool {
+        marked_root(&self.root).is_some()
+    }
+
+    /// The folder whose lock a command works on: the nearest that has one, or else the current one.
+    pub fn lock_folder(&self) -> &Path {
+        // A `skills.toml` in one package of a monorepo does not hide the repository's lock.
+        let top = repository_root(&self.current).unwrap_or(&self.root);
+        self.current
+            .ancestors()
+            .take_while(|folder| folder.starts_with(top))
+            .find(|folder| folder.join(lockfile::FILE_NAME).exists())
+            .unwrap_or(&self.current)
+    }
+
+    /// The folders of the project's own skills.
+    pub fn skill_folders(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for path in &self.config.paths {
+            let folder = self.root.join(path);
+            // Going on without it would switch its rules off without a word.
+            if !folder.is_dir() {
+                let message = format!(
+                    "`{FILE_NAME}` names `{}` in `paths`, which is not a folder",
+                    path.display()
+                );
+                let hint = "run `skills install`, create it, or remove it from `paths`";
+                return Err(Error::not_found(message).hint(hint));
+            }
+            folders.push(folder);
+        }
+        Ok(folders)
+    }
+}
+
+/// The nearest folder at or above `folder` that has a `skills.toml` or a git repository.
+pub fn marked_root(folder: &Path) -> Option<&Path> {
+    folder
+        .ancestors()
+        .find(|folder| folder.join(FILE_NAME).exists() || folder.join(".git").exists())
+}
+
+/// The top of the git repository that an absolute path is in.
+pub fn repository_root(path: &Path) -> Option<&Path> {
+    // In a submodule or a worktree, `.git` is a file.
+    path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 /// The user's `config.toml`.
@@ -110,6 +145,7 @@ pub struct UserConfig {
 
 impl UserConfig {
     pub fn load() -> Result<Self> {
+        // An account with no home folder has no settings either.
         let Ok(folders) = etcetera::choose_base_strategy() else {
             return Ok(Self::default());
         };
@@ -118,17 +154,14 @@ impl UserConfig {
 }
 
 fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    if !path.exists() {
+    // A link that leads nowhere is an error to report, and not a project without settings.
+    if path.symlink_metadata().is_err() {
         return Ok(T::default());
     }
     let text = fs::read_text(path)?;
     toml::from_str(&text).map_err(|error| {
-        SourceFile::new(path, &text)
-            .error(
-                error.span().unwrap_or(0..0),
-                "invalid-config",
-                error.message(),
-            )
-            .into()
+        let span = error.span().unwrap_or_default();
+        let file = SourceFile::new(path, &text);
+        Error::from(file.error(span, "invalid-config", error.message()))
     })
 }

@@ -1,7 +1,8 @@
 //! Reading files as people save them, and writing files so that an interruption loses nothing.
 
-use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{File, Metadata, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
@@ -10,6 +11,9 @@ use etcetera::BaseStrategy;
 use crate::error::{Error, Result};
 
 pub const MIB: u64 = 1 << 20;
+
+/// The most that we read of a kernel, a settings file or a log. Only generated code comes near it.
+pub const TEXT_LIMIT: u64 = 16 * MIB;
 
 /// How the name of a file starts while [`write_atomically`] is writing it.
 pub const STAGED_PREFIX: &str = ".skills-staged-";
@@ -25,11 +29,10 @@ pub struct Text {
 impl Text {
     pub fn decode(bytes: &[u8]) -> Self {
         let (content, _, malformed) = UTF_8.decode(bytes);
-        let byte_order_mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
         Self {
             content: content.into_owned(),
             malformed,
-            byte_order_mark,
+            byte_order_mark: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
         }
     }
 
@@ -38,6 +41,7 @@ impl Text {
         let Some(encoding) = self.byte_order_mark else {
             return content.into();
         };
+        // `encoding_rs` follows the web, which reads UTF-16 and never writes it.
         let marked = format!("\u{FEFF}{content}");
         if encoding == UTF_16LE {
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
@@ -48,22 +52,22 @@ impl Text {
         }
     }
 
-    /// A stray zero byte is no reason to refuse a text, but UTF-16 with no byte-order mark is full of them.
     pub fn is_binary(&self) -> bool {
-        memchr::memchr_iter(0, self.content.as_bytes()).count() * 16 > self.content.len()
+        // A stray zero is no reason to refuse a text, but every other byte of UTF-16 code is one.
+        const BYTES_FOR_EACH_ZERO: usize = 16;
+        let zeros = memchr::memchr_iter(0, self.content.as_bytes()).count();
+        zeros * BYTES_FOR_EACH_ZERO > self.content.len()
     }
 
-    /// The content with `\n` line ends, unless it is not text in an encoding that can be told from the bytes.
+    /// The content with `\n` line ends, if it is text in an encoding that the bytes tell.
     pub fn into_clean(self) -> Result<String> {
         if self.malformed || self.is_binary() {
-            return Err(Error::new("the file is not UTF-8 text").hint("save it as UTF-8"));
+            return Err(Error::invalid("the file is not UTF-8 text").hint("save it as UTF-8"));
         }
-        let content = self.content;
-        Ok(if content.contains('\r') {
-            content.replace("\r\n", "\n").replace('\r', "\n")
-        } else {
-            content
-        })
+        if !self.content.contains('\r') {
+            return Ok(self.content);
+        }
+        Ok(self.content.replace("\r\n", "\n").replace('\r', "\n"))
     }
 }
 
@@ -71,68 +75,117 @@ impl Text {
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let file = fs_err::File::open(path)?;
     let size = file.metadata()?.len();
-    let too_large = || too_large(limit).about(format!("`{}`", path.display()));
     if size > limit {
-        return Err(too_large());
+        return Err(too_large(path, limit));
     }
+    // With one spare byte, finding the end of the file does not double the buffer.
     let mut bytes = Vec::with_capacity(usize::try_from(size).unwrap_or(0) + 1);
-    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        Err(too_large())
-    } else {
-        Ok(bytes)
+    // A pipe has no size, so the limit must hold while reading too.
+    file.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(too_large(path, limit));
     }
+    Ok(bytes)
 }
 
-/// Whether a path that the user named is a folder.
-pub fn is_folder(path: &Path) -> Result<bool> {
-    Ok(path
-        .metadata()
-        .map_err(|error| Error::new(format!("cannot read `{}`: {error}", path.display())))?
-        .is_dir())
-}
-
-fn too_large(limit: u64) -> Error {
-    Error::new(format!(
+pub fn too_large(path: &Path, limit: u64) -> Error {
+    Error::limit(format!(
         "it is larger than the limit of {} MiB",
         limit / MIB
     ))
+    .about(format!("`{}`", path.display()))
     .hint("split it, or leave it out")
 }
 
-/// Reads a text file of at most 16 MiB.
+/// Reads a text file of at most [`TEXT_LIMIT`] bytes.
 pub fn read_text(path: &Path) -> Result<String> {
-    Text::decode(&read(path, 16 * MIB)?)
+    Text::decode(&read(path, TEXT_LIMIT)?)
         .into_clean()
         .map_err(|error| error.about(format!("`{}`", path.display())))
 }
 
-/// Replaces a file in one step. It keeps its mode, and a link to it stays a link.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let write = || {
-        let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)?;
-        let mode = PermissionsExt::from_mode(0o666);
-        let mut staged = tempfile::Builder::new()
-            .prefix(STAGED_PREFIX)
-            .permissions(mode)
-            .tempfile_in(folder)?;
-        staged.write_all(bytes)?;
-        if let Ok(existing) = path.metadata() {
-            staged.as_file().set_permissions(existing.permissions())?;
-            // A power cut must not leave an empty file where the old one was.
-            staged.as_file().sync_data()?;
-        }
-        staged
-            .persist(&path)
-            .map(drop)
-            .map_err(|failure| failure.error)
-    };
-    write().map_err(|error| Error::from(error).about(format!("cannot write `{}`", path.display())))
+/// Whether a path that the user named is a folder.
+pub fn is_folder(path: &Path) -> Result<bool> {
+    match path.metadata() {
+        Ok(metadata) => Ok(metadata.is_dir()),
+        Err(error) => Err(Error::from(error).about(format!("cannot read `{}`", path.display()))),
+    }
 }
 
-/// Waits for an exclusive lock on a file or folder, held until the result is dropped or the process dies.
-pub fn lock(path: &Path) -> Result<std::fs::File> {
+/// Replaces a file in one step. It keeps its mode and its owner, and a link to it stays a link.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    stage_and_rename(&path, bytes).map_err(|error| cannot_write(&path, error))
+}
+
+/// Changes a file of the user's, which we read as `before`, as an editor would. A file that is
+/// read-only, or has changed since, is left alone.
+pub fn edit(path: &Path, before: &[u8], after: &[u8]) -> Result<()> {
+    let metadata = fs_err::metadata(path)?;
+    if metadata.permissions().readonly() {
+        let message = format!("`{}` is read-only", path.display());
+        return Err(Error::conflict(message).hint("make it writable, or mend it by hand"));
+    }
+    // A rename asks only for the folder's permission, so ask for the file's first.
+    let file = OpenOptions::new().write(true).open(path);
+    let file = file.map_err(|error| cannot_write(path, error))?;
+    if read(path, TEXT_LIMIT)? != before {
+        let message = format!("`{}` changed while it was being read", path.display());
+        return Err(Error::conflict(message).hint("run the command again"));
+    }
+    // A rename would part the file from its other names, or give it to us.
+    let is_ours = metadata.uid() == rustix::process::geteuid().as_raw();
+    if metadata.nlink() > 1 || !is_ours {
+        return overwrite(&file, before.len(), after).map_err(|error| cannot_write(path, error));
+    }
+    write_atomically(path, after)
+}
+
+fn stage_and_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // As for any new file, the umask takes away what the user does not want.
+    const NEW_FILE_MODE: u32 = 0o666;
+    let folder = folder_of(path);
+    std::fs::create_dir_all(folder)?;
+    let mut staged = tempfile::Builder::new()
+        .prefix(STAGED_PREFIX)
+        .permissions(Permissions::from_mode(NEW_FILE_MODE))
+        .tempfile_in(folder)?;
+    staged.write_all(bytes)?;
+    if let Ok(existing) = path.metadata() {
+        copy_access(&existing, staged.as_file())?;
+        // A power cut must not leave an empty file where the old one was.
+        staged.as_file().sync_data()?;
+    }
+    staged.persist(path)?;
+    Ok(())
+}
+
+fn copy_access(from: &Metadata, to: &File) -> io::Result<()> {
+    // Only root may give a file away. For anyone else, the new file is rightly theirs.
+    _ = fchown(to, Some(from.uid()), Some(from.gid()));
+    to.set_permissions(from.permissions())
+}
+
+fn overwrite(file: &File, old_length: usize, bytes: &[u8]) -> io::Result<()> {
+    // The part past the old end goes first, so that a full disk stops us before anything is lost.
+    if let Some(tail) = bytes.get(old_length..)
+        && let Err(error) = file.write_all_at(tail, old_length as u64)
+    {
+        file.set_len(old_length as u64)?;
+        return Err(error);
+    }
+    file.write_all_at(bytes, 0)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_data()
+}
+
+fn cannot_write(path: &Path, error: io::Error) -> Error {
+    Error::io(error).about(format!("cannot write `{}`", path.display()))
+}
+
+/// Waits for an exclusive lock on a file or folder. It is held until the result is dropped, or the
+/// process dies.
+pub fn lock(path: &Path) -> Result<File> {
     let file = fs_err::File::open(path)?.into_file();
     file.lock()?;
     Ok(file)
@@ -150,26 +203,41 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let common = from
         .components()
         .zip(to.components())
-        .take_while(|(a, b)| a == b)
+        .take_while(|(left, right)| left == right)
         .count();
-    from.components()
-        .skip(common)
-        .map(|_| Component::ParentDir)
-        .chain(to.components().skip(common))
-        .collect()
+    let up = from.components().skip(common).map(|_| Component::ParentDir);
+    up.chain(to.components().skip(common)).collect()
 }
 
-/// The extension in lower case, or nothing.
+/// An absolute path with its `.` and `..` worked out, without asking the disk.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = normal.pop(),
+            Component::CurDir => {}
+            step => normal.push(step),
+        }
+    }
+    normal
+}
+
+/// The folder that a file is in, which is `.` for a bare name.
+pub fn folder_of(file: &Path) -> &Path {
+    match file.parent() {
+        Some(folder) if folder != Path::new("") => folder,
+        _ => Path::new("."),
+    }
+}
+
+/// The extension in lower case, or an empty string.
 pub fn extension(path: impl AsRef<Path>) -> String {
-    path.as_ref()
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
+    let extension = path.as_ref().extension().unwrap_or_default();
+    extension.to_string_lossy().to_lowercase()
 }
 
 pub fn home() -> Result<PathBuf> {
-    etcetera::home_dir().map_err(|error| Error::new(error).hint("set `HOME`"))
+    etcetera::home_dir().map_err(|error| Error::not_found(error).hint("set `HOME`"))
 }
 
 pub fn cache_path(name: &str) -> Result<PathBuf> {

@@ -7,6 +7,8 @@ pub mod optimize;
 pub mod prompt;
 pub mod validate;
 
+pub mod workspace;
+
 pub mod install;
 pub mod lint;
 pub mod search;

@@ -1,7 +1,8 @@
-//! One read-only view of every skill that a command can see: the project's, then the user's, then the built-in ones.
+//! One read-only view of every skill that a command can see: the project's, then the user's, then
+//! the built-in ones.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -15,13 +16,17 @@ use crate::skill::{self, Links, Location, Requirement, Skill};
 
 pub const SEARCH_HINT: &str = "`skills search` finds skills by topic";
 
+/// Where a skill was found. Of two with one name, the one from the earlier scope wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
-    /// Named with `--from`.
+    /// In a folder named with `--from`.
     Folder,
+    /// In the project.
     Project,
+    /// In the user's home folder.
     Global,
+    /// Inside the program.
     Builtin,
 }
 
@@ -35,97 +40,166 @@ pub struct Registry {
 impl Registry {
     /// The skills under `from` alone, or the usual view if it is empty.
     pub fn new(project: &Project, from: &[PathBuf]) -> Result<Self> {
-        if !from.is_empty() {
-            return Ok(Self {
-                roots: named_roots(from)?,
-                has_builtin: false,
-            });
+        let mut registry = Self::empty(from.is_empty());
+        if from.is_empty() {
+            registry.add_project(project)?;
+            registry.add_home();
+        } else {
+            registry.add_named(project, from)?;
         }
-        let mut roots = project_roots(project);
-        if let Ok(home) = fs::home() {
-            let folders = AGENTS.iter().flat_map(|agent| agent.user_folders(&home));
-            extend(
-                &mut roots,
-                Scope::Global,
-                std::iter::once(home.join(CANONICAL_FOLDER)).chain(folders),
-            );
-        }
-        Ok(Self {
-            roots,
-            has_builtin: true,
-        })
+        Ok(registry)
+    }
+
+    /// The skills whose rules `lint` runs. The user's are left out, so that a laptop and CI agree.
+    pub fn for_rules(project: &Project, from: &[PathBuf]) -> Result<Self> {
+        let mut registry = Self::empty(true);
+        registry.add_named(project, from)?;
+        registry.add_project(project)?;
+        Ok(registry)
     }
 
     pub fn builtin() -> Loaded {
-        Self {
-            roots: Vec::new(),
-            has_builtin: true,
-        }
-        .load()
+        Self::empty(true).load()
     }
 
-    /// The skills whose rules `lint` runs. The user's own are left out, so that a laptop and CI agree.
-    pub fn for_rules(project: &Project, from: &[PathBuf]) -> Result<Self> {
-        Ok(Self {
-            roots: [named_roots(from)?, project_roots(project)].concat(),
-            has_builtin: true,
-        })
-    }
-
+    /// Finds the skills without reading them.
     pub fn locate(&self) -> Located {
         let mut located = Located::default();
         for (scope, root) in &self.roots {
             let found = skill::discover(root, Links::ToSkills);
-            located.skills.extend(
-                found
-                    .files
-                    .into_iter()
-                    .map(|file| (*scope, Location::Disk(file))),
-            );
+            for file in found.files {
+                located.skills.push((*scope, Location::Disk(file)));
+            }
             located.folders.extend(found.folders);
             located.problems.extend(found.problems);
         }
         if self.has_builtin {
-            located
-                .skills
-                .extend(Location::builtin().map(|location| (Scope::Builtin, location)));
+            for location in Location::builtin() {
+                located.skills.push((Scope::Builtin, location));
+            }
         }
         located
     }
 
     pub fn load(&self) -> Loaded {
-        let Located {
-            skills,
-            mut problems,
-            ..
-        } = self.locate();
-        let results: Vec<_> = skills
+        let located = self.locate();
+        let results: Vec<_> = located
+            .skills
             .into_par_iter()
-            .map(|(scope, location)| (scope, Skill::load(location)))
+            .map(|(scope, location)| Skill::load(location).map(|skill| Entry { scope, skill }))
             .collect();
         let mut entries = Vec::new();
-        for (scope, result) in results {
+        let mut problems = located.problems;
+        for result in results {
             match result {
-                Ok(skill) => entries.push(Entry { scope, skill }),
+                Ok(entry) => entries.push(entry),
                 Err(problem) => problems.push(*problem),
             }
         }
-        entries.sort_by(|a, b| {
-            (&a.skill.name, a.scope)
-                .cmp(&(&b.skill.name, b.scope))
-                .then_with(|| a.skill.newest_first(&b.skill))
+        entries.sort_by(|left, right| {
+            (&left.skill.name, left.scope)
+                .cmp(&(&right.skill.name, right.scope))
+                .then_with(|| left.skill.newest_first(&right.skill))
         });
-        // Each agent's folder holds a link to, or a copy of, the same installed skill.
-        entries.dedup_by(|a, b| {
-            a.scope == b.scope && a.scope != Scope::Folder && a.skill.text == b.skill.text
-        });
+        entries.dedup_by(|later, earlier| later.is_copy_of(earlier));
         Loaded { entries, problems }
     }
+
+    fn empty(has_builtin: bool) -> Self {
+        Self {
+            roots: Vec::new(),
+            has_builtin,
+        }
+    }
+
+    fn add_named(&mut self, project: &Project, from: &[PathBuf]) -> Result<()> {
+        for named in from {
+            let folder = project.current.join(named);
+            if !folder.is_dir() {
+                let error = Error::not_found(format!("`{}` is not a folder", named.display()));
+                return Err(error.hint("`--from` takes a folder that holds skills, at any depth"));
+            }
+            self.add(Scope::Folder, [fs_err::canonicalize(folder)?]);
+        }
+        Ok(())
+    }
+
+    fn add_project(&mut self, project: &Project) -> Result<()> {
+        self.add(Scope::Project, project.skill_folders()?);
+        let home = fs::home().ok();
+        let up_to_root = project
+            .current
+            .ancestors()
+            .take_while(|base| base.starts_with(&project.root));
+        for base in up_to_root {
+            // With dotfiles in git, the home folder is a project; its skills are still the user's.
+            if Some(base) != home.as_deref() {
+                self.add(
+                    Scope::Project,
+                    agent_folders().map(|folder| base.join(folder)),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn add_home(&mut self) {
+        let Ok(home) = fs::home() else {
+            return;
+        };
+        self.add(Scope::Global, [home.join(CANONICAL_FOLDER)]);
+        let folders = AGENTS.iter().flat_map(|agent| agent.user_folders(&home));
+        self.add(Scope::Global, folders);
+    }
+
+    /// Adds the folders that exist and are not yet covered.
+    fn add(&mut self, scope: Scope, folders: impl IntoIterator<Item = PathBuf>) {
+        // Many agents share a folder, and each look at the disk counts in a 5 ms command.
+        let mut seen = HashSet::new();
+        for folder in folders {
+            if !seen.insert(folder.as_os_str().to_owned()) || !folder.is_dir() {
+                continue;
+            }
+            if self.roots.iter().any(|(_, root)| folder.starts_with(root)) {
+                continue;
+            }
+            // A folder takes in the earlier ones below it, or their skills would be found twice.
+            self.roots
+                .retain(|(earlier, root)| *earlier != scope || !root.starts_with(&folder));
+            self.roots.push((scope, folder));
+        }
+    }
+}
+
+/// The folders of a project into which skills are installed for agents.
+pub fn agent_folders() -> impl Iterator<Item = &'static Path> {
+    let own = AGENTS.iter().filter(|agent| agent.has_own_folder());
+    std::iter::once(CANONICAL_FOLDER)
+        .chain(own.map(|agent| agent.project_folder))
+        .map(Path::new)
+}
+
+/// Whether a path is in one of the [`agent_folders`], and so is somebody else's work.
+pub fn is_installed(path: &Path) -> bool {
+    path.ancestors()
+        .any(|above| agent_folders().any(|folder| above.ends_with(folder)))
+}
+
+/// Whether the user asked for a skill to take the place of built-in rules and problems: by naming
+/// its folder, by keeping it in the project's own `paths`, or in `replace`. Installing is not asking.
+pub fn may_replace_builtin(project: &Project, scope: Scope, name: &str, folder: &Path) -> bool {
+    if scope == Scope::Folder || project.config.replace.iter().any(|known| known == name) {
+        return true;
+    }
+    // Some agents keep links to installed skills in a plain `skills` folder.
+    let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    scope == Scope::Project && !is_installed(folder) && !is_installed(&real)
 }
 
 #[derive(Debug, Default)]
 pub struct Located {
     pub skills: Vec<(Scope, Location)>,
+    /// Every folder that was looked in.
     pub folders: Vec<PathBuf>,
     pub problems: Vec<Diagnostic>,
 }
@@ -134,6 +208,15 @@ pub struct Located {
 pub struct Entry {
     pub scope: Scope,
     pub skill: Skill,
+}
+
+impl Entry {
+    fn is_copy_of(&self, other: &Self) -> bool {
+        // Each agent's folder holds a link to, or a copy of, the same installed skill.
+        self.scope == other.scope
+            && self.scope != Scope::Folder
+            && self.skill.text == other.skill.text
+    }
 }
 
 #[derive(Debug)]
@@ -147,19 +230,19 @@ pub struct Loaded {
 impl Loaded {
     /// The skill that a user means by `name` or `name@version`.
     pub fn find(&self, wanted: &str) -> Result<&Skill> {
-        let skills = || self.entries.iter().map(|entry| &entry.skill);
-        let found = skills().find(|skill| skill.name == wanted);
-        let found = found.or_else(|| {
-            skills().find(|skill| is_called(wanted, &skill.name, skill.version.as_deref()))
-        });
-        found.ok_or_else(|| {
-            missing(
-                wanted,
-                skills().map(|skill| skill.name.as_str()),
-                &self.problems,
-                SEARCH_HINT,
-            )
-        })
+        let skills = self.entries.iter().map(|entry| &entry.skill);
+        // The exact name goes first, since `Sum` and `sum` can both be installed.
+        if let Some(exact) = skills.clone().find(|skill| skill.name == wanted) {
+            return Ok(exact);
+        }
+        let mut candidates = skills.clone();
+        match candidates.find(|skill| is_called(wanted, &skill.name, skill.version.as_deref())) {
+            Some(skill) => Ok(skill),
+            None => {
+                let names = skills.map(|skill| skill.name.as_str());
+                Err(missing(wanted, names, &self.problems, SEARCH_HINT))
+            }
+        }
     }
 
     pub fn meets(&self, requirement: &Requirement) -> bool {
@@ -174,18 +257,20 @@ impl Loaded {
         let first = self
             .entries
             .partition_point(|entry| entry.skill.name < *name);
-        (first != index).then(|| &self.entries[first])
+        if first == index {
+            return None;
+        }
+        Some(&self.entries[first])
     }
 }
 
 /// Whether `name`, in any letter case, or `name@version` refers to a skill.
 pub fn is_called(wanted: &str, name: &str, version: Option<&str>) -> bool {
-    let at_version = wanted
-        .rsplit_once('@')
-        .filter(|(_, wanted)| Some(*wanted) == version);
-    at_version
-        .map_or(wanted, |(wanted, _)| wanted)
-        .eq_ignore_ascii_case(name)
+    match wanted.rsplit_once('@') {
+        Some((wanted, at)) if Some(at) == version => wanted.eq_ignore_ascii_case(name),
+        // An `@` can also be part of a name.
+        _ => wanted.eq_ignore_ascii_case(name),
+    }
 }
 
 /// Explains why there is no skill of a name: it is broken, or misspelt.
@@ -195,81 +280,14 @@ pub fn missing<'a>(
     problems: &[Diagnostic],
     otherwise: &str,
 ) -> Error {
-    match problems.iter().find(|problem| {
-        problem
-            .path
-            .parent()
-            .is_some_and(|folder| folder.ends_with(wanted))
-    }) {
+    // A skill that does not load has no name, but its folder is usually called the same.
+    let broken = problems
+        .iter()
+        .find(|problem| fs::folder_of(&problem.path).ends_with(wanted));
+    match broken {
         Some(problem) => {
             Error::from(problem.clone()).about(format!("the skill `{wanted}` does not load"))
         }
         None => Error::unknown("skill", wanted, names, otherwise),
-    }
-}
-
-fn named_roots(from: &[PathBuf]) -> Result<Vec<(Scope, PathBuf)>> {
-    if let Some(missing) = from.iter().find(|folder| !folder.is_dir()) {
-        let problem = Error::new(format!("`{}` is not a folder", missing.display()));
-        return Err(problem.hint("`--from` takes a folder that holds skills, at any depth"));
-    }
-    let mut roots = Vec::new();
-    extend(
-        &mut roots,
-        Scope::Folder,
-        from.iter()
-            .map(fs_err::canonicalize)
-            .collect::<Result<Vec<_>, _>>()?,
-    );
-    Ok(roots)
-}
-
-fn project_roots(project: &Project) -> Vec<(Scope, PathBuf)> {
-    let mut roots = Vec::new();
-    extend(
-        &mut roots,
-        Scope::Project,
-        project
-            .config
-            .paths
-            .iter()
-            .map(|path| project.root.join(path)),
-    );
-    let home = fs::home().ok();
-    let bases = project
-        .current
-        .ancestors()
-        .take_while(|base| base.starts_with(&project.root));
-    for base in bases.filter(|base| Some(*base) != home.as_deref()) {
-        let folders = AGENTS
-            .iter()
-            .filter(|agent| agent.has_own_folder())
-            .map(|agent| agent.project_folder);
-        extend(
-            &mut roots,
-            Scope::Project,
-            std::iter::once(CANONICAL_FOLDER)
-                .chain(folders)
-                .map(|f| base.join(f)),
-        );
-    }
-    roots
-}
-
-/// Adds the folders that exist and are not yet covered.
-fn extend(
-    roots: &mut Vec<(Scope, PathBuf)>,
-    scope: Scope,
-    folders: impl IntoIterator<Item = PathBuf>,
-) {
-    let mut seen = HashSet::new();
-    for folder in folders {
-        if seen.insert(folder.as_os_str().to_owned())
-            && folder.is_dir()
-            && !roots.iter().any(|(_, root)| folder.starts_with(root))
-        {
-            roots.retain(|(earlier, root)| *earlier != scope || !root.starts_with(&folder));
-            roots.push((scope, folder));
-        }
     }
 }

@@ -3,95 +3,161 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde::Serialize;
 use sha2::{Digest, Sha256};
+
+/// A misspelling gets about one letter in four wrong; more than that is another word.
+const LETTERS_FOR_EACH_TYPO: usize = 4;
+
+/// The most bytes that a Chinese character takes, and so that one typo can add or drop.
+const BYTES_FOR_EACH_TYPO: usize = 3;
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let allowed = (word.chars().count() / 4).max(1);
+    let typos = (word.chars().count() / LETTERS_FOR_EACH_TYPO).max(1);
     candidates
         .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 3 * allowed)
+        // The distance is costly, and the lengths alone rule most candidates out.
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= BYTES_FOR_EACH_TYPO * typos)
         .map(|candidate| {
-            (
-                strsim::osa_distance(&word, &candidate.to_lowercase()),
-                candidate,
-            )
+            let distance = strsim::osa_distance(&word, &candidate.to_lowercase());
+            (distance, candidate)
         })
-        .filter(|(distance, _)| *distance <= allowed)
+        .filter(|(distance, _)| *distance <= typos)
         .min()
         .map(|(_, candidate)| candidate)
 }
 
 /// Whether a character can hide or reorder text, so that a reader and a model see different things.
 pub fn is_hidden(character: char) -> bool {
-    matches!(character,
-        '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{061C}' | '\u{180E}' | '\u{202A}'..='\u{202E}'
-        | '\u{2060}'..='\u{2064}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}'
-        | '\u{E0000}'..='\u{E007F}' | '\u{E0100}'..='\u{E01EF}')
+    matches!(
+        character,
+        // Spaces and joiners of no width.
+        '\u{200B}' | '\u{180E}' | '\u{2060}'..='\u{2064}' | '\u{FEFF}'
+        // Marks that change the direction of the text.
+        | '\u{200E}' | '\u{200F}' | '\u{061C}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}'
+        // Tags and selectors, which can spell a whole message that nobody sees.
+        | '\u{E0000}'..='\u{E007F}' | '\u{E0100}'..='\u{E01EF}'
+    )
+}
+
+/// Whether a terminal would obey a character, or leave it out, rather than show it.
+pub fn is_unprintable(character: char) -> bool {
+    let is_layout = character == '\n' || character == '\t';
+    (character.is_control() && !is_layout) || is_hidden(character)
 }
 
 /// Replaces whatever a terminal would obey instead of show.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| (c.is_control() && c != '\n' && c != '\t') || is_hidden(c);
-    if text.contains(is_unsafe) {
-        text.replace("\r\n", "\n")
-            .replace(is_unsafe, "\u{FFFD}")
-            .into()
-    } else {
-        text.into()
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
     }
+    // The return in a Windows line end is harmless, and a mark on every line would be noise.
+    let text = text.replace("\r\n", "\n");
+    Cow::Owned(text.replace(is_unprintable, "\u{FFFD}"))
+}
+
+/// Compact JSON that is safe to show on a terminal.
+pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string(value).map(escape_json)
+}
+
+/// Writes as escapes the unprintable characters that JSON allows as they are: 8-bit controls and
+/// hidden ones. They can stand only inside strings, so the value stays the same.
+pub fn escape_json(json: String) -> String {
+    if !json.contains(is_unprintable) {
+        return json;
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        if !is_unprintable(character) {
+            escaped.push(character);
+            continue;
+        }
+        for unit in character.encode_utf16(&mut [0; 2]) {
+            _ = write!(escaped, "\\u{unit:04x}");
+        }
+    }
+    escaped
 }
 
 /// Joins the words of `text` with single spaces, and cuts it to `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let mut line = String::new();
     let words = text
-        .split(|c: char| c.is_whitespace() || c.is_control())
+        .split(|character: char| character.is_whitespace() || character.is_control())
         .filter(|word| !word.is_empty());
-    for (count, character) in words
+    // Lazy, so that a short line from a long text costs only what it shows.
+    let mut characters = words
         .flat_map(|word| " ".chars().chain(word.chars()))
-        .skip(1)
-        .enumerate()
-    {
-        if count == limit {
-            line.push('…');
-            break;
-        }
-        line.push(character);
+        .skip(1);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        line.push('…');
     }
     line
 }
 
 /// `1 rule`, `2 rules`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
 /// Joins items with commas.
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
 }
 
 /// The SHA-256 of the parts, one after another, in hexadecimal.
 pub fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
-    let digest = parts
-        .into_iter()
-        .fold(Sha256::new(), Sha256::chain_update)
-        .finalize();
-    digest.iter().fold(String::new(), |mut hex, byte| {
-        _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let mut digest = Sha256::new();
+    for part in parts {
+        digest.update(part);
+    }
+    let mut hexadecimal = String::new();
+    for byte in digest.finalize() {
+        _ = write!(hexadecimal, "{byte:02x}");
+    }
+    hexadecimal
 }
 
 /// A Markdown code block that `code` cannot close.
 pub fn fenced(language: &str, code: &str) -> String {
-    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    const SHORTEST_FENCE: usize = 3;
+    let backticks = code.split(|character| character != '`');
+    let longest = backticks.map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(SHORTEST_FENCE.max(longest + 1));
     format!("{fence}{language}\n{}\n{fence}", code.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_close_name_is_suggested() {
+        assert_eq!(nearest("Tritno", ["triton", "cuda"]), Some("triton"));
+        assert_eq!(nearest("metal", ["triton", "cuda"]), None);
+    }
+
+    #[test]
+    fn json_keeps_its_value_and_loses_its_controls() {
+        let text = "a\u{9B}2J\u{7F}\u{202E}\u{E0041}矩\n";
+        let written = json(&text).unwrap();
+        assert!(!written.contains(is_unprintable));
+        assert_eq!(serde_json::from_str::<String>(&written).unwrap(), text);
+    }
+
+    #[test]
+    fn a_line_is_marked_only_when_it_was_cut() {
+        assert_eq!(one_line(" a\n\tb ", 3), "a b");
+        assert_eq!(one_line("a b c", 3), "a b…");
+    }
+
+    #[test]
+    fn code_cannot_close_its_fence() {
+        assert_eq!(fenced("md", "```\n"), "````md\n```\n````");
+    }
 }

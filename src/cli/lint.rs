@@ -60,7 +60,7 @@ impl RuleChoice {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let mut project = Project::find()?;
+    let mut project = super::workspace()?.project().clone();
     let rules = arguments.rules.load(&project)?;
     let config = &mut project.config.lint;
     if !arguments.select.is_empty() {

@@ -142,6 +142,11 @@ fn run(command: Command) -> Result<Status> {
     }
 }
 
+/// The project around the current folder.
+fn workspace() -> Result<crate::workspace::Workspace> {
+    crate::workspace::Workspace::open(".")
+}
+
 /// Reads a text file, or standard input for `-`. Logs hold all sorts of bytes, so none is refused.
 fn read_input(path: &std::path::Path) -> Result<String> {
     let path = if path == "-" {

@@ -1,7 +1,10 @@
 //! Writing to the terminal. Data goes to stdout and all else to stderr; a closed pipe is no error.
+//!
+//! Whatever may come from a skill, a kernel or a server is made printable here, so that it cannot
+//! command the terminal.
 
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::fmt::{Display, Write as _};
+use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
@@ -9,37 +12,51 @@ use serde::Serialize;
 use super::Status;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::text::printable;
+use crate::text::{escape_json, printable};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub(super) const RED: Style = AnsiColor::Red.on_default().bold();
 
+/// More warnings than this would push the command's own output off the screen.
+const PROBLEMS_SHOWN: usize = 10;
+
+/// One long name must not push every other row's last column off the screen.
+const WIDEST_COLUMN: usize = 48;
+
 /// Writes bytes as they are.
 pub(super) fn raw(bytes: &[u8]) -> Result<()> {
-    quiet_on_closed_pipe(io::stdout().write_all(bytes))
+    match io::stdout().write_all(bytes) {
+        // `skills rules | head` has got all that it wanted.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result?),
+    }
 }
 
-/// Writes text that may come from a skill or a kernel, so that it cannot command the terminal.
+/// Writes a whole file: exactly when it is being saved or piped, and printable on a terminal.
+pub(super) fn file(bytes: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() {
+        return text(crate::fs::Text::decode(bytes).content);
+    }
+    raw(bytes)
+}
+
+/// Writes text, and ends its last line.
 pub(super) fn text(text: impl Display) -> Result<()> {
-    let text = text.to_string();
-    raw((printable(&text).into_owned()
-        + if text.ends_with('\n') || text.is_empty() {
-            ""
-        } else {
-            "\n"
-        })
-    .as_bytes())
+    let mut text = printable(&text.to_string()).into_owned();
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    raw(text.as_bytes())
 }
 
 /// Writes text with styles of our own, which are dropped unless stdout is a terminal.
 pub(super) fn styled(text: &str) -> Result<()> {
     if has_color() {
-        raw(text.as_bytes())
-    } else {
-        raw(anstream::adapter::strip_str(text).to_string().as_bytes())
+        return raw(text.as_bytes());
     }
+    raw(anstream::adapter::strip_str(text).to_string().as_bytes())
 }
 
 pub(super) fn has_color() -> bool {
@@ -47,73 +64,63 @@ pub(super) fn has_color() -> bool {
 }
 
 pub(super) fn json(value: &impl Serialize) -> Result<()> {
-    raw((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    let json = escape_json(serde_json::to_string_pretty(value)?);
+    raw((json + "\n").as_bytes())
 }
 
 pub(super) fn note(message: impl Display) {
-    _ = writeln!(anstream::stderr(), "{}", printable(&message.to_string()));
+    to_stderr("", message);
 }
 
 pub(super) fn warning(message: impl Display) {
-    _ = writeln!(
-        anstream::stderr(),
-        "{YELLOW}warning{YELLOW:#}: {}",
-        printable(&message.to_string())
-    );
+    to_stderr(&format!("{YELLOW}warning{YELLOW:#}: "), message);
 }
 
 pub(super) fn error(error: &Error) -> Status {
-    _ = writeln!(
-        anstream::stderr(),
-        "{RED}error{RED:#}: {}",
-        printable(&error.message)
-    );
+    to_stderr(&format!("{RED}error{RED:#}: "), &error.message);
     if let Some(hint) = &error.hint {
-        _ = writeln!(
-            anstream::stderr(),
-            "\n{BOLD}hint{BOLD:#}: {}",
-            printable(hint)
-        );
+        to_stderr(&format!("\n{BOLD}hint{BOLD:#}: "), hint);
     }
     Status::Failed
 }
 
 /// Mentions the skills or rules that a command had to do without.
 pub(super) fn problems(problems: &[Diagnostic]) {
-    const SHOWN: usize = 10;
-    for problem in problems.iter().take(SHOWN) {
+    for problem in problems.iter().take(PROBLEMS_SHOWN) {
         warning(format!("skipped {}", Error::from(problem.clone())));
     }
-    if problems.len() > SHOWN {
+    if problems.len() > PROBLEMS_SHOWN {
+        let more = problems.len() - PROBLEMS_SHOWN;
         warning(format!(
-            "{} more were skipped; `skills validate` lists them",
-            problems.len() - SHOWN
+            "{more} more were skipped; `skills validate` lists them"
         ));
     }
 }
 
-/// Lines up all columns but the last.
-pub(super) fn table<const N: usize>(rows: &[[String; N]]) -> Result<()> {
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count().min(48))
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        let cells: Vec<_> = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .collect();
-        cells.join("  ").trim_end().to_owned() + "\n"
-    };
-    text(rows.iter().map(line).collect::<String>())
+/// Writes rows with their columns lined up.
+pub(super) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Result<()> {
+    let mut widths = [0; COLUMNS];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().clamp(*width, WIDEST_COLUMN);
+        }
+    }
+    let mut table = String::new();
+    for row in rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            _ = write!(line, "{cell:width$}  ");
+        }
+        _ = writeln!(table, "{}", line.trim_end());
+    }
+    text(table)
 }
 
-fn quiet_on_closed_pipe(result: io::Result<()>) -> Result<()> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => Ok(result?),
-    }
+fn to_stderr(label: &str, message: impl Display) {
+    // If stderr is closed too, there is nowhere left to say so.
+    _ = writeln!(
+        anstream::stderr(),
+        "{label}{}",
+        printable(&message.to_string())
+    );
 }

@@ -33,7 +33,7 @@ impl Context {
         let limits = defaults
             .chain(stated)
             .flat_map(Hardware::limits)
-            .map(|(name, bytes)| (name, bytes.into()));
+            .map(|limit| (limit.name, limit.bytes.into()));
         let settings = settings
             .iter()
             .map(|(name, value)| (name.replace('-', "_"), Serde(value).into()));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Linter;
-use crate::diagnostic::{Diagnostic, Edit};
+use crate::diagnostic::{Diagnostic, Fix, SourceFile};
 
 /// One fix can uncover another; a rule whose fix triggers itself must not run for ever.
 const ROUNDS: usize = 10;
@@ -26,7 +26,7 @@ impl Linter<'_> {
 
 /// Applies the edits that do not touch an earlier one.
 fn apply(text: &str, findings: &[Diagnostic]) -> String {
-    let mut edits: Vec<&Edit> = findings
+    let mut edits: Vec<&Fix> = findings
         .iter()
         .filter_map(|finding| finding.fix.as_ref())
         .collect();
@@ -43,10 +43,11 @@ fn apply(text: &str, findings: &[Diagnostic]) -> String {
 }
 
 /// An edit that includes a header at the line that starts at `offset`, with the file's own line ends.
-pub(super) fn include(text: &str, offset: usize, header: &str) -> Edit {
-    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Edit {
-        span: offset..offset,
-        text: format!("#include <{header}>{line_end}"),
-    }
+pub(super) fn include(file: &SourceFile, offset: usize, header: &str) -> Fix {
+    let line_end = if file.text.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
+    file.fix(offset..offset, format!("#include <{header}>{line_end}"))
 }

@@ -13,11 +13,13 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use self::context::Context;
 pub use self::files::{Fixing, Report};
-use self::rules::Slot;
-pub use self::rules::{RuleSet, is_lint_rule};
+use self::rules::LazyRule;
+pub use self::rules::RuleSet;
+pub use crate::rule::is_lint_rule;
+pub type Unsaved = std::collections::HashMap<std::path::PathBuf, std::sync::Arc<str>>;
 use crate::analysis::{self, Language, Site, Wanted};
 use crate::config::{self, LintConfig};
-use crate::diagnostic::{Diagnostic, Edit, Severity, SourceFile};
+use crate::diagnostic::{Diagnostic, Severity, SourceFile};
 use crate::error::{Error, Result};
 use crate::rule::{FixSpec, Level, Rule, Verdict};
 use crate::target::{Hardware, Platforms, StatedTarget, Target};
@@ -35,7 +37,7 @@ pub struct Linter<'a> {
     root: &'a Path,
     options: Options,
     /// The rules that are switched on, by the kind of site that they look at.
-    active: BTreeMap<analysis::Kind, Vec<&'a Slot>>,
+    active: BTreeMap<analysis::Kind, Vec<&'a LazyRule>>,
     wanted: Wanted,
     hardware: Option<Hardware>,
     excluded: Gitignore,
@@ -50,24 +52,13 @@ impl<'a> Linter<'a> {
         root: &'a Path,
         options: Options,
     ) -> Result<Self> {
-        let names = || {
-            rules
-                .slots
-                .iter()
-                .flat_map(|slot| [slot.id.as_str(), slot.skill.as_str()])
-        };
-        let mut mentioned = config
+        for name in config
             .select
             .iter()
             .chain(&config.ignore)
-            .chain(config.severity.keys());
-        if let Some(unknown) = mentioned.find(|name| !names().any(|known| known == *name)) {
-            return Err(Error::unknown(
-                "rule or skill",
-                unknown,
-                names(),
-                "`skills rules` lists them",
-            ));
+            .chain(config.severity.keys())
+        {
+            rules.check_name(name)?;
         }
         config
             .settings
@@ -104,11 +95,20 @@ impl<'a> Linter<'a> {
         .with(options))
     }
 
+    pub fn in_project(
+        rules: &'a RuleSet,
+        project: &'a config::Project,
+        _unsaved: &'a Unsaved,
+        options: Options,
+    ) -> Result<Self> {
+        Self::new(rules, &project.config.lint, &project.root, options)
+    }
+
     /// The same linter with other options.
     pub fn with(&self, options: Options) -> Self {
         let mut active = BTreeMap::<_, Vec<_>>::new();
         let mut wanted = Wanted::default();
-        for slot in &self.rules.slots {
+        for slot in self.rules.rules.iter().map(|rule| &**rule) {
             let is_in = |names: &[String]| names.contains(&slot.id) || names.contains(&slot.skill);
             let is_shown = match level(self.config, slot) {
                 Some(level) => level != Level::Off && (level != Level::Advice || options.advice),
@@ -235,8 +235,8 @@ impl<'a> Linter<'a> {
                 ..problem.help("mend the rule, or add it to `ignore`")
             }
         };
-        let mut verdicts: Vec<(&Slot, &Rule, Verdict)> = Vec::new();
-        for (slot, rule) in slots.filter_map(|slot| Some((*slot, slot.rule()?))) {
+        let mut verdicts: Vec<(&LazyRule, &Rule, Verdict)> = Vec::new();
+        for (slot, rule) in slots.filter_map(|slot| Some((*slot, slot.get()))) {
             match rule.judge(&variables, platforms) {
                 Ok(verdict) if verdict.iter().all(|(_, on)| on.is_empty()) => {}
                 Ok(verdict) => verdicts.push((slot, rule, verdict)),
@@ -293,13 +293,10 @@ impl<'a> Linter<'a> {
                 .as_ref()
                 .filter(|_| is_everywhere)
                 .and_then(|fix| match fix {
-                    FixSpec::Replace(source) => Some(Edit {
-                        span: span.clone(),
-                        text: optional(source)?,
-                    })
-                    .filter(|_| context::is_verbatim(&variables, &file.text[span.clone()])),
+                    FixSpec::Replace(source) => Some(file.fix(span.clone(), optional(source)?))
+                        .filter(|_| context::is_verbatim(&variables, &file.text[span.clone()])),
                     FixSpec::Include { include } => {
-                        Some(fix::include(file.text, includes_at?, &optional(include)?))
+                        Some(fix::include(file, includes_at?, &optional(include)?))
                     }
                 });
             let (skill, help) = (
@@ -335,7 +332,7 @@ impl<'a> Linter<'a> {
             .flatten()
             .filter(|slot| slot.platforms.meets(platforms));
         let rules = slots
-            .filter_map(|slot| slot.rule())
+            .map(|slot| slot.get())
             .filter_map(|rule| Some((rule, rule.severity(platforms)?)));
         let mut rules: Vec<_> = rules
             .filter(|(_, severity)| *severity > Severity::Advice)
@@ -345,7 +342,7 @@ impl<'a> Linter<'a> {
     }
 }
 
-fn level(config: &LintConfig, slot: &Slot) -> Option<Level> {
+fn level(config: &LintConfig, slot: &LazyRule) -> Option<Level> {
     config
         .severity
         .get(&slot.id)

@@ -1,193 +1,276 @@
-//! The set of rules that a run can use. Ids are global, and the first skill to use one keeps it.
+//! The set of rules that a run can use.
+//!
+//! Ids are global. A built-in rule keeps its id unless the user asked otherwise, and among other
+//! skills the first to use an id keeps it.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::analysis::Kind;
-use crate::diagnostic::Diagnostic;
+use crate::config::{self, Project};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
-use crate::registry::Registry;
-use crate::rule::Rule;
-use crate::skill::{Location, Skill};
+use crate::registry::{self, Registry, Scope};
+use crate::rule::{self, Rule};
+use crate::skill::{BuiltinRule, BuiltinSkill, Location, Skill};
 use crate::target::{Platforms, Target};
+
+/// Made once, so that a server compiles each built-in rule once however often its project changes.
+static BUILTIN: LazyLock<Vec<Arc<LazyRule>>> = LazyLock::new(|| {
+    let mut rules = Vec::new();
+    for skill in BuiltinSkill::all() {
+        for row in skill.rules {
+            rules.push(Arc::new(LazyRule::builtin(skill, row)));
+        }
+    }
+    rules
+});
 
 #[derive(Debug, Default)]
 pub struct RuleSet {
-    pub(super) slots: Vec<Slot>,
-    /// The rules, and the skills with rules, that could not be loaded.
+    pub(super) rules: Vec<Arc<LazyRule>>,
+    /// The rules, and the folders of skills, that could not be loaded.
     pub problems: Vec<Diagnostic>,
+    /// Says which rules lost their id to another, and so do not run.
+    pub notes: Vec<String>,
 }
 
-/// A rule that may not have been compiled yet. Compiling every built-in rule takes longer than linting a file, so
-/// each waits until a site of its kind turns up.
+/// A rule that may not have been compiled yet. Compiling every built-in rule takes longer than
+/// linting a file, so each waits until a site of its kind turns up.
 #[derive(Debug)]
-pub(super) struct Slot {
+pub(super) struct LazyRule {
     pub id: String,
     pub skill: String,
     pub kind: Kind,
     pub platforms: Platforms,
     pub is_advice: bool,
-    source: Option<(Location, PathBuf)>,
-    rule: OnceLock<Option<Rule>>,
+    /// Where to compile it from, if that is still to do.
+    builtin: Option<&'static BuiltinSkill>,
+    compiled: OnceLock<Rule>,
 }
 
 impl RuleSet {
+    /// The rules of a registry whose skills the user named, and which may replace built-in ones.
     pub fn load(registry: &Registry) -> Self {
-        let mut set = Self::default();
-        let mut ids = HashSet::new();
-        for (_, location) in registry.locate().skills {
-            let mut files = Rule::files(&location);
-            files.retain(|(id, _)| ids.insert(id.clone()));
-            if !files.is_empty() {
-                set.add(&location, files);
-            }
-        }
-        set
+        Self::collect(registry, |_, _, _| true)
+    }
+
+    pub fn for_project(registry: &Registry, project: &Project) -> Self {
+        Self::collect(registry, |scope, name, folder| {
+            registry::may_replace_builtin(project, scope, name, folder)
+        })
     }
 
     pub fn single(rule: Rule) -> Self {
         Self {
-            slots: vec![rule.into()],
-            problems: Vec::new(),
+            rules: vec![Arc::new(rule.into())],
+            ..Self::default()
         }
     }
 
     /// Every rule, by skill and then by id.
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
-        self.slots.iter().filter_map(Slot::rule)
+        self.rules.iter().map(|rule| rule.get())
     }
 
     pub fn find(&self, id: &str) -> Result<&Rule> {
-        let ids = self.slots.iter().map(|slot| slot.id.as_str());
-        let found = self
-            .slots
+        if let Some(rule) = self.rules.iter().find(|rule| rule.id == id) {
+            return Ok(rule.get());
+        }
+        let ids = self.rules.iter().map(|rule| rule.id.as_str());
+        Err(Error::unknown("rule", id, ids, "`skills rules` lists them"))
+    }
+
+    /// Checks a word from `select`, `ignore` or `severity`.
+    pub(super) fn check_name(&self, name: &str) -> Result<()> {
+        let names = self
+            .rules
             .iter()
-            .find(|slot| slot.id == id)
-            .and_then(Slot::rule);
-        found.ok_or_else(|| Error::unknown("rule", id, ids, "`skills rules` lists them"))
+            .flat_map(|rule| [rule.id.as_str(), rule.skill.as_str()]);
+        // A rule that does not load can be named too: that is how a project goes on without it.
+        if names.clone().any(|known| known == name)
+            || self.problems.iter().any(|problem| is_about(problem, name))
+        {
+            return Ok(());
+        }
+        let hint = "`skills rules` lists them";
+        Err(Error::unknown("rule or skill", name, names, hint))
     }
 
     /// A setting that no rule can use would switch a rule off without a word.
     pub(super) fn check_setting(&self, name: &str, value: &serde_json::Value) -> Result<()> {
-        if value
-            .as_str()
-            .is_some_and(|text| text.starts_with(|c: char| c.is_ascii_digit()))
+        // Rules compare such settings with numbers, and `"16K"` is never greater than one.
+        if let Some(text) = value.as_str()
+            && text.starts_with(|first: char| first.is_ascii_digit())
         {
-            return Err(Error::new(format!("the setting `{name}` is text"))
-                .hint("write a plain number, with no quotes or unit"));
+            let error = Error::invalid(format!("the setting `{name}` is text"));
+            return Err(error.hint("write a plain number, with no quotes or unit"));
         }
         let name = name.replace('-', "_");
         if self.iter().any(|rule| rule.settings.contains(&name)) {
             return Ok(());
         }
-        let known = self
-            .iter()
-            .flat_map(|rule| &rule.settings)
-            .map(String::as_str);
+        let known = self.iter().flat_map(|rule| &rule.settings);
+        let hint = "no rule reads it; remove it from `[lint.settings]`";
         Err(Error::unknown(
             "lint setting",
             &name,
-            known,
-            "no rule reads it; remove it from `[lint.settings]`",
+            known.map(String::as_str),
+            hint,
         ))
     }
 
-    fn add(&mut self, location: &Location, files: Vec<(String, PathBuf)>) {
-        let folder = location
-            .folder()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let name = if location.is_builtin() {
-            None
-        } else {
-            Skill::load(location.clone()).ok()
+    fn collect(registry: &Registry, may_replace: impl Fn(Scope, &str, &Path) -> bool) -> Self {
+        let located = registry.locate();
+        let mut set = Self {
+            problems: located.problems,
+            ..Self::default()
         };
-        let skill = name.map_or(folder, |skill| skill.name);
-        for (id, file) in files {
-            if let Some((kind, platforms, is_advice)) = location.embedded(&file).and_then(peek) {
-                let (skill, source) = (skill.clone(), Some((location.clone(), file)));
-                self.slots.push(Slot {
-                    id,
-                    skill,
-                    kind,
-                    platforms,
-                    is_advice,
-                    source,
-                    rule: OnceLock::new(),
-                });
+        // For each id, the skill whose rule has it.
+        let mut owners: HashMap<String, String> = HashMap::new();
+        for (scope, location) in located.skills {
+            if location.is_builtin() {
                 continue;
             }
-            match Rule::load(&skill, location, &id, &file) {
-                Ok(rule) => self.slots.push(rule.into()),
-                // Other tools keep YAML of their own in a `rules` folder.
-                Err(_)
-                    if location
-                        .read_text(&file)
-                        .is_ok_and(|text| !is_lint_rule(&text)) => {}
-                Err(problem) => self.problems.push(*problem),
+            let files = Rule::files(&location);
+            // Most installed skills have no rules, and then even their name is not worth reading.
+            if files.is_empty() {
+                continue;
+            }
+            let skill = name_of(&location);
+            for (id, file) in files {
+                if let Some(owner) = owners.get(&id) {
+                    // The same name is the same skill, seen again through another agent's folder.
+                    if *owner != skill {
+                        set.notes.push(format!(
+                            "the rule `{id}` of `{skill}` does not run, because `{owner}` has one \
+                             of that name; rename one of them"
+                        ));
+                    }
+                    continue;
+                }
+                let is_taken = registry.has_builtin && BUILTIN.iter().any(|rule| rule.id == id);
+                if is_taken && !may_replace(scope, &skill, &location.folder()) {
+                    set.keep_builtin(&skill, &id);
+                } else if set.add(&skill, &location, &id, &file) {
+                    owners.insert(id, skill.clone());
+                }
             }
         }
+        if registry.has_builtin {
+            let kept = BUILTIN.iter().filter(|rule| !owners.contains_key(&rule.id));
+            set.rules.extend(kept.cloned());
+        }
+        set
     }
-}
 
-impl Slot {
-    pub(super) fn rule(&self) -> Option<&Rule> {
-        let load = || {
-            let (location, file) = self.source.as_ref()?;
-            Rule::load(&self.skill, location, &self.id, file).ok()
-        };
-        self.rule.get_or_init(load).as_ref()
-    }
-}
-
-impl From<Rule> for Slot {
-    fn from(rule: Rule) -> Self {
-        let is_advice = rule.severity(Platforms::ALL) == Some(crate::diagnostic::Severity::Advice);
-        let (id, skill, kind, platforms) = (
-            rule.id.clone(),
-            rule.skill.clone(),
-            rule.kind,
-            rule.platforms,
+    fn keep_builtin(&mut self, skill: &str, id: &str) {
+        let note = format!(
+            "the rule `{id}` of `{skill}` does not run, because a built-in rule has that name; to \
+             use it instead, put `replace = [\"{skill}\"]` in `{}`",
+            config::FILE_NAME
         );
-        Self {
-            id,
-            skill,
-            kind,
-            platforms,
-            is_advice,
-            source: None,
-            rule: OnceLock::from(Some(rule)),
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Compiles a rule, and says whether that worked.
+    fn add(&mut self, skill: &str, location: &Location, id: &str, file: &Path) -> bool {
+        let problem = match Rule::load(skill, location, id, file) {
+            Ok(rule) => {
+                self.rules.push(Arc::new(rule.into()));
+                return true;
+            }
+            Err(problem) => Diagnostic {
+                skill: Some(skill.to_owned()),
+                ..*problem
+            },
+        };
+        // Other tools keep YAML of their own in a `rules` folder.
+        let is_foreign = location
+            .read_text(file)
+            .is_ok_and(|text| !rule::is_lint_rule(&text));
+        let is_known = self.problems.iter().any(|known| {
+            known.skill == problem.skill && known.path.file_name() == problem.path.file_name()
+        });
+        if !is_foreign && !is_known {
+            self.problems.push(problem);
+        }
+        false
+    }
+}
+
+/// Whether a problem is that of the rule, or the skill, that a user calls `name`.
+pub(super) fn is_about(problem: &Diagnostic, name: &str) -> bool {
+    problem.skill.as_deref() == Some(name)
+        || problem.skill.is_some() && problem.path.file_stem().is_some_and(|id| id == name)
+}
+
+fn name_of(location: &Location) -> String {
+    match Skill::load(location.clone()) {
+        Ok(skill) => skill.name,
+        // A slip in the front matter must not switch the skill's rules off.
+        Err(_) => {
+            let folder = location.folder();
+            let name = folder.file_name().unwrap_or_default();
+            name.to_string_lossy().into_owned()
         }
     }
 }
 
-/// Whether a YAML file was meant as one of our rules, however broken.
-pub fn is_lint_rule(text: &str) -> bool {
-    text.lines().any(|line| {
-        ["on:", "targets:", "where:", "message:"]
-            .iter()
-            .any(|key| line.starts_with(key))
-    })
+impl LazyRule {
+    pub(super) fn get(&self) -> &Rule {
+        self.compiled.get_or_init(|| {
+            let skill = self
+                .builtin
+                .expect("other rules are compiled from the start");
+            let file = PathBuf::from(format!("rules/{}.yaml", self.id));
+            Rule::load(skill.name, &Location::Builtin(skill), &self.id, &file)
+                .expect("a test compiles every built-in rule")
+        })
+    }
+
+    fn builtin(skill: &'static BuiltinSkill, row: &BuiltinRule) -> Self {
+        const CHECKED: &str = "a test compiles every built-in rule";
+        let targets = row.targets.iter().map(|name| name.parse().expect(CHECKED));
+        Self {
+            id: row.id.to_owned(),
+            skill: skill.name.to_owned(),
+            kind: Kind::named(row.on).expect(CHECKED),
+            platforms: targets.map(Target::platforms).collect(),
+            is_advice: row.is_advice,
+            builtin: Some(skill),
+            compiled: OnceLock::new(),
+        }
+    }
 }
 
-/// Reads the site kind, the targets and whether the rule is mere advice from the first lines of a built-in rule.
-fn peek(bytes: &[u8]) -> Option<(Kind, Platforms, bool)> {
-    let head = bytes
-        .split(|byte| *byte == b'\n')
-        .take(6)
-        .filter_map(|line| str::from_utf8(line).ok());
-    let value = |key: &str| head.clone().find_map(|line| line.strip_prefix(key));
-    let targets = value("targets: [")?.strip_suffix(']')?.split(", ");
-    let platforms = targets
-        .map(|name| name.parse().map(Target::platforms))
-        .collect::<Result<_>>()
-        .ok()?;
-    Some((
-        Kind::named(value("on: ")?).ok()?,
-        platforms,
-        value("severity: ") == Some("advice"),
-    ))
+impl From<Rule> for LazyRule {
+    fn from(rule: Rule) -> Self {
+        Self {
+            id: rule.id.clone(),
+            skill: rule.skill.clone(),
+            kind: rule.kind,
+            platforms: rule.platforms,
+            is_advice: rule.severity(Platforms::ALL) == Some(Severity::Advice),
+            builtin: None,
+            compiled: OnceLock::from(rule),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manifest_agrees_with_every_builtin_rule() {
+        for lazy in BUILTIN.iter() {
+            let rule = lazy.get();
+            assert_eq!(lazy.kind, rule.kind, "{}", rule.id);
+            assert!(lazy.platforms.covers(rule.platforms), "{}", rule.id);
+        }
+    }
 }

@@ -12,7 +12,8 @@ pub(super) fn apply(file: &SourceFile, findings: &mut Vec<Diagnostic>, linter: &
     let mut suppressed = vec![false; findings.len()];
     let mut complaints = Vec::new();
     for start in memmem::find_iter(file.text.as_bytes(), MARKER) {
-        let (number, line) = file.line(start);
+        let line = file.line(start);
+        let (number, line) = (line.number, line.span);
         let before = file.text[line.start..start].trim_end();
         let Some(code) = ["#", "//", "/*"]
             .iter()

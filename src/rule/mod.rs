@@ -242,8 +242,7 @@ fn narrow(platforms: Platforms, versions: &[String]) -> Result<Platforms> {
         .iter()
         .map(|version| version.parse())
         .collect::<Result<_>>()?;
-    let unmentioned = Target::ALL
-        .into_iter()
+    let unmentioned = Target::all()
         .map(Target::platforms)
         .filter(|all| !all.meets(named))
         .collect();
@@ -284,4 +283,12 @@ fn check_names(kind: Kind, names: impl IntoIterator<Item = String>) -> Result<()
         }
     }
     Ok(())
+}
+
+pub fn is_lint_rule(text: &str) -> bool {
+    text.lines().any(|line| {
+        ["on:", "targets:", "where:"]
+            .iter()
+            .any(|key| line.starts_with(key))
+    })
 }

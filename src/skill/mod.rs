@@ -2,6 +2,7 @@
 //!
 //! Loading is generous, so that any skill in the wild can be used, and never executes anything.
 
+mod builtin;
 mod discover;
 mod front_matter;
 mod location;
@@ -10,6 +11,7 @@ use std::cmp::Ordering;
 
 use serde_json::{Map, Value};
 
+pub use self::builtin::{BuiltinRule, BuiltinSkill};
 pub use self::discover::{Found, Links, discover};
 pub use self::front_matter::schema;
 pub use self::location::Location;

@@ -74,6 +74,7 @@ fn run_example(rules: &RuleSet, default: Target, example: &Example) -> Result<Ve
         _ if is_extension => "example.py",
         Target::Triton | Target::Ascend => "example.py",
         Target::Cuda => "example.cu",
+        Target::Hip => "example.hip",
         Target::Cpu => "example.cpp",
         Target::Glsl => "example.comp",
     });

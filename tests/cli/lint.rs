@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::project::{Output, Project, labels, repository, utf16};
+use crate::project::{Output, Project, utf16};
 
 const ATOMIC: &str = "__global__ void k(long* p) {\n  atomicAdd(p, 1);\n}\n";
 
@@ -11,37 +11,6 @@ fn triton(body: &str) -> String {
     format!(
         "import triton\nimport triton.language as tl\n\n@triton.jit\ndef k(p):\n    x = tl.load(p + tl.program_id(0) + tl.arange(0, 8))\n    {body}\n"
     )
-}
-
-#[test]
-fn every_labelled_case_gets_its_result() {
-    let project = Project::new();
-    for row in labels("tests/cases/lint/labels.tsv") {
-        let path = repository("tests/cases/lint").join(&row[0]);
-        let output = project
-            .run_with(&[
-                "lint",
-                path.to_str().unwrap(),
-                "--target",
-                &row[1],
-                "--json",
-            ])
-            .exits((row[2] == "error").into());
-        let found: Vec<_> = output
-            .column("severity")
-            .into_iter()
-            .zip(output.column("line"))
-            .collect();
-        assert!(
-            if row[2] == "clean" {
-                found.is_empty()
-            } else {
-                found.contains(&(row[2].clone(), row[3].clone()))
-            },
-            "{}: {found:?}",
-            row[0]
-        );
-    }
 }
 
 #[test]

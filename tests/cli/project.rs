@@ -1,8 +1,10 @@
-//! The temporary project that each test works in.
+//! The temporary project that each test works in, and what the program printed there.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use serde_json::Value;
@@ -16,20 +18,24 @@ pub(crate) fn repository(path: &str) -> PathBuf {
 
 /// The folder that `.ci/toolchains` fills. Without it, a test that needs it says that it was skipped.
 pub(crate) fn toolchains() -> Option<PathBuf> {
-    let folder = env::var_os("SKILLS_TOOLCHAINS").map(PathBuf::from);
-    if folder.is_none() {
-        assert!(env::var_os("CI").is_none(), "CI allows no skip");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Unlike `eprintln!`, this is not hidden when the test returns.
-        std::io::stderr()
-            .write_all(
-                format!("SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`\n").as_bytes(),
-            )
-            .unwrap();
+    if let Some(folder) = env::var_os("SKILLS_TOOLCHAINS") {
+        return Some(folder.into());
     }
-    folder
+    assert!(env::var_os("CI").is_none(), "CI allows no skip");
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or_default();
+    let line = format!("SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`\n");
+    // Unlike `eprintln!`, this is not hidden when the test returns.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+    None
 }
 
+/// How many rounds a seeded test runs: `usual`, unless `SKILLS_TEST_ROUNDS` asks for another number.
+pub(crate) fn rounds(usual: u32) -> u32 {
+    env::var("SKILLS_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+}
+
+/// An empty project, with a home folder of its own beside it.
 pub(crate) struct Project {
     folder: TempDir,
 }
@@ -39,12 +45,14 @@ pub(crate) struct Output {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+    /// The temporary folder, which differs from run to run.
+    scratch: Option<PathBuf>,
 }
 
 impl Project {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        for name in &["project", "home"] {
+        for name in ["project", "home"] {
             fs::create_dir(folder.path().join(name)).unwrap();
         }
         Self { folder }
@@ -55,16 +63,15 @@ impl Project {
     }
 
     pub(crate) fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> &Self {
-        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
-        fs::write(self.path(relative), contents).unwrap();
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
         self
     }
 
     pub(crate) fn skill(&self, folder: &str, name: &str, body: &str) -> &Self {
-        self.write(
-            &format!("{folder}/SKILL.md"),
-            format!("---\nname: {name}\ndescription: All about {name}.\n---\n{body}\n"),
-        )
+        let text = format!("---\nname: {name}\ndescription: All about {name}.\n---\n{body}\n");
+        self.write(&format!("{folder}/SKILL.md"), text)
     }
 
     pub(crate) fn read(&self, relative: &str) -> String {
@@ -75,14 +82,17 @@ impl Project {
         self.path(relative).symlink_metadata().is_ok()
     }
 
-    pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    /// A program that starts in the project, and sees nothing of the user who runs the tests.
+    pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let inherited =
+            env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("SKILLS_"));
         let mut command = Command::new(program);
         command
             .current_dir(self.path(""))
             .env_clear()
+            .envs(inherited)
             .env("HOME", self.path("../home"))
             .stdin(Stdio::null());
-        command.envs(env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("SKILLS_")));
         command
     }
 
@@ -98,117 +108,129 @@ impl Project {
     }
 
     pub(crate) fn run_with(&self, arguments: &[&str]) -> Output {
-        Output::of(&mut self.command(arguments))
+        Output {
+            scratch: Some(self.folder.path().to_owned()),
+            ..Output::of(&mut self.command(arguments))
+        }
     }
 
     /// Commits everything in a folder, and gives its URL.
     pub(crate) fn commit(&self, folder: &str) -> String {
-        let script = "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change";
-        Output::of(
-            self.program("sh")
-                .args(["-c", script])
-                .current_dir(self.path(folder)),
-        )
-        .exits(0);
-        format!(
-            "file://{}",
-            self.path(folder).canonicalize().unwrap().display()
-        )
+        let script = "git init -qb main && git add -A && \
+            git -c user.name=test -c user.email=test@example.com commit -qm change";
+        let folder = self.path(folder).canonicalize().unwrap();
+        Output::of(self.program("sh").args(["-c", script]).current_dir(&folder)).exits(0);
+        format!("file://{}", folder.display())
     }
 }
 
 impl Output {
     pub(crate) fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code().unwrap_or(-1),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            scratch: None,
+        }
+    }
+
+    /// The status and both streams, for a snapshot.
+    pub(crate) fn transcript(&self) -> String {
+        let transcript = format!(
+            "exit code: {}\n--- stdout\n{}--- stderr\n{}",
+            self.code, self.stdout, self.stderr
+        );
+        match &self.scratch {
+            Some(folder) => transcript.replace(folder.to_str().unwrap(), "[TMP]"),
+            None => transcript,
         }
     }
 
     #[track_caller]
     pub(crate) fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\n{}\n{}", self.stdout, self.stderr);
+        assert_eq!(self.code, code, "\n{}", self.transcript());
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn stdout_has(self, text: &str) -> Self {
+        let found = self.stdout.contains(text);
+        assert!(found, "no `{text}` on stdout:\n{}", self.transcript());
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn stderr_has(self, text: &str) -> Self {
+        let found = self.stderr.contains(text);
+        assert!(found, "no `{text}` on stderr:\n{}", self.transcript());
         self
     }
 
     #[track_caller]
     pub(crate) fn says(self, text: &str) -> Self {
-        assert!(
-            self.stdout.contains(text) || self.stderr.contains(text),
-            "no `{text}` in:\n{}\n{}",
-            self.stdout,
-            self.stderr
-        );
+        let found = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(found, "no `{text}` in:\n{}", self.transcript());
         self
     }
 
     #[track_caller]
     pub(crate) fn never_says(self, text: &str) -> Self {
-        assert!(
-            !self.stdout.contains(text) && !self.stderr.contains(text),
-            "`{text}` in:\n{}\n{}",
-            self.stdout,
-            self.stderr
-        );
+        let found = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(!found, "`{text}` in:\n{}", self.transcript());
         self
     }
 
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}", self.transcript()))
     }
 
     /// One key of every object in a JSON array.
     #[track_caller]
     pub(crate) fn column(&self, key: &str) -> Vec<String> {
-        let text = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned)
-        };
-        self.json()
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|row| text(&row[key]))
-            .collect()
+        let json = self.json();
+        let rows = json.as_array().unwrap().iter();
+        rows.map(|row| match &row[key] {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        })
+        .collect()
     }
 }
 
 /// The rows of a file of labels, without its header.
 pub(crate) fn labels(path: &str) -> Vec<Vec<String>> {
-    fs::read_to_string(repository(path))
-        .unwrap()
-        .lines()
+    let text = fs::read_to_string(repository(path)).unwrap();
+    text.lines()
         .skip(1)
         .map(|row| row.split('\t').map(str::to_owned).collect())
         .collect()
 }
 
 pub(crate) fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{FEFF}{text}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect()
+    let marked = format!("\u{FEFF}{text}");
+    marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
-/// Waits up to a minute for something that another process is bringing about.
+/// Waits for something that another process is bringing about.
 #[track_caller]
 pub(crate) fn eventually(mut condition: impl FnMut() -> bool) {
-    assert!((0..3000).any(|_| condition() || {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        false
-    }));
+    // Long enough for a busy CI machine; a test that passes never waits for it.
+    const PATIENCE: Duration = Duration::from_mins(1);
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < PATIENCE, "it never came about");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 pub(crate) fn is_alive(pid: &str) -> bool {
-    let state = Command::new("ps")
+    let listing = Command::new("ps")
         .args(["-o", "stat=", "-p", pid.trim()])
-        .output()
-        .unwrap()
-        .stdout;
-    !state.trim_ascii().is_empty() && !state.trim_ascii().starts_with(b"Z")
+        .output();
+    let state = listing.unwrap().stdout;
+    // A zombie has ended, and only waits for its parent to notice.
+    !matches!(state.trim_ascii().first(), None | Some(b'Z'))
 }

@@ -13,10 +13,10 @@ fn cases() -> Vec<(String, String)> {
     let read = |row: Vec<String>| {
         (
             row[0].clone(),
-            fs::read_to_string(repository("tests/cases/lint").join(&row[0])).unwrap(),
+            fs::read_to_string(repository("tests/cases/lint/single-files").join(&row[0])).unwrap(),
         )
     };
-    labels("tests/cases/lint/labels.tsv")
+    labels("tests/cases/lint/single-files/labels.tsv")
         .into_iter()
         .map(read)
         .collect()

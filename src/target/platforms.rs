@@ -1,0 +1,262 @@
+//! Sets of compilers. A file is analysed once, and each fact carries the set on which it holds.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, Not};
+use std::str::FromStr;
+
+use super::Target;
+use crate::error::{Error, Result};
+
+/// Every compiler that rules can tell apart, oldest first within a target.
+const COMPILERS: &[Compiler] = &[
+    Compiler::at(Target::Triton, 3, 2),
+    Compiler::at(Target::Triton, 3, 6),
+    Compiler::at(Target::Triton, 3, 8),
+    Compiler::at(Target::Triton, 3, 9),
+    Compiler::at(Target::Ascend, 3, 2),
+    Compiler::at(Target::Ascend, 3, 6),
+    Compiler::any(Target::Cuda),
+    Compiler::any(Target::Hip),
+    Compiler::any(Target::Cpu),
+    Compiler::any(Target::Glsl),
+];
+
+#[derive(Debug, Clone, Copy)]
+struct Compiler {
+    target: Target,
+    /// Nothing for a target whose versions no rule tells apart.
+    version: Option<Version>,
+}
+
+impl Compiler {
+    const fn at(target: Target, major: u32, minor: u32) -> Self {
+        Self {
+            target,
+            version: Some(Version { major, minor }),
+        }
+    }
+
+    const fn any(target: Target) -> Self {
+        Self {
+            target,
+            version: None,
+        }
+    }
+}
+
+/// A compiler's release. Patch releases do not change the language, so they are not told apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl FromStr for Version {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut numbers = text.split('.').map(str::parse);
+        if let Some(Ok(major)) = numbers.next()
+            && let Some(Ok(minor)) = numbers.next()
+        {
+            return Ok(Self { major, minor });
+        }
+        Err(Error::invalid(format!("`{text}` is not a version")).hint("write it like `3.2`"))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// A set of known compilers: one bit for each row of the table.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Platforms(u32);
+
+impl Platforms {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self((1 << COMPILERS.len()) - 1);
+    /// Upstream and Ascend Triton at version 3.2, whose front ends are the same.
+    pub const TRITON_3_2: Self = Self::at_version(3, 2);
+
+    // These two use `while` because iterators are not available in constants.
+    pub(super) const fn of(target: Target) -> Self {
+        let mut bits = 0;
+        let mut row = 0;
+        while row < COMPILERS.len() {
+            if COMPILERS[row].target as u8 == target as u8 {
+                bits |= 1 << row;
+            }
+            row += 1;
+        }
+        Self(bits)
+    }
+
+    /// The compilers of any target that have this version.
+    pub const fn at_version(major: u32, minor: u32) -> Self {
+        let mut bits = 0;
+        let mut row = 0;
+        while row < COMPILERS.len() {
+            if let Some(version) = COMPILERS[row].version
+                && version.major == major
+                && version.minor == minor
+            {
+                bits |= 1 << row;
+            }
+            row += 1;
+        }
+        Self(bits)
+    }
+
+    /// The compilers that decide for any version from `oldest` to `newest`. A version that we have
+    /// not measured is judged by its known neighbours on both sides.
+    pub fn spanning(target: Target, oldest: Option<Version>, newest: Option<Version>) -> Self {
+        let known = Self::of(target).compilers().filter_map(|row| row.version);
+        let first = oldest.and_then(|oldest| known.clone().filter(|v| *v <= oldest).max());
+        let last = newest.and_then(|newest| known.filter(|v| *v >= newest).min());
+        Self::of(target).with_versions(|version| {
+            first.is_none_or(|first| version >= first) && last.is_none_or(|last| version <= last)
+        })
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    pub fn meets(self, other: Self) -> bool {
+        !(self & other).is_empty()
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self & other == other
+    }
+
+    /// Whether rules can tell versions of these compilers apart.
+    pub fn has_versions(self) -> bool {
+        self.compilers().any(|compiler| compiler.version.is_some())
+    }
+
+    /// Names such as `triton@3.9`.
+    pub fn names(self) -> Vec<String> {
+        self.compilers()
+            .map(|Compiler { target, version }| match version {
+                Some(version) => format!("{}@{version}", target.name()),
+                None => target.name().to_owned(),
+            })
+            .collect()
+    }
+
+    fn compilers(self) -> impl Iterator<Item = Compiler> + Clone {
+        (0..COMPILERS.len())
+            .filter(move |row| self.meets(Self(1 << row)))
+            .map(|row| COMPILERS[row])
+    }
+
+    fn with_versions(self, is_wanted: impl Fn(Version) -> bool) -> Self {
+        let mut chosen = Self::NONE;
+        for (row, compiler) in COMPILERS.iter().enumerate() {
+            if compiler.version.is_some_and(&is_wanted) {
+                chosen.0 |= 1 << row;
+            }
+        }
+        self & chosen
+    }
+}
+
+/// Reads `ascend`, `ascend@3.2`, `triton>=3.6` or `triton<3.8`.
+impl FromStr for Platforms {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let Some(relation_start) = text.find(['@', '<', '>']) else {
+            return Ok(text.trim().parse::<Target>()?.platforms());
+        };
+        let (name, rest) = text.split_at(relation_start);
+        let all = name.trim().parse::<Target>()?.platforms();
+        let number = rest.trim_start_matches(['@', '<', '>', '=', ' ']);
+        let bound: Version = number.parse()?;
+        let chosen = match rest[..rest.len() - number.len()].trim() {
+            "@" => all.with_versions(|version| version == bound),
+            "<" => all.with_versions(|version| version < bound),
+            "<=" => all.with_versions(|version| version <= bound),
+            ">" => all.with_versions(|version| version > bound),
+            ">=" => all.with_versions(|version| version >= bound),
+            _ => Self::NONE,
+        };
+        // A rule for no compiler at all would be switched off without a word.
+        if chosen.is_empty() {
+            let error = Error::invalid(format!("`{text}` matches no known version"));
+            return Err(error.hint(format!("known are {}", all.names().join(", "))));
+        }
+        Ok(chosen)
+    }
+}
+
+impl BitAnd for Platforms {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for Platforms {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Not for Platforms {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(!self.0) & Self::ALL
+    }
+}
+
+impl FromIterator<Self> for Platforms {
+    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
+        sets.into_iter().fold(Self::NONE, Self::bitor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("ascend", "ascend@3.2 ascend@3.6")]
+    #[case("triton@3.6", "triton@3.6")]
+    #[case("triton >= 3.8", "triton@3.8 triton@3.9")]
+    #[case("triton<3.8", "triton@3.2 triton@3.6")]
+    #[case("cuda", "cuda")]
+    fn a_rule_names_its_compilers(#[case] text: &str, #[case] expected: &str) {
+        assert_eq!(
+            text.parse::<Platforms>().unwrap().names().join(" "),
+            expected
+        );
+    }
+
+    #[rstest]
+    fn a_set_with_no_member_is_refused(
+        #[values("triton<3.0", "cuda@12.0", "triton<>3.6")] text: &str,
+    ) {
+        assert!(text.parse::<Platforms>().is_err());
+    }
+
+    #[test]
+    fn a_constant_follows_the_table() {
+        assert_eq!(Platforms::TRITON_3_2.names(), ["triton@3.2", "ascend@3.2"]);
+    }
+
+    #[test]
+    fn every_target_has_a_compiler() {
+        assert!(Target::all().all(|target| !target.platforms().is_empty()));
+    }
+}
