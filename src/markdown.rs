@@ -10,47 +10,52 @@ pub struct Section<'a> {
     pub text: &'a str,
 }
 
-/// Cuts a text at its headings, never inside a code block. The sections add up to the whole text.
+/// Cuts a text at its headings, never inside a code block. Only blank text is in no section.
 pub fn sections(text: &str) -> Vec<Section<'_>> {
-    let mut starts = vec![(0, "")];
+    let mut sections = Vec::new();
+    let mut title = "";
+    let mut start = 0;
     let mut depth = 0;
     for (event, span) in Parser::new(text).into_offset_iter() {
         match event {
-            Event::Start(tag) => {
-                if depth == 0 && matches!(tag, Tag::Heading { .. }) {
-                    let title = text[span.clone()].lines().next().unwrap_or_default();
-                    starts.push((span.start, title.trim_matches(['#', ' '])));
-                }
+            // A cut at a heading inside a list or a quotation would tear that apart.
+            Event::Start(Tag::Heading { .. }) if depth == 0 => {
+                let text_so_far = &text[start..span.start];
+                sections.push(Section {
+                    title,
+                    text: text_so_far,
+                });
+                start = span.start;
+                let first_line = text[span].lines().next().unwrap_or_default();
+                title = first_line.trim_matches(['#', ' ']);
                 depth += 1;
             }
+            Event::Start(_) => depth += 1,
             Event::End(_) => depth -= 1,
             _ => {}
         }
     }
-    let ends = starts
-        .iter()
-        .skip(1)
-        .map(|(start, _)| *start)
-        .chain([text.len()]);
-    let sections = starts
-        .iter()
-        .zip(ends)
-        .map(|(&(start, title), end)| Section {
-            title,
-            text: &text[start..end],
-        });
+    sections.push(Section {
+        title,
+        text: &text[start..],
+    });
+    sections.retain(|section| !section.text.trim().is_empty());
     sections
-        .filter(|section| !section.text.trim().is_empty())
-        .collect()
 }
 
-/// The lines that look like headings and lie outside code. Far quicker than parsing, and good enough for ranking.
-pub fn headings(text: &str) -> impl Iterator<Item = &str> {
-    let mut in_code = false;
-    text.lines().filter(move |line| {
-        in_code ^= line.starts_with("```");
-        !in_code && line.starts_with('#')
-    })
+/// The lines that look like headings and lie outside code. It is far quicker than parsing, and good
+/// enough for ranking.
+pub fn headings(text: &str) -> Vec<&str> {
+    let mut headings = Vec::new();
+    let mut is_in_code = false;
+    for line in text.lines() {
+        if line.starts_with("```") {
+            is_in_code = !is_in_code;
+        } else if !is_in_code && line.starts_with('#') {
+            headings.push(line);
+        }
+    }
+    headings
 }
 
 /// A fenced code block.
@@ -64,11 +69,9 @@ pub struct CodeBlock {
 
 impl CodeBlock {
     pub fn language(&self) -> String {
-        self.info
-            .split([' ', ',', '{'])
-            .next()
-            .unwrap_or_default()
-            .to_lowercase()
+        // Sites have their own ways to add options: `cpp,ignore` and `cpp{1-3}`.
+        let mut words = self.info.split([' ', ',', '{']);
+        words.next().unwrap_or_default().to_lowercase()
     }
 
     /// The value of `key=value` after the language.
@@ -78,6 +81,7 @@ impl CodeBlock {
             .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
 
+    /// The block's code, from the text that it was found in.
     pub fn code(&self, text: &str) -> String {
         self.pieces
             .iter()
@@ -98,29 +102,86 @@ pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
                     pieces: Vec::new(),
                 });
             }
-            Event::Text(_) => open
-                .iter_mut()
-                .for_each(|block| block.pieces.push(span.clone())),
-            Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
+            Event::Text(_) => {
+                if let Some(block) = &mut open {
+                    block.pieces.push(span);
+                }
+            }
+            Event::End(TagEnd::CodeBlock) => {
+                // An indented block ends in the same way, and was never opened.
+                if let Some(block) = open.take() {
+                    blocks.push(block);
+                }
+            }
             _ => {}
         }
     }
     blocks
 }
 
-/// The destination of every link and image.
-pub fn links(text: &str) -> Vec<(String, Span)> {
+/// A link or an image.
+pub struct Link {
+    pub destination: String,
+    pub span: Span,
+}
+
+pub fn links(text: &str) -> Vec<Link> {
+    let mut links = Vec::new();
+    // Most skills have no link, and looking for these is far quicker than parsing.
     if !text.contains("](") && !text.contains("]:") {
-        return Vec::new();
+        return links;
     }
-    let link = |(event, span)| match event {
-        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-            Some((dest_url.into_string(), span))
+    for (event, span) in Parser::new(text).into_offset_iter() {
+        if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event {
+            let destination = dest_url.into_string();
+            links.push(Link { destination, span });
         }
-        _ => None,
-    };
-    Parser::new(text)
-        .into_offset_iter()
-        .filter_map(link)
-        .collect()
+    }
+    links
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn only_headings_of_the_top_level_start_sections() {
+        let text = "intro\n# One\n```\n# code\n```\n> # quoted\n\nTwo\n---\n";
+        let titles: Vec<_> = sections(text).iter().map(|section| section.title).collect();
+        assert_eq!(titles, ["", "One", "Two"]);
+    }
+
+    #[test]
+    fn a_block_in_a_list_loses_the_indentation_of_the_list() {
+        let text = "- item\n  ```CUDA bad=race\n  a;\n    b;\n  ```\n";
+        let block = &code_blocks(text)[0];
+        assert_eq!(block.code(text), "a;\n  b;\n");
+        assert_eq!(block.language(), "cuda");
+        assert_eq!(block.attribute("bad"), Some("race"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn sections_add_up_to_the_text(text in "(# |```|\n|\n|> |- |===|a|矩| ){0,30}") {
+            let joined: String = sections(&text).iter().map(|section| section.text).collect();
+            prop_assert_eq!(joined.trim(), text.trim());
+        }
+
+        #[test]
+        fn fenced_code_comes_back_whole(code in "[a`~#矩 \n]{0,30}z") {
+            let text = crate::text::fenced("cpp", &code);
+            let blocks = code_blocks(&text);
+            prop_assert_eq!(blocks.len(), 1);
+            prop_assert_eq!(blocks[0].code(&text), code + "\n");
+        }
+    }
 }

@@ -54,7 +54,7 @@ pub enum Depth {
 impl Catalog {
     pub fn new(fetched: Fetched, depth: Depth) -> Result<Self> {
         let found = if fetched.start().is_dir() {
-            skill::discover(&fetched.start(), Links::Ignored)
+            skill::discover(&fetched.start(), Links::Within(&fetched.root))
         } else {
             skill::Found::default()
         };

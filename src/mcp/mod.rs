@@ -219,5 +219,5 @@ fn describe(skill: &Skill) -> Value {
         .into_iter()
         .filter_map(resource)
         .collect();
-    json!({"uri": uri(&skill.name, skill::FILE_NAME.as_ref()), "frontmatter": skill.front, "resources": resources})
+    json!({"uri": uri(&skill.name, skill::FILE_NAME.as_ref()), "frontmatter": skill.front_matter, "resources": resources})
 }

@@ -48,7 +48,7 @@ pub fn learn(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
     .spec
     .flags;
     let mut spec = match problem.files.get(fixture::FILE_NAME) {
-        Some(text) => yaml::parse_text(text).map_err(|(_, message)| Error::new(message))?,
+        Some(text) => yaml::parse_text(text).map_err(Error::new)?,
         None => {
             json!({"description": format!("The KernelBench problem `{}`.", run.subject()), "model": MODEL_FILE})
         }

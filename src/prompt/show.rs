@@ -78,7 +78,7 @@ impl Overview {
             name: skill.name,
             description: skill.description,
             version: skill.version,
-            front_matter: skill.front,
+            front_matter: skill.front_matter,
         }
     }
 }

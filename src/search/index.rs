@@ -355,13 +355,11 @@ fn documents(skill: &Skill, scope: Scope, key: &str) -> Result<Vec<TantivyDocume
     }
     let labels = ["metadata", "tags", "triggers", "category"]
         .iter()
-        .filter_map(|key| skill.front.get(*key))
+        .filter_map(|key| skill.front_matter.get(*key))
         .flat_map(skill::flatten)
         .collect::<Vec<_>>()
         .join("\n");
-    let headings = markdown::headings(skill.body())
-        .collect::<Vec<_>>()
-        .join("\n");
+    let headings = markdown::headings(skill.body()).join("\n");
     documents.push(document(
         TEXT,
         &[

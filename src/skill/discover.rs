@@ -1,20 +1,31 @@
 //! Finding every `SKILL.md` under a folder, at any depth.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::FILE_NAME;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Error;
 
+/// Large folders that tools fill, whose skills belong to someone else.
 const SKIPPED_FOLDERS: [&str; 4] = [".git", "node_modules", "__pycache__", ".venv"];
 
+/// How the names of our own staging folders start.
+const STAGING_PREFIX: &[u8] = b".skills-";
+
+/// Starting the thread pool costs more than reading this many folders.
+const FEW_FOLDERS: usize = 16;
+
+/// Which symbolic links count. Nothing is ever searched behind one, so a loop of links is harmless.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Links {
-    /// A link to a skill's folder or file counts, as in an agent's folder. Nothing is searched behind it.
+pub enum Links<'a> {
+    /// A link to a skill's folder or to its `SKILL.md`, as in an agent's folder.
     ToSkills,
-    Ignored,
+    /// Only a `SKILL.md` that leads to a file inside this folder. It is for a source, whose author
+    /// must not be able to point at the user's files.
+    Within(&'a Path),
 }
 
 #[derive(Debug, Default)]
@@ -31,53 +42,27 @@ pub fn discover(root: &Path, links: Links) -> Found {
         folders: vec![root.to_owned()],
         ..Found::default()
     };
-    let entries = match fs_err::read_dir(root) {
-        Ok(entries) => entries,
+    let listing = match Listing::read(root, links) {
+        Ok(listing) => listing,
         Err(error) => {
-            found
-                .problems
-                .push(Diagnostic::unreadable(root, Error::from(error)));
+            let problem = Diagnostic::unreadable(root, Error::from(error));
+            found.problems.push(problem);
             return found;
         }
     };
-    let mut children = Vec::new();
-    for entry in entries.flatten() {
-        let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else {
-            continue;
-        };
-        let is_followed = kind.is_symlink() && links == Links::ToSkills;
-        if name.eq_ignore_ascii_case(FILE_NAME) && (kind.is_file() || is_followed) {
-            found.files.push(entry.path());
-        } else if SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped)
-            || name.as_encoded_bytes().starts_with(b".skills-")
-        {
-        } else if kind.is_dir() || is_followed {
-            children.push((entry.path(), is_followed));
+    if let Some(file) = listing.skill_file {
+        match check_link(&file, links) {
+            Ok(()) => found.files.push(file.path),
+            Err(problem) => found.problems.push(*problem),
         }
     }
-    // Of `SKILL.md` and `skill.md` in one folder, the first is the skill.
-    found.files.sort();
-    found.files.truncate(1);
-    children.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-    let search = |(path, is_link): (PathBuf, bool)| {
-        if !is_link {
-            return discover(&path, links);
-        }
-        let files = Some(path.join(FILE_NAME))
-            .filter(|file| file.is_file())
-            .into_iter()
-            .collect();
-        Found {
-            files,
-            folders: vec![path],
-            problems: Vec::new(),
-        }
-    };
-    // Starting the thread pool costs more than reading a few folders.
-    let below: Vec<Found> = if children.len() > 16 {
-        children.into_par_iter().map(search).collect()
+    let folders = listing.folders;
+    let below: Vec<Found> = if folders.len() > FEW_FOLDERS {
+        let folders = folders.into_par_iter();
+        folders.map(|folder| search(folder, links)).collect()
     } else {
-        children.into_iter().map(search).collect()
+        let folders = folders.into_iter();
+        folders.map(|folder| search(folder, links)).collect()
     };
     for child in below {
         found.files.extend(child.files);
@@ -85,4 +70,113 @@ pub fn discover(root: &Path, links: Links) -> Found {
         found.problems.extend(child.problems);
     }
     found
+}
+
+/// What matters of one folder's contents.
+struct Listing {
+    skill_file: Option<Entry>,
+    folders: Vec<Entry>,
+}
+
+struct Entry {
+    path: PathBuf,
+    is_link: bool,
+}
+
+impl Listing {
+    fn read(folder: &Path, links: Links) -> std::io::Result<Self> {
+        let mut skill_files = Vec::new();
+        let mut folders = Vec::new();
+        for entry in fs_err::read_dir(folder)?.flatten() {
+            // An entry has no type only if it was removed meanwhile.
+            let Ok(kind) = entry.file_type() else {
+                continue;
+            };
+            let name = entry.file_name();
+            let is_link = kind.is_symlink();
+            let may_be_folder = kind.is_dir() || (is_link && links == Links::ToSkills);
+            if name.eq_ignore_ascii_case(FILE_NAME) && (kind.is_file() || is_link) {
+                let path = entry.path();
+                skill_files.push(Entry { path, is_link });
+            } else if may_be_folder && !is_skipped(&name) {
+                let path = entry.path();
+                folders.push(Entry { path, is_link });
+            }
+        }
+        // Comparing bytes is several times quicker than comparing paths by their components.
+        folders.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(Self {
+            // Capitals sort first, so `SKILL.md` wins over a `skill.md` beside it.
+            skill_file: skill_files.into_iter().min_by(|a, b| a.path.cmp(&b.path)),
+            folders,
+        })
+    }
+}
+
+fn is_skipped(name: &OsStr) -> bool {
+    SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped)
+        || name.as_encoded_bytes().starts_with(STAGING_PREFIX)
+}
+
+fn search(folder: Entry, links: Links) -> Found {
+    if !folder.is_link {
+        return discover(&folder.path, links);
+    }
+    let mut found = Found::default();
+    let file = folder.path.join(FILE_NAME);
+    if file.is_file() {
+        found.files.push(file);
+    }
+    found.folders.push(folder.path);
+    found
+}
+
+/// Refuses a linked `SKILL.md` that `links` does not allow.
+fn check_link(file: &Entry, links: Links) -> Result<(), Box<Diagnostic>> {
+    let Links::Within(boundary) = links else {
+        return Ok(());
+    };
+    if !file.is_link {
+        return Ok(());
+    }
+    if let Ok(target) = file.path.canonicalize()
+        && let Ok(boundary) = boundary.canonicalize()
+        && target.starts_with(boundary)
+        && target.is_file()
+    {
+        return Ok(());
+    }
+    let problem = Diagnostic::new(
+        &file.path,
+        Severity::Error,
+        "unreadable-file",
+        "the file is a link that leads to no file inside the source",
+    );
+    Err(problem.help("put the file itself in its place").into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::beside_it("../notes.md", 1)]
+    #[case::outside_the_source("../../private.md", 0)]
+    #[case::nowhere("absent.md", 0)]
+    fn a_linked_file_is_found_or_named(#[case] target: &str, #[case] skills: usize) {
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().join("source");
+        std::fs::create_dir_all(source.join("a")).unwrap();
+        std::fs::write(source.join("notes.md"), "").unwrap();
+        std::fs::write(folder.path().join("private.md"), "").unwrap();
+        symlink(target, source.join("a/SKILL.md")).unwrap();
+
+        let found = discover(&source, Links::Within(&source));
+        assert_eq!(found.files.len(), skills);
+        assert_eq!(found.problems.len(), 1 - skills);
+    }
 }

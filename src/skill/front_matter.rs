@@ -1,267 +1,347 @@
 //! The YAML between the two `---` lines, including the mistakes that people make in it.
 
-use schemars::{Schema, json_schema};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::unquoted::{self, Written};
 use crate::diagnostic::{Diagnostic, Severity, SourceFile, Span};
 use crate::{text, yaml};
 
-pub(super) struct Parsed {
+const FENCE: &str = "---";
+const INVALID: &str = "invalid-front-matter";
+
+pub(super) struct FrontMatter {
     pub name: String,
     pub description: String,
     pub version: Option<String>,
     pub keys: Map<String, Value>,
     pub flaws: Vec<Diagnostic>,
-    pub span: Span,
+    pub layout: Layout,
+}
+
+/// Where the parts of a `SKILL.md` are.
+#[derive(Debug, Clone)]
+pub(super) struct Layout {
+    pub yaml: Span,
     pub body_start: usize,
 }
 
-pub(super) fn parse(file: &SourceFile) -> Result<Parsed, Box<Diagnostic>> {
+pub(super) fn parse(file: &SourceFile) -> Result<FrontMatter, Box<Diagnostic>> {
     let mut flaws = Vec::new();
-    let (span, body_start) = delimit(file, &mut flaws)?;
-    let mut source = file.text[span.clone()].to_owned();
-    let value: serde_yaml::Value = match yaml::parse_text(&source) {
-        Ok(value) => value,
-        Err((offset, message)) => {
-            source = quote_colons(file, span.clone(), &mut flaws);
-            let at = span.start + offset;
-            yaml::parse_text(&source)
-                .map_err(|_| file.error(at..at + 1, "invalid-yaml", message))?
-        }
+    let layout = delimit(file, &mut flaws)?;
+    let mut reader = Reader {
+        file,
+        yaml: &file.text[layout.yaml.clone()],
+        start: layout.yaml.start,
+        flaws,
     };
-    let Ok(Value::Object(mut keys)) = serde_json::to_value(value) else {
-        let problem = file.error(
-            span,
-            "invalid-front-matter",
-            "the front matter is not a set of keys and values",
-        );
-        return Err(problem
-            .help("write `name: ...` and `description: ...`, each on its own line")
-            .into());
-    };
-    restore_numbers(&source, &mut keys);
-    flaws.extend(
-        plain_values(file, span.clone()).filter_map(|(key, value)| cut_short(file, key, &value)),
-    );
-
-    let required = |key: &str| match keys
-        .get(key)
-        .and_then(Value::as_str)
-        .map(|value| text::one_line(value, usize::MAX))
-    {
-        Some(value) if !value.is_empty() => Ok(value),
-        _ => {
-            let at = yaml::locate(&file.text[span.clone()], [key]);
-            let problem = format!("the front matter has no `{key}` that is text");
-            let problem = file.error(
-                span.start + at.start..span.start + at.end,
-                "invalid-front-matter",
-                problem,
-            );
-            Err(Box::new(problem.help(format!("write `{key}: \"...\"`"))))
-        }
-    };
-    let (name, description) = (required("name")?, required("description")?);
+    let keys = reader.keys()?;
+    reader.check_description();
+    reader.check_indentation(&keys);
     let version = keys
         .get("version")
         .or_else(|| keys.get("metadata")?.get("version"));
-    let version = version.and_then(Value::as_str).map(str::to_owned);
-    Ok(Parsed {
-        name,
-        description,
-        version,
+    Ok(FrontMatter {
+        name: reader.required(&keys, "name")?,
+        description: reader.required(&keys, "description")?,
+        version: version.and_then(Value::as_str).map(str::to_owned),
         keys,
-        flaws,
-        span,
-        body_start,
+        flaws: reader.flaws,
+        layout,
     })
 }
 
-/// What `validate` holds front matter to. Other keys are allowed, since other tools have their own.
-pub fn schema() -> Schema {
-    let list = |description: &str| json_schema!({"description": description, "type": ["string", "array", "null"]});
-    json_schema!({
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "Skill",
-        "description": "The front matter of a SKILL.md.",
-        "type": "object",
-        "required": ["name", "description"],
-        "properties": {
-            "name": {"description": "Best as lower-case words joined by hyphens, like the folder.", "type": "string"},
-            "description": {"description": "What the skill covers, and when to use it.", "type": "string"},
-            "license": {"type": "string"},
-            "compatibility": {"type": "string", "maxLength": 500},
-            "allowed-tools": list("Tools that an agent may use without asking."),
-            "version": {"type": "string"},
-            "category": {"description": "The skill's part in a prompt, such as `guide`.", "type": "string"},
-            "requires": list("Skills that `add` brings along, such as `reduce@^1.2`."),
-            "tags": list("Words that search should find the skill by."),
-            "triggers": list("Requests that call for the skill."),
-            "metadata": {
-                "description": "`backend`, `dsl`, `hardware`, `framework`, `operator_type`, `keywords`, and any key above.",
-                "type": ["object", "null"]
-            },
-            "structure": {
-                "type": ["object", "null"],
-                "properties": {
-                    "child_skills": list("Skills that belong under this one."),
-                    "default_children": list("The children that `add` brings along."),
-                    "exclusive_groups": {"type": ["array", "null"], "items": list("Alternatives to each other.")}
-                }
-            }
+/// Where a key is written in `yaml`, even if it stands after a value that lacks its quotes.
+pub(super) fn locate<'a>(yaml: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
+    let readable = unquoted::cross_out(yaml, &unquoted::needing_quotes(yaml));
+    yaml::locate(&readable, path)
+}
+
+fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<Layout, Box<Diagnostic>> {
+    let mut lines = unquoted::lines(file.text).skip_while(|(_, line)| line.trim().is_empty());
+    let (opening, start) = match lines.next() {
+        Some((offset, line)) if line.trim() == FENCE => (offset, offset + line.len()),
+        _ => {
+            let problem = file
+                .error(0..1, INVALID, "the file does not start with front matter")
+                .help(
+                    "start it with `---`, `name: ...`, `description: ...` and `---`, a line each",
+                );
+            return Err(problem.into());
         }
-    })
-}
-
-/// The span of the YAML, and the start of the body.
-fn delimit(
-    file: &SourceFile,
-    flaws: &mut Vec<Diagnostic>,
-) -> Result<(Span, usize), Box<Diagnostic>> {
-    let mut lines = lines(file.text, 0).skip_while(|(_, line)| line.trim().is_empty());
-    let Some((opening, line)) = lines.next().filter(|(_, line)| line.trim() == "---") else {
-        let problem = file.error(
-            0..1,
-            "invalid-front-matter",
-            "the file does not start with front matter",
-        );
-        return Err(problem
-            .help("start it with `---`, `name: ...`, `description: ...` and `---`, a line each")
-            .into());
     };
-    let start = opening + line.len();
-    if let Some((closing, last)) = lines.find(|(_, line)| line.starts_with("---")) {
-        return Ok((start..closing, closing + last.len()));
+    // As in npm `skills`, whatever follows the dashes on their line is passed over.
+    if let Some((closing, line)) = lines.find(|(_, line)| line.starts_with(FENCE)) {
+        return Ok(Layout {
+            yaml: start..closing,
+            body_start: closing + line.len(),
+        });
     }
-    let problem = file.error(
-        opening..opening + 3,
-        "invalid-front-matter",
-        "the front matter is never closed",
-    );
-    let problem = problem.help("end it with a line of `---`");
-    // Some skills are YAML from top to bottom, with their instructions under a key. The YAML is then the body too.
+    let fence = opening..opening + FENCE.len();
+    let problem = file
+        .error(fence, INVALID, "the front matter is never closed")
+        .help("end it with a line of `---`");
+    // Some skills are YAML from top to bottom, with their instructions under a key. The YAML is
+    // then the body too.
     if yaml::parse_text::<serde_yaml::Mapping>(&file.text[start..]).is_err() {
         return Err(problem.into());
     }
     flaws.push(problem);
-    Ok((start..file.text.len(), start))
-}
-
-fn lines(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(start, |next, line| {
-        Some((std::mem::replace(next, *next + line.len()), line))
+    Ok(Layout {
+        yaml: start..file.text.len(),
+        body_start: start,
     })
 }
 
-/// The top-level keys whose values are unquoted text, with the span of each value, continuation lines included.
-fn plain_values<'a>(file: &SourceFile<'a>, span: Span) -> impl Iterator<Item = (&'a str, Span)> {
-    let text = file.text;
-    lines(&text[span.clone()], span.start).filter_map(move |(start, line)| {
-        let (key, value) = line.split_once(": ")?;
-        let value = value.trim_start();
-        let is_key = key
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
-        if !is_key
-            || value.is_empty()
-            || value.starts_with(['"', '\'', '|', '>', '[', '{', '&', '*', '!', '#'])
-        {
-            return None;
+struct Reader<'a> {
+    file: &'a SourceFile<'a>,
+    yaml: &'a str,
+    /// Where `yaml` starts in the file.
+    start: usize,
+    flaws: Vec<Diagnostic>,
+}
+
+impl Reader<'_> {
+    fn keys(&mut self) -> Result<Map<String, Value>, Box<Diagnostic>> {
+        if let Some(keys) = parse_keys(self.yaml) {
+            return Ok(keys);
         }
-        let end = start + line.len();
-        let more = lines(&text[end..span.end], end)
-            .take_while(|(_, line)| line.starts_with(' '))
-            .last();
-        let end = more.map_or(end, |(start, line)| start + line.len());
-        Some((
-            key,
-            start + line.len() - value.len()..text[..end].trim_end().len(),
-        ))
-    })
-}
-
-/// The front matter with quotes around values such as `Use when: x`, which YAML reads as a nested key.
-fn quote_colons(file: &SourceFile, span: Span, flaws: &mut Vec<Diagnostic>) -> String {
-    let mut repaired = String::new();
-    let mut copied = span.start;
-    for (key, at) in plain_values(file, span.clone()) {
-        let value = &file.text[at.clone()];
-        if value.contains(": ")
-            || value.contains(":\n")
-            || value.ends_with(':')
-            || value.starts_with(['`', '@'])
-        {
-            repaired.extend([
-                &file.text[copied..at.start],
-                "'",
-                &value.replace('\'', "''"),
-                "'",
-            ]);
-            copied = at.end;
-            let problem =
-                format!("`{key}` is not valid YAML without quotes, so other tools skip this skill");
-            flaws.push(
-                file.warning(at, "unquoted-value", problem)
-                    .help("put the value in double quotes"),
+        let unquoted = unquoted::needing_quotes(self.yaml);
+        let Some(keys) = parse_keys(&unquoted::quote(self.yaml, &unquoted)) else {
+            return Err(self.explain_failure(&unquoted).into());
+        };
+        for Written { key, span, .. } in unquoted {
+            let subject = match key {
+                "" => "this item".to_owned(),
+                key => format!("`{key}`"),
+            };
+            let message = format!(
+                "{subject} is not valid YAML without quotes, so some tools skip this skill"
             );
+            let flaw = self
+                .file
+                .warning(self.in_file(span), "unquoted-value", message)
+                .help("put the value in double quotes");
+            self.flaws.push(flaw);
+        }
+        Ok(keys)
+    }
+
+    /// The fault that is left when the missing quotes are forgiven.
+    fn explain_failure(&self, unquoted: &[Written]) -> Diagnostic {
+        let readable = unquoted::cross_out(self.yaml, unquoted);
+        if let Err(error) = yaml::parse_text::<serde_yaml::Value>(&readable) {
+            return error.into_diagnostic(self.file, self.start);
+        }
+        // With no real colon and space on any line, the whole document is one valid text.
+        if let Some(lookalike) = yaml::find_lookalike(self.yaml) {
+            return lookalike.into_diagnostic(self.file, self.start);
+        }
+        let everything = self.in_file(0..self.yaml.len());
+        let message = "the front matter is not a set of keys and values";
+        self.file
+            .error(everything, INVALID, message)
+            .help("write `name: ...` and `description: ...`, each on its own line")
+    }
+
+    fn required(&self, keys: &Map<String, Value>, key: &str) -> Result<String, Box<Diagnostic>> {
+        let written = keys.get(key).and_then(Value::as_str).unwrap_or_default();
+        let value = text::one_line(written, usize::MAX);
+        if !value.is_empty() {
+            return Ok(value);
+        }
+        if !keys.contains_key(key)
+            && let Some(lookalike) = yaml::find_lookalike(self.yaml)
+        {
+            return Err(lookalike.into_diagnostic(self.file, self.start).into());
+        }
+        let place = self.in_file(locate(self.yaml, [key]));
+        let message = format!("the front matter has no `{key}` that is text");
+        let problem = self.file.error(place, INVALID, message);
+        Err(problem.help(format!("write `{key}: \"...\"`")).into())
+    }
+
+    /// Reports a description that YAML cuts at a `#`, as in `adding #pragma unroll`.
+    fn check_description(&mut self) {
+        if !self.yaml.contains(" #") {
+            return;
+        }
+        let description = unquoted::values(self.yaml)
+            .into_iter()
+            .find(|written| written.key == "description" && written.indent == 0);
+        let Some(Written { span, .. }) = description else {
+            return;
+        };
+        let value = &self.yaml[span.clone()];
+        // Quotes and blocks keep their `#`, and so does a value that we had to quote ourselves.
+        if value.starts_with(['"', '\'', '|', '>']) {
+            return;
+        }
+        let quoted = unquoted::needing_quotes(self.yaml);
+        if quoted.iter().any(|written| written.span == span) {
+            return;
+        }
+        let Some((kept, lost)) = value.split_once(" #") else {
+            return;
+        };
+        // With a space after the `#`, the author may well have meant a comment.
+        let severity = if lost.starts_with(' ') {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        let flaw = self.file.diagnostic(
+            self.in_file(span.start + kept.len() + 1..span.end),
+            severity,
+            "truncated-description",
+            "the description is cut short here, because YAML reads ` #` as the start of a comment",
+        );
+        let flaw = flaw.help("put the description in double quotes");
+        self.flaws.push(flaw);
+    }
+
+    /// Lines indented with no-break spaces parse, but as keys of the top level that nothing reads.
+    fn check_indentation(&mut self, keys: &Map<String, Value>) {
+        if keys.keys().any(|key| key.starts_with(char::is_whitespace))
+            && let Some(lookalike) = yaml::find_lookalike(self.yaml)
+        {
+            let flaw = lookalike.into_diagnostic(self.file, self.start);
+            self.flaws.push(flaw);
         }
     }
-    repaired + &file.text[copied..span.end]
+
+    fn in_file(&self, span: Span) -> Span {
+        self.start + span.start..self.start + span.end
+    }
 }
 
-fn cut_short(file: &SourceFile, key: &str, at: &Span) -> Option<Diagnostic> {
-    let value = &file.text[at.clone()];
-    let (kept, lost) = value
-        .split_once(" #")
-        .filter(|_| key == "description" && !value.contains(": "))?;
-    // With a space after the `#`, the author may well have meant a comment.
-    let severity = if lost.starts_with(' ') {
-        Severity::Warning
-    } else {
-        Severity::Error
+fn parse_keys(yaml: &str) -> Option<Map<String, Value>> {
+    // Parsing straight into JSON would let a repeated key replace the first without a word.
+    let value: serde_yaml::Value = yaml::parse_text(yaml).ok()?;
+    let Value::Object(mut keys) = serde_json::to_value(value).ok()? else {
+        return None;
     };
-    let problem =
-        "the description is cut short here, because YAML reads ` #` as the start of a comment";
-    let problem = file.diagnostic(
-        at.start + kept.len() + 1..at.end,
-        severity,
-        "truncated-description",
-        problem,
-    );
-    Some(problem.help("put the description in double quotes"))
+    if has_numbers(&keys)
+        && let Ok(spelling) = yaml::parse_text::<Spelling>(yaml)
+    {
+        spelling.restore(&mut keys);
+    }
+    Some(keys)
 }
 
 /// YAML reads `version: 1.10` as the number 1.1; asking for a string gives back what was written.
-fn restore_numbers(source: &str, keys: &mut Map<String, Value>) {
-    #[derive(Deserialize)]
-    struct Written {
-        name: Option<String>,
-        version: Option<String>,
-        metadata: Option<Box<Written>>,
-    }
-    fn has_numbers(keys: &Map<String, Value>) -> bool {
-        ["name", "version"]
-            .iter()
-            .any(|key| keys.get(*key).is_some_and(Value::is_number))
-            || keys
-                .get("metadata")
-                .and_then(Value::as_object)
-                .is_some_and(has_numbers)
-    }
-    fn restore(written: Written, keys: &mut Map<String, Value>) {
-        for (key, text) in [("name", written.name), ("version", written.version)] {
-            keys.extend(text.map(|text| (key.to_owned(), Value::String(text))));
+#[derive(Deserialize)]
+struct Spelling {
+    name: Option<String>,
+    version: Option<String>,
+    metadata: Option<Box<Spelling>>,
+}
+
+impl Spelling {
+    fn restore(self, keys: &mut Map<String, Value>) {
+        if let Some(name) = self.name {
+            keys.insert("name".into(), name.into());
         }
-        if let (Some(written), Some(Value::Object(keys))) =
-            (written.metadata, keys.get_mut("metadata"))
+        if let Some(version) = self.version {
+            keys.insert("version".into(), version.into());
+        }
+        if let Some(spelling) = self.metadata
+            && let Some(Value::Object(metadata)) = keys.get_mut("metadata")
         {
-            restore(*written, keys);
+            spelling.restore(metadata);
         }
     }
-    if has_numbers(keys)
-        && let Ok(written) = yaml::parse_text(source)
-    {
-        restore(written, keys);
+}
+
+fn has_numbers(keys: &Map<String, Value>) -> bool {
+    keys.iter().any(|(key, value)| match (key.as_str(), value) {
+        ("name" | "version", Value::Number(_)) => true,
+        ("metadata", Value::Object(metadata)) => has_numbers(metadata),
+        _ => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use rstest::rstest;
+
+    use super::*;
+
+    fn parse_yaml(yaml: &str) -> Result<FrontMatter, Box<Diagnostic>> {
+        let text = format!("---\n{yaml}\n---\nbody\n");
+        parse(&SourceFile::new("SKILL.md".as_ref(), &text))
+    }
+
+    #[rstest]
+    #[case("[file] [size]")]
+    #[case("[a|b] <path>")]
+    #[case("Use when: it's #1")]
+    #[case("\"this\" or \"that\"")]
+    #[case("*.cu")]
+    #[case("@someone")]
+    #[case("`code` first")]
+    #[case("{{placeholder}}")]
+    #[case("> not a block")]
+    #[case("ends in:")]
+    fn a_value_without_its_quotes_is_text_at_any_depth(#[case] value: &str) {
+        let yaml = format!("name: a\ndescription: {value}\nmetadata:\n  hint: {value}\n  n: [1]");
+        let parsed = parse_yaml(&yaml).unwrap();
+        assert_eq!(parsed.description, value);
+        assert_eq!(parsed.keys["metadata"]["hint"], value);
+        assert_eq!(parsed.keys["metadata"]["n"][0], 1);
+        let rules: Vec<_> = parsed.flaws.iter().map(|flaw| &flaw.rule).collect();
+        assert_eq!(rules, ["unquoted-value"; 2]);
+    }
+
+    #[test]
+    fn an_item_without_its_quotes_is_text() {
+        let parsed = parse_yaml("name: a\ndescription: b\npaths:\n  - *.cu\n  - src").unwrap();
+        assert_eq!(parsed.keys["paths"], serde_json::json!(["*.cu", "src"]));
+    }
+
+    #[rstest]
+    #[case::an_open_list("name: a\ndescription: b\ntags: [c", 5, "did not find")]
+    #[case::after_a_forgiven_value("description: a: b\nname: c\n\tx: y", 4, "tab")]
+    #[case::a_no_break_space("name: a\ndescription:\u{A0}b\nlicense: c", 3, "no-break")]
+    #[case::only_no_break_spaces("name:\u{A0}a\ndescription:\u{A0}b", 2, "no-break")]
+    #[case::a_list_for_a_name("description: a: b\nname: [c]", 3, "no `name`")]
+    fn a_fault_is_reported_on_its_line(
+        #[case] yaml: &str,
+        #[case] line: usize,
+        #[case] cause: &str,
+    ) {
+        let problem = parse_yaml(yaml).err().unwrap();
+        assert!(problem.message.contains(cause), "{}", problem.message);
+        assert_eq!(problem.line, line);
+    }
+
+    #[test]
+    fn indentation_with_no_break_spaces_is_a_flaw() {
+        let parsed = parse_yaml("name: a\ndescription: b\nmetadata:\n\u{A0} dsl: cpp").unwrap();
+        assert_eq!(parsed.flaws[0].line, 5);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_text_loads_or_is_explained(rest in "[ab矩\u{A0}： \n:\\-\\[\\]{}&*|>'\"#]{0,40}") {
+            match parse_yaml(&format!("name: n\ndescription: {rest}")) {
+                Ok(parsed) => prop_assert!(!parsed.description.is_empty()),
+                Err(problem) => prop_assert!(!problem.message.is_empty()),
+            }
+        }
+
+        #[test]
+        fn a_sentence_is_kept_as_written(sentence in "Use( [a-z矩:'\"\\[\\]*\\\\]{1,6}){1,6}") {
+            let parsed = parse_yaml(&format!("description: {sentence}\nname: n")).unwrap();
+            prop_assert_eq!(parsed.description, sentence);
+        }
     }
 }

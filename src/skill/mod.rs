@@ -6,6 +6,9 @@ mod builtin;
 mod discover;
 mod front_matter;
 mod location;
+mod requirement;
+mod schema;
+mod unquoted;
 
 use std::cmp::Ordering;
 
@@ -13,27 +16,32 @@ use serde_json::{Map, Value};
 
 pub use self::builtin::{BuiltinRule, BuiltinSkill};
 pub use self::discover::{Found, Links, discover};
-pub use self::front_matter::schema;
+use self::front_matter::Layout;
 pub use self::location::Location;
+pub use self::requirement::Requirement;
+pub use self::schema::schema;
 use crate::diagnostic::{Diagnostic, SourceFile, Span};
-use crate::yaml;
 
 pub const FILE_NAME: &str = "SKILL.md";
 
+/// The most characters that the Agent Skills specification allows in a name.
+pub const NAME_LIMIT: usize = 64;
+
 #[derive(Debug, Clone)]
 pub struct Skill {
+    /// On one line, however it was written.
     pub name: String,
+    /// On one line, however it was written.
     pub description: String,
     pub version: Option<String>,
-    /// Every key of the front matter, as written.
-    pub front: Map<String, Value>,
+    /// Every key, as written.
+    pub front_matter: Map<String, Value>,
     pub location: Location,
     /// The whole file, with `\n` line ends.
     pub text: String,
     /// Faults that did not stop the skill from loading.
     pub flaws: Vec<Diagnostic>,
-    front_span: Span,
-    body_start: usize,
+    layout: Layout,
 }
 
 impl Skill {
@@ -42,127 +50,101 @@ impl Skill {
         let text = location
             .text()
             .map_err(|error| Diagnostic::unreadable(&path, error))?;
-        let front_matter::Parsed {
-            name,
-            description,
-            version,
-            keys,
-            flaws,
-            span,
-            body_start,
-        } = front_matter::parse(&SourceFile::new(&path, &text))?;
+        let parsed = front_matter::parse(&SourceFile::new(&path, &text))?;
         Ok(Self {
-            name,
-            description,
-            version,
-            front: keys,
+            name: parsed.name,
+            description: parsed.description,
+            version: parsed.version,
+            front_matter: parsed.keys,
             location,
             text,
-            flaws,
-            front_span: span,
-            body_start,
+            flaws: parsed.flaws,
+            layout: parsed.layout,
         })
     }
 
     pub fn body(&self) -> &str {
-        self.text[self.body_start..].trim_matches('\n')
+        self.text[self.layout.body_start..].trim_matches('\n')
     }
 
     /// Frees the memory of the body, for a caller that holds thousands of skills.
     pub fn drop_body(&mut self) {
-        self.text.truncate(self.front_span.end);
+        // The front matter stays, so that a report can still show its lines.
+        self.text.truncate(self.layout.yaml.end);
         self.text.shrink_to_fit();
-        self.body_start = self.text.len();
+        self.layout.body_start = self.text.len();
     }
 
     /// The value of a key at the top of the front matter or under `metadata`.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.front
+        self.front_matter
             .get(key)
-            .or_else(|| self.front.get("metadata")?.get(key))
+            .or_else(|| self.front_matter.get("metadata")?.get(key))
     }
 
-    /// The values of a key, whether written as a list, a comma-separated string or a single value.
+    /// The values of a key, whether written as a list, as a text with commas or as one value.
     pub fn values(&self, key: &str) -> Vec<String> {
         self.get(key).map(flatten).unwrap_or_default()
     }
 
-    /// The values of a key under `structure`, such as `child_skills`.
-    pub fn structure(&self, key: &str) -> Vec<String> {
-        self.front
-            .get("structure")
-            .and_then(|structure| structure.get(key))
+    /// The skills that belong under this one.
+    pub fn children(&self) -> Vec<String> {
+        self.structure("child_skills")
             .map(flatten)
             .unwrap_or_default()
     }
 
     /// Groups of skills of which a project should have only one each.
     pub fn exclusive_groups(&self) -> Vec<Vec<String>> {
-        let groups = self
-            .front
-            .get("structure")
-            .and_then(|structure| structure.get("exclusive_groups")?.as_array());
-        groups.into_iter().flatten().map(flatten).collect()
+        match self.structure("exclusive_groups") {
+            Some(Value::Array(groups)) => groups.iter().map(flatten).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The skills that this one needs: `requires`, and the children that come by default.
     pub fn requirements(&self) -> Vec<Requirement> {
-        let mut requirements = Vec::<Requirement>::new();
-        let defaults = self.structure("default_children");
-        let groups = self.exclusive_groups();
-        // With no defaults named, every child comes, but only the first of an exclusive group.
-        let mut children = if defaults.is_empty() {
-            self.structure("child_skills")
-        } else {
-            defaults
-        };
-        for group in groups {
-            let mut is_first = true;
-            children.retain(|child| !group.contains(child) || std::mem::take(&mut is_first));
+        let mut requirements = self
+            .get("requires")
+            .map(requirement::parse_all)
+            .unwrap_or_default();
+        for name in self.default_children() {
+            requirements.push(Requirement { name, range: None });
         }
-        // A list may be one string, in which the commas of a range such as `>=1, <3` also separate.
-        for item in self.values("requires") {
-            if let Some(Requirement {
-                range: Some(range), ..
-            }) = requirements.last_mut()
-                && item.starts_with(['<', '>', '='])
-            {
-                *range = format!("{range}, {item}");
-                continue;
-            }
-            let (name, range) = item.split_at(
-                item.find(['@', '<', '>', '=', '^', '~'])
-                    .unwrap_or(item.len()),
-            );
-            let range = Some(range.trim_start_matches('@').trim().to_owned())
-                .filter(|range| !range.is_empty());
-            requirements.push(Requirement {
-                name: name.trim().to_owned(),
-                range,
-            });
-        }
-        requirements.extend(
-            children
-                .into_iter()
-                .map(|name| Requirement { name, range: None }),
-        );
         requirements
+    }
+
+    fn default_children(&self) -> Vec<String> {
+        let mut children = self
+            .structure("default_children")
+            .map(flatten)
+            .unwrap_or_default();
+        if children.is_empty() {
+            children = self.children();
+        }
+        // The members of a group are alternatives, so only the first of them comes.
+        for group in self.exclusive_groups() {
+            let first = children.iter().find(|child| group.contains(child)).cloned();
+            children.retain(|child| !group.contains(child) || Some(child) == first.as_ref());
+        }
+        children
+    }
+
+    fn structure(&self, key: &str) -> Option<&Value> {
+        self.get("structure")?.get(key)
     }
 
     /// The version, read leniently: `1.10` is 1.10.0, and none is 1.0.0.
     pub fn semver(&self) -> semver::Version {
-        let written = self
-            .version
-            .as_deref()
-            .unwrap_or("1")
-            .trim_start_matches('v');
-        let readings = ["", ".0", ".0.0"]
-            .into_iter()
-            .map(|padding| format!("{written}{padding}").parse());
-        readings
-            .flatten()
-            .next()
-            .unwrap_or(semver::Version::new(0, 0, 0))
+        let written = self.version.as_deref().unwrap_or("1");
+        let written = written.trim_start_matches('v');
+        for padding in ["", ".0", ".0.0"] {
+            if let Ok(version) = format!("{written}{padding}").parse() {
+                return version;
+            }
+        }
+        // A version such as `draft` loses to every real one.
+        semver::Version::new(0, 0, 0)
     }
 
     /// Orders the newer of two skills first.
@@ -170,61 +152,45 @@ impl Skill {
         other.semver().cmp(&self.semver())
     }
 
+    /// Where the YAML between the two `---` lines is in [`text`](Self::text).
+    pub fn front_matter_span(&self) -> Span {
+        self.layout.yaml.clone()
+    }
+
     /// Where a key of the front matter is written.
     pub fn locate<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Span {
-        let span = yaml::locate(&self.text[self.front_span.clone()], path);
-        span.start + self.front_span.start..span.end + self.front_span.start
+        let yaml = self.front_matter_span();
+        let found = front_matter::locate(&self.text[yaml.clone()], path);
+        yaml.start + found.start..yaml.start + found.end
     }
 }
 
-/// Another skill that a skill needs, such as `reduce@^1.2`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Requirement {
-    pub name: String,
-    pub range: Option<String>,
-}
-
-impl Requirement {
-    pub fn is_met_by(&self, skill: &Skill) -> bool {
-        let fits = |range: &String| {
-            semver::VersionReq::parse(range).is_ok_and(|range| range.matches(&skill.semver()))
-        };
-        skill.name == self.name && self.range.as_ref().is_none_or(fits)
-    }
-}
-
-impl std::fmt::Display for Requirement {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.name)?;
-        self.range
-            .iter()
-            .try_for_each(|range| write!(f, "@{range}"))
-    }
-}
-
-/// Whether a name follows the Agent Skills specification: lower-case ASCII words joined by single hyphens.
+/// Whether every tool accepts a name: lower-case ASCII words joined by single hyphens.
 pub fn is_standard_name(name: &str) -> bool {
-    let is_word = |word: &str| {
-        !word.is_empty()
-            && word
-                .bytes()
-                .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
-    };
-    name.len() <= 64 && name.split('-').all(is_word)
+    name.len() <= NAME_LIMIT && name.split('-').all(is_standard_word)
+}
+
+fn is_standard_word(word: &str) -> bool {
+    !word.is_empty()
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
 }
 
 /// Every scalar in a value, as text; strings are split at commas.
 pub fn flatten(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
-        Value::String(text) => text
-            .split([',', '，'])
-            .map(str::trim)
-            .filter(|item| !item.is_empty())
-            .map(str::to_owned)
-            .collect(),
+        Value::String(text) => split_at_commas(text).map(str::to_owned).collect(),
         Value::Array(items) => items.iter().flat_map(flatten).collect(),
         Value::Object(entries) => entries.values().flat_map(flatten).collect(),
         Value::Bool(_) | Value::Number(_) => vec![value.to_string()],
     }
+}
+
+fn split_at_commas(text: &str) -> impl Iterator<Item = &str> {
+    // A Chinese input method types the full-width comma.
+    text.split([',', '，'])
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
 }

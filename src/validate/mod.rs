@@ -113,7 +113,7 @@ fn check_skill(skill: &Skill, examples: &examples::Checker) -> Vec<Diagnostic> {
     let file = SourceFile::new(&path, &skill.text);
     let mut findings = skill.flaws.clone();
     findings.extend(
-        Format::Skill.check(&file, &skill.front.clone().into(), |keys| {
+        Format::Skill.check(&file, &skill.front_matter.clone().into(), |keys| {
             skill.locate(keys)
         }),
     );
@@ -248,7 +248,11 @@ fn check_markdown(
     findings: &mut Vec<Diagnostic>,
 ) {
     findings.extend(hidden_characters(file));
-    for (destination, at) in markdown::links(file.text) {
+    for markdown::Link {
+        destination,
+        span: at,
+    } in markdown::links(file.text)
+    {
         let path = destination.split(['#', '?']).next().unwrap_or_default();
         let is_local =
             !path.is_empty() && !path.contains([':', '{', '<', '@']) && !path.starts_with('/');

@@ -17,7 +17,7 @@ impl Summary {
         let digest = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &skill.text);
         skill.drop_body();
         skill
-            .front
+            .front_matter
             .retain(|key, _| matches!(key.as_str(), "structure" | "requires" | "metadata"));
         Self { skill, digest }
     }
@@ -44,12 +44,7 @@ impl Summary {
             .requirements()
             .into_iter()
             .map(|requirement| requirement.name);
-        let mut children: Vec<_> = self
-            .skill
-            .structure("child_skills")
-            .into_iter()
-            .chain(required)
-            .collect();
+        let mut children: Vec<_> = self.skill.children().into_iter().chain(required).collect();
         children.sort();
         children.dedup();
         children
@@ -95,7 +90,7 @@ pub(super) fn check(summaries: &[Summary], registry: &Registry, findings: &mut V
         let summary = by_name[name];
         let at = summary
             .skill
-            .locate([if summary.skill.front.contains_key("structure") {
+            .locate([if summary.skill.front_matter.contains_key("structure") {
                 "structure"
             } else {
                 "metadata"

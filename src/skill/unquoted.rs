@@ -1,0 +1,135 @@
+//! Values that their authors meant as plain text, and that YAML refuses without quotes:
+//! `description: Use when: x`, `argument-hint: [file] [size]`, `globs: *.cu`.
+//!
+//! Agents accept these, so many published skills have them. No parser can find them, since the
+//! document does not parse; this module goes by lines, and asks the parser about each value alone.
+
+use serde_json::Value;
+
+use crate::diagnostic::Span;
+use crate::yaml;
+
+/// A value that starts on the line of its key, or of its `-`.
+pub(super) struct Written<'a> {
+    /// Empty for an item of a list.
+    pub key: &'a str,
+    /// The column of the key or the `-`.
+    pub indent: usize,
+    /// With the lines that continue it.
+    pub span: Span,
+}
+
+/// Every such value of a document, in order.
+pub(super) fn values(yaml: &str) -> Vec<Written<'_>> {
+    let mut values = Vec::new();
+    let mut open: Option<Written> = None;
+    for (start, line) in lines(yaml) {
+        let line = line.trim_ascii_end();
+        let content = line.trim_start_matches(' ');
+        if content.is_empty() {
+            continue;
+        }
+        if let Some(value) = &mut open
+            && line.len() - content.len() > value.indent
+        {
+            value.span.end = start + line.len();
+            continue;
+        }
+        if let Some(finished) = std::mem::replace(&mut open, value_on_line(line, start)) {
+            values.push(finished);
+        }
+    }
+    if let Some(last) = open {
+        values.push(last);
+    }
+    values
+}
+
+/// Each line with its end, and the offset at which it starts.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    text.split_inclusive('\n').map(move |line| {
+        let start = next;
+        next += line.len();
+        (start, line)
+    })
+}
+
+fn value_on_line(line: &str, start: usize) -> Option<Written<'_>> {
+    let content = line.trim_start_matches(' ');
+    let item = content.strip_prefix("- ").map(str::trim_ascii_start);
+    let entry = item.unwrap_or(content);
+    let (key, value, indent) = match entry.split_once(':') {
+        Some((key, value)) if is_key(key) && (value.is_empty() || value.starts_with(' ')) => {
+            (key, value.trim_ascii_start(), line.len() - entry.len())
+        }
+        _ => ("", item?, line.len() - content.len()),
+    };
+    // The lines under such a key are entries of their own.
+    if value.is_empty() || value.starts_with('#') {
+        return None;
+    }
+    let end = start + line.len();
+    Some(Written {
+        key,
+        indent,
+        span: end - value.len()..end,
+    })
+}
+
+fn is_key(text: &str) -> bool {
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|character| character.is_alphanumeric() || matches!(character, '-' | '_'))
+}
+
+/// The values that keep a document from parsing, and can only have been meant as text.
+pub(super) fn needing_quotes(yaml: &str) -> Vec<Written<'_>> {
+    let has_aliases = yaml::may_have_aliases(yaml);
+    let mut values = values(yaml);
+    values.retain(|written| {
+        let value = &yaml[written.span.clone()];
+        // An alias never parses apart from its anchor.
+        if is_left_open(value) || (has_aliases && value.contains('*')) {
+            return false;
+        }
+        let alone = format!("key: {value}");
+        yaml::parse_text::<Value>(&alone).is_err()
+    });
+    values
+}
+
+/// A list or a quotation that is never closed is a slip, and reading it as text would hide that.
+fn is_left_open(value: &str) -> bool {
+    match value.chars().next() {
+        Some('[') => value.matches('[').count() > value.matches(']').count(),
+        Some('{') => value.matches('{').count() > value.matches('}').count(),
+        Some(quote @ ('"' | '\'')) => value.matches(quote).count() == 1,
+        _ => false,
+    }
+}
+
+/// The document with each of the values in quotes.
+pub(super) fn quote(yaml: &str, values: &[Written]) -> String {
+    // Single quotes have no escapes but their own, so backslashes stay as they are.
+    replace(yaml, values, |value| {
+        format!("'{}'", value.replace('\'', "''"))
+    })
+}
+
+/// The document with each of the values crossed out, so that it parses and nothing in it moves.
+pub(super) fn cross_out(yaml: &str, values: &[Written]) -> String {
+    replace(yaml, values, |value| "x".repeat(value.len()))
+}
+
+fn replace(yaml: &str, values: &[Written], replacement: fn(&str) -> String) -> String {
+    let mut replaced = String::new();
+    let mut copied = 0;
+    for Written { span, .. } in values {
+        replaced += &yaml[copied..span.start];
+        replaced += &replacement(&yaml[span.clone()]);
+        copied = span.end;
+    }
+    replaced + &yaml[copied..]
+}

@@ -1,0 +1,56 @@
+//! Characters that look like YAML's spaces and colons, and come from a web page or an input method.
+
+use super::ParseError;
+
+const LOOKALIKES: [(char, &str); 4] = [
+    ('\u{A0}', "a no-break space"),
+    ('\u{202F}', "a narrow no-break space"),
+    ('\u{3000}', "an ideographic space"),
+    ('\u{FF1A}', "a full-width colon"),
+];
+
+/// The first lookalike that stands where YAML needs the plain character.
+pub fn find_lookalike(text: &str) -> Option<ParseError> {
+    find_from(text, 0)
+}
+
+/// The lookalike that explains an error at `offset`, if there is one.
+pub(super) fn behind_error(text: &str, offset: usize) -> Option<ParseError> {
+    let offset = text.floor_char_boundary(offset);
+    // A parser misses a key's colon only when it meets the next line that is not blank.
+    let earlier_lines = text[..line_start(text, offset)].trim_end();
+    let start = line_start(text, earlier_lines.len());
+    let end = text[offset..]
+        .find('\n')
+        .map_or(text.len(), |length| offset + length);
+    find_from(&text[..end], start)
+}
+
+fn line_start(text: &str, offset: usize) -> usize {
+    text[..offset].rfind('\n').map_or(0, |end| end + 1)
+}
+
+fn find_from(text: &str, mut start: usize) -> Option<ParseError> {
+    for line in text[start..].split_inclusive('\n') {
+        // Anywhere after the key and its colon, these characters are ordinary text.
+        let key = line.trim_start_matches([' ', '-']);
+        let after_key = key.trim_start_matches(is_in_key);
+        let rest = after_key.strip_prefix(':').unwrap_or(after_key);
+        for (character, name) in LOOKALIKES {
+            if rest.starts_with(character) {
+                let code = u32::from(character);
+                return Some(ParseError {
+                    offset: start + line.len() - rest.len(),
+                    message: format!("this is {name} (U+{code:04X}), which YAML reads as text"),
+                    help: Some("type it again as a plain ASCII character"),
+                });
+            }
+        }
+        start += line.len();
+    }
+    None
+}
+
+fn is_in_key(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}
