@@ -1,0 +1,145 @@
+//! Whether Python's calls fit the C++ functions that an extension binds.
+
+use super::attributes::Scoped;
+use super::generated::GeneratedFile;
+use super::load::{Extension, FunctionCall};
+use super::strings::Item;
+use crate::analysis::cpp::Prototype;
+use crate::analysis::python::ast::{Expr, ExprCall};
+use crate::analysis::python::{self, Module, ScopeId, span};
+use crate::analysis::{Kind, Sites};
+
+pub(super) fn check(
+    extension: &Extension,
+    host: &GeneratedFile,
+    functions: &[Item],
+    sites: &mut Sites,
+) {
+    for call in extension.function_calls() {
+        let arguments = &call.call.arguments;
+        if python::unpacks(arguments) || is_replaced(extension.module, call.scope) {
+            continue;
+        }
+        let prototypes = host.prototypes(call.function);
+        let is_bound = functions
+            .iter()
+            .any(|function| function.text == call.function);
+        let problem = if is_bound {
+            argument_problem(extension, &call, &prototypes)
+        } else {
+            Some("unknown")
+        };
+        let Some(problem) = problem else {
+            continue;
+        };
+        let expected = prototypes
+            .first()
+            .map_or(0, |prototype| prototype.parameters.len());
+        sites
+            .add(Kind::ExtensionCall, span(call.call))
+            .with("name", call.function)
+            .with("problem", problem)
+            .with("expected", expected)
+            .with("found", arguments.len());
+    }
+}
+
+fn argument_problem<'a>(
+    extension: &Extension<'_, 'a>,
+    call: &FunctionCall<'a>,
+    prototypes: &[&Prototype],
+) -> Option<&'static str> {
+    let arguments = &call.call.arguments;
+    // Generated bindings have no argument names and no defaults.
+    if !arguments.keywords.is_empty() {
+        return Some("keyword");
+    }
+    let parameters = &prototypes.first()?.parameters;
+    let has_fit = prototypes
+        .iter()
+        .any(|prototype| prototype.parameters.len() == arguments.args.len());
+    if !has_fit {
+        return Some("count");
+    }
+
+    let mut problem = None;
+    for (argument, parameter) in arguments.args.iter().zip(parameters) {
+        if !is_plain_tensor(parameter) {
+            continue;
+        }
+        let argument = Scoped::resolve(extension.module, argument, call.scope).expression;
+        // A sure fault in a later argument outweighs a possible one in an earlier.
+        if argument.is_none_literal_expr() {
+            return Some("none");
+        }
+        if may_be_none(extension, argument, call.scope) {
+            problem = Some("maybe-none");
+        }
+    }
+    problem
+}
+
+fn is_plain_tensor(parameter: &str) -> bool {
+    parameter.trim_start_matches("const ").trim_end_matches('&') == "Tensor"
+}
+
+/// Whether an argument is a choice with `None` in it, or an optional attribute that its function
+/// never tests.
+fn may_be_none(extension: &Extension, argument: &Expr, scope: ScopeId) -> bool {
+    if let Expr::If(choice) = argument {
+        return choice.body.is_none_literal_expr() || choice.orelse.is_none_literal_expr();
+    }
+    let module = extension.module;
+    let attribute = module.text(argument);
+    let Some(name) = attribute.strip_prefix("self.") else {
+        return false;
+    };
+    let Some(function) = module.scopes[scope].function else {
+        return false;
+    };
+    let is_assigned_none = extension
+        .attributes
+        .values(attribute)
+        .iter()
+        .any(|value| defaults_to_none(value.expression));
+    let is_registered_none = module
+        .calls
+        .iter()
+        .any(|(call, _)| registers_none(call, name));
+
+    // Any other use in the function is likely to be a test for `None`.
+    let definition = module.text(module.functions[function].definition);
+    let is_only_use = definition.matches(attribute).count() == 1;
+    (is_assigned_none || is_registered_none) && is_only_use
+}
+
+fn defaults_to_none(value: &Expr) -> bool {
+    match value {
+        Expr::If(choice) => choice.orelse.is_none_literal_expr(),
+        _ => value.is_none_literal_expr(),
+    }
+}
+
+/// Whether a call is `register_parameter(name, None)`, as a layer with no bias makes.
+fn registers_none(call: &ExprCall, name: &str) -> bool {
+    let [key, value] = &call.arguments.args[..] else {
+        return false;
+    };
+    python::last_name(&call.func) == Some("register_parameter")
+        && python::string(key) == Some(name)
+        && defaults_to_none(value)
+}
+
+/// Whether a scope lies in a class that a later one of the same name replaces.
+fn is_replaced(module: &Module, scope: ScopeId) -> bool {
+    let Some(function) = module.scopes[scope].function else {
+        return false;
+    };
+    let start = span(module.functions[function].definition).start;
+    let (before, after) = module.source.split_at(start);
+    let Some(class_start) = before.rfind("\nclass ") else {
+        return false;
+    };
+    let heading = before[class_start..].split(['(', ':']).next();
+    heading.is_some_and(|heading| after.contains(&format!("{heading}(")))
+}

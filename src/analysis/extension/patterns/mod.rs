@@ -1,0 +1,68 @@
+//! Host code that makes a kernel look right or fast when it is not.
+
+mod cached;
+mod fallback;
+mod forward;
+mod stream;
+mod timer;
+
+use memchr::memmem;
+
+use crate::analysis::python::ast::Stmt;
+use crate::analysis::python::{Module, ScopeId};
+use crate::analysis::{Kind, Sites};
+use crate::diagnostic::Span;
+
+/// A pattern that one of the checks has found.
+struct Pattern {
+    at: Span,
+    problem: &'static str,
+    /// What is assigned or called.
+    name: String,
+}
+
+pub(in crate::analysis) fn find_host_patterns(module: &Module, sites: &mut Sites) {
+    // These are faults in a solution to a benchmark, and ordinary anywhere else.
+    if !sites.wants(Kind::HostPattern) || !is_solution(module) {
+        return;
+    }
+    for &(statement, scope) in &module.notable {
+        match statement {
+            Stmt::Assign(assignment) => report(sites, timer::assigned(module, assignment, scope)),
+            Stmt::Try(attempt) => report(sites, fallback::find(module, attempt, scope)),
+            Stmt::With(with) => report(sites, stream::find(module, with, scope)),
+            _ => {}
+        }
+    }
+    for &(call, scope) in &module.calls {
+        report(sites, timer::set_by_name(module, call, scope));
+        if is_forward(module, scope) {
+            report(sites, forward::find(module, call, scope));
+        }
+    }
+    for function in &module.functions {
+        if is_forward(module, function.scope) {
+            report(sites, cached::find(module, &function.definition.body));
+        }
+    }
+}
+
+fn is_solution(module: &Module) -> bool {
+    memmem::find(module.source.as_bytes(), b"class ModelNew").is_some()
+}
+
+fn is_forward(module: &Module, scope: ScopeId) -> bool {
+    let Some(function) = module.scopes[scope].function else {
+        return false;
+    };
+    module.functions[function].definition.name.as_str() == "forward"
+}
+
+fn report(sites: &mut Sites, patterns: impl IntoIterator<Item = Pattern>) {
+    for pattern in patterns {
+        sites
+            .add(Kind::HostPattern, pattern.at)
+            .with("problem", pattern.problem)
+            .with("name", pattern.name);
+    }
+}
