@@ -6,7 +6,6 @@ use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use etcetera::BaseStrategy;
 
 use crate::error::{Error, Result};
 
@@ -238,20 +237,4 @@ pub fn extension(path: impl AsRef<Path>) -> String {
 
 pub fn home() -> Result<PathBuf> {
     etcetera::home_dir().map_err(|error| Error::not_found(error).hint("set `HOME`"))
-}
-
-pub fn cache_path(name: &str) -> Result<PathBuf> {
-    Ok(etcetera::choose_base_strategy()
-        .map_err(Error::new)?
-        .cache_dir()
-        .join("skills")
-        .join(name))
-}
-
-/// A folder for disposable data, made if need be. `name` carries a format version.
-pub fn cache(name: &str) -> Result<PathBuf> {
-    let folder = cache_path(name)?;
-    fs_err::create_dir_all(&folder)?;
-    rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).map_err(std::io::Error::from)?;
-    Ok(folder)
 }

@@ -27,6 +27,7 @@ pub mod source;
 
 pub mod analysis;
 
+pub mod cache;
 pub mod diagnostic;
 pub mod error;
 pub mod fs;

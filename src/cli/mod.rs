@@ -1,6 +1,7 @@
 //! The command line: a file for each command. Only this layer prints, and only this file decides the exit code.
 
 mod add;
+mod cache;
 mod completions;
 mod doctor;
 mod emit;
@@ -73,9 +74,12 @@ enum Command {
     Optimize(optimize::Arguments),
     Mcp(mcp::Arguments),
     Doctor(doctor::Arguments),
+    Cache(cache::Arguments),
     Completions(completions::Arguments),
     #[command(name = crate::verify::VULKAN_COMMAND, hide = true)]
     VulkanDriver,
+    #[command(name = crate::process::supervisor::COMMAND, hide = true)]
+    Supervise(optimize::Supervise),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,6 +142,8 @@ fn run(command: Command) -> Result<Status> {
         Command::Optimize(arguments) => optimize::run(&arguments),
         Command::Mcp(arguments) => mcp::run(arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Cache(arguments) => cache::run(&arguments),
+        Command::Supervise(arguments) => optimize::supervise(&arguments),
         Command::VulkanDriver => crate::verify::run_vulkan_driver().map(|()| Status::Clean),
     }
 }

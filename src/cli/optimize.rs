@@ -382,3 +382,18 @@ fn describe(attempt: &Attempt) -> String {
         ),
     }
 }
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Supervise {
+    input: PathBuf,
+    script: String,
+}
+
+#[expect(
+    clippy::exit,
+    reason = "the status is the agent's, not one of our three"
+)]
+pub(super) fn supervise(arguments: &Supervise) -> Result<Status> {
+    let status = process::supervisor::serve(&arguments.input, &arguments.script)?;
+    std::process::exit(status)
+}

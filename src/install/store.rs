@@ -355,7 +355,9 @@ impl Store {
 }
 
 fn receipts_file(lock: &Path) -> Result<PathBuf> {
-    Ok(fs::cache_path("receipts-v1")?
+    Ok(crate::cache::Cache::user()?
+        .root()
+        .join("receipts-v1")
         .join(&text::sha256([lock.as_os_str().as_encoded_bytes()])[..32]))
 }
 

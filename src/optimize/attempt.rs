@@ -1,6 +1,5 @@
 //! One attempt: render a prompt, ask the agent, then lint, verify and time what it wrote.
 
-use std::process::Command;
 use std::sync::RwLock;
 use std::time::Duration;
 
@@ -20,6 +19,7 @@ const KNOWLEDGE_BUDGET: usize = 7000;
 
 pub(super) struct Workshop<'a> {
     pub run: &'a Run,
+    pub cancellation: &'a process::Cancellation,
     pub index: &'a Index,
     pub linter: &'a Linter<'a>,
     pub examination: &'a Examination<'a>,
@@ -121,20 +121,17 @@ impl Workshop<'_> {
     fn ask(&self, id: usize) -> Result<Result<String, String>> {
         let (run, settings) = (self.run, &self.run.settings);
         let (answer, log) = (run.file(id, "answer.md"), run.file(id, "agent.log"));
-        let create = |path| fs_err::File::create(path).map(fs_err::File::into_file);
-        let mut command = Command::new("/bin/sh");
-        command
-            .args(["-c", &settings.agent])
-            .current_dir(&settings.folder)
-            .env("SKILLS_ATTEMPT", id.to_string());
-        command
-            .stdin(fs_err::File::open(run.file(id, "prompt.md"))?.into_file())
-            .stdout(create(&answer)?)
-            .stderr(create(&log)?);
-        let ending = process::supervise(
-            &mut command,
-            &[&answer, &log],
+        let script = process::supervisor::Script {
+            text: &settings.agent,
+            folder: &settings.folder,
+            variables: &[("SKILLS_ATTEMPT", id.to_string())],
+            input: &run.file(id, "prompt.md"),
+            output: &answer,
+            errors: &log,
+        };
+        let ending = script.run(
             Duration::from_secs(settings.agent_seconds),
+            self.cancellation,
         )?;
         let said = || {
             [&log, &answer]

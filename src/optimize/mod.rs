@@ -76,6 +76,7 @@ fn work(run: &Run, judge: &Judge, project: &Project, report: impl Fn(&Attempt)) 
     );
     let workshop = Workshop {
         run,
+        cancellation: judge.cancellation(),
         index: &Index::open(&Registry::new(project, &[])?)?,
         linter: &Linter::new(
             &rules,
@@ -163,7 +164,7 @@ fn work(run: &Run, judge: &Judge, project: &Project, report: impl Fn(&Attempt)) 
             }
         };
         let ending = supervise();
-        process::cancel_all();
+        judge.cancellation().cancel();
         ending
     })
 }

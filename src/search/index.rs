@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::registry::{Registry, Scope};
 use crate::rule::Rule;
 use crate::skill::{self, Location, Skill};
-use crate::{fs, markdown, text};
+use crate::{fs, markdown};
 
 pub(super) const TEXT: Field = Field::from_field_id(0);
 pub(super) const RULE_TEXT: Field = Field::from_field_id(1);
@@ -70,14 +70,11 @@ impl From<tantivy::TantivyError> for Error {
 impl Index {
     /// A fresh index of the registry: the cached one, or that built again, or one in memory if there is no cache.
     pub fn open(registry: &Registry) -> Result<Self> {
-        let folder = fs::cache(&format!(
-            "index-v1/{}",
-            &text::sha256([format!("{registry:?}")])[..32]
-        ));
+        let folder = crate::cache::entry(crate::cache::Bucket::Index, format!("{registry:?}"));
         let cached = folder.and_then(|folder| {
-            let _lock = fs::lock(&folder)?;
-            Self::cached(registry, &folder, false)
-                .or_else(|_| Self::cached(registry, &folder, true))
+            let _lock = fs::lock(folder.path())?;
+            Self::cached(registry, folder.path(), false)
+                .or_else(|_| Self::cached(registry, folder.path(), true))
         });
         cached.or_else(|_| Self::in_memory(registry))
     }

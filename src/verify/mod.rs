@@ -33,9 +33,11 @@ pub use self::timing::Timing;
 use self::timing::{Baseline, Samples};
 use self::toolchain::{Tool, Toolchains};
 pub use self::verdict::{Ran, Status, Verdict};
+use crate::cache::{self, Bucket, Cache, Entry};
 use crate::config::UserConfig;
 use crate::error::{Error, Result};
 use crate::fixture::{self, Backend, Dims, Dtype, KernelSpec};
+use crate::process::{Cancellation, Scratch};
 use crate::{fs, process};
 
 /// Stands for the file of a baseline that is the KernelBench problem's own `Model`.
@@ -55,7 +57,8 @@ pub struct Judge {
     options: Options,
     /// Declared before `scratch`, so that they end before their folder goes.
     workers: [OnceLock<Result<Worker>>; 4],
-    scratch: TempDir,
+    cancellation: Cancellation,
+    scratch: Scratch,
 }
 
 type SuiteCell = Arc<OnceLock<Result<Arc<Suite>>>>;
@@ -73,6 +76,7 @@ impl Judge {
             toolchains: Toolchains::new(config)?,
             options,
             workers: Default::default(),
+            cancellation: Cancellation::default(),
             scratch: process::scratch()?,
         })
     }
@@ -86,15 +90,18 @@ impl Judge {
     }
 
     fn folder(&self) -> Result<TempDir> {
-        Ok(tempfile::tempdir_in(&self.scratch)?)
+        Ok(tempfile::tempdir_in(self.scratch.path())?)
     }
 
-    /// A folder of the user's cache, or a temporary one if that cannot be written.
-    fn cache(&self, name: &str) -> Result<PathBuf> {
-        fs::cache(name).or_else(|_| {
-            let folder = self.scratch.path().join(name);
-            Ok(fs_err::create_dir_all(&folder).map(|()| folder)?)
-        })
+    /// Ends this judge's builds and runs when it is cancelled.
+    pub fn cancellation(&self) -> &Cancellation {
+        &self.cancellation
+    }
+
+    /// An entry of the user's cache, or a temporary one if that cannot be written.
+    fn cache(&self, bucket: Bucket, key: &str) -> Result<Entry> {
+        cache::entry(bucket, key)
+            .or_else(|_| Cache::new(self.scratch.path().to_owned(), u64::MAX).entry(bucket, key))
     }
 
     fn worker(&self, role: Role) -> Result<&Worker> {

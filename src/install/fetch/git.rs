@@ -35,6 +35,7 @@ pub(super) struct Checkout {
     root: PathBuf,
     files: Vec<File>,
     is_interactive: bool,
+    _cache: Option<crate::cache::Entry>,
 }
 
 struct File {
@@ -46,8 +47,11 @@ struct File {
 impl Checkout {
     /// Finds the commit, and writes its `SKILL.md` files under `root`.
     pub(super) fn new(repository: Repository, root: &Path, need: Need) -> Result<Self> {
-        let cache = fs::cache("git-v1").unwrap_or_else(|_| root.join(".git"));
-        let store = cache.join(&text::sha256([repository.address.to_string()])[..32]);
+        let cache =
+            crate::cache::entry(crate::cache::Bucket::Git, repository.address.to_string()).ok();
+        let store = cache
+            .as_ref()
+            .map_or_else(|| root.join(".git"), |entry| entry.path().to_owned());
         ["objects", "refs"]
             .iter()
             .try_for_each(|folder| fs_err::create_dir_all(store.join(folder)))?;
@@ -58,6 +62,7 @@ impl Checkout {
             root: root.to_owned(),
             files: Vec::new(),
             is_interactive: need.is_interactive,
+            _cache: cache,
         };
         checkout.read_tree(need.commit)?;
         let folder = Path::new(&checkout.repository.folder);

@@ -7,8 +7,6 @@ mod web;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use crate::error::{Error, Result};
 use crate::source::{Place, Source};
 use crate::{fs, process, skill};
@@ -23,7 +21,7 @@ pub struct Fetched {
     /// The digest that a site's index gives for each skill's folder.
     pub digests: BTreeMap<PathBuf, String>,
     checkout: Option<git::Checkout>,
-    _folder: Option<TempDir>,
+    _folder: Option<process::Scratch>,
 }
 
 /// What a fetch is for, which lets it leave the rest alone.

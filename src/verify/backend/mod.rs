@@ -102,11 +102,17 @@ fn build_cached(
             .chain(key)
             .flat_map(|part| [*part, "\0"]),
     );
-    let cached = judge.cache("build-v1")?.join(name);
+    let entry = judge.cache(crate::cache::Bucket::Build, &name)?;
+    let cached = entry.path().join("output");
     if !cached.exists() {
         let folder = judge.folder()?;
         let log = folder.path().join("log");
-        let ending = process::run(&mut prepare(folder.path())?, &log, BUILD_LIMIT)?;
+        let ending = process::run(
+            &mut prepare(folder.path())?,
+            &log,
+            BUILD_LIMIT,
+            &judge.cancellation,
+        )?;
         if !ending.is_success() {
             return Err(Stop::Rejected(
                 complaint(&String::from_utf8_lossy(&fs::read(&log, u64::MAX - 1)?))
@@ -114,7 +120,7 @@ fn build_cached(
             ));
         }
         let staged = tempfile::Builder::new()
-            .tempfile_in(judge.cache("build-v1")?)?
+            .tempfile_in(entry.path())?
             .into_temp_path();
         // A file that we have open for writing cannot be run by another of our threads, so a child does the copy.
         process::run(
@@ -124,6 +130,7 @@ fn build_cached(
                 .arg(&staged),
             &log,
             BUILD_LIMIT,
+            &judge.cancellation,
         )?;
         staged.persist(&cached).map_err(|failure| failure.error)?;
     }
@@ -163,7 +170,12 @@ fn drive(
     configure(command.args(&words[1..]));
     let log = folder.join("log");
     Ok(describe(
-        process::run(&mut command, &log, judge.options.timeout)?,
+        process::run(
+            &mut command,
+            &log,
+            judge.options.timeout,
+            &judge.cancellation,
+        )?,
         &log,
     ))
 }

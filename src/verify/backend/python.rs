@@ -56,11 +56,15 @@ pub(super) fn execute(
     let wants_gpu = matches!(backend, Backend::Cuda | Backend::Triton)
         || backend == Backend::Torch && kernel.needs_gpu();
 
-    let builds = judge.cache("torch-v1")?.join(text::sha256([
-        &kernel.text,
-        &*kernel.path.to_string_lossy(),
-        worker.abilities.torch.as_deref().unwrap_or_default(),
-    ]));
+    let entry = judge.cache(
+        crate::cache::Bucket::Torch,
+        &text::sha256([
+            &kernel.text,
+            &*kernel.path.to_string_lossy(),
+            worker.abilities.torch.as_deref().unwrap_or_default(),
+        ]),
+    )?;
+    let builds = entry.path().to_owned();
     let _lock = if kernel.text.contains("load_inline") {
         fs_err::create_dir_all(&builds)
             .map(|()| Some(fs::lock(&builds)))?

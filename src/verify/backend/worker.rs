@@ -132,15 +132,21 @@ impl Worker {
         } else {
             judge.options.timeout
         };
-        let ending = process::watch(&[&log], limit, || match std::fs::read_to_string(&status) {
-            Ok(status) => Ok(status.parse().ok().map(ExitStatus::from_raw)),
-            Err(_) => self
-                .process
-                .lock()
-                .map_err(|_| lost())?
-                .try_wait()?
-                .map_or(Ok(None), |_| Err(lost())),
-        })?;
+        let ending =
+            process::watch(
+                &[&log],
+                limit,
+                &judge.cancellation,
+                || match std::fs::read_to_string(&status) {
+                    Ok(status) => Ok(status.parse().ok().map(ExitStatus::from_raw)),
+                    Err(_) => self
+                        .process
+                        .lock()
+                        .map_err(|_| lost())?
+                        .try_wait()?
+                        .map_or(Ok(None), |_| Err(lost())),
+                },
+            )?;
         Ok(describe(ending, &log))
     }
 
@@ -195,9 +201,9 @@ fn configure(judge: &Judge, python: &Path, command: &mut Command) {
     );
     command.envs(
         judge
-            .cache("triton-v1")
+            .cache(crate::cache::Bucket::Triton, &python.to_string_lossy())
             .ok()
-            .map(|cache| ("TRITON_CACHE_DIR", cache)),
+            .map(|cache| ("TRITON_CACHE_DIR", cache.path().to_owned())),
     );
     command.envs(
         judge
