@@ -1,204 +1,220 @@
-//! The little that can be known of host code without running it: constants, and the types of torch tensors.
+//! The little that can be known of host code without running it: constants, and the types of
+//! torch tensors.
 
-use std::rc::Rc;
-
-use super::api;
-use super::types::{Dtype, Element, Shape, Tensor};
-use super::value::{Constant, Value, fold_call};
+use super::constant::Constant;
+use super::dtype::Dtype;
+use super::shape::Shape;
+use super::tensor::{Element, Tensor};
+use super::value::{TUPLE_LIMIT, Value};
 use crate::analysis::python::ast::{self, Expr};
-use crate::analysis::python::{self, Binding, Module, ScopeId};
+use crate::analysis::python::{self, Assignment, Definition, ScopeRef};
 
-/// Names are followed afresh at each use, so this bounds the work on code that doubles with every line.
+/// How many expressions one evaluation may visit.
+///
+/// Names are followed afresh at each use, so `b = a + a; c = b + b` doubles the work with each line.
 const STEP_LIMIT: u32 = 200;
 
-/// Evaluates a host expression. A torch tensor is a pointer, as the kernel would receive it.
-pub(super) fn evaluate<'a>(module: &Module<'a>, expression: &'a Expr, scope: ScopeId) -> Value<'a> {
-    Host { module, steps: 0 }.evaluate(expression, scope)
+/// Evaluates a host expression. A torch tensor is a pointer, as a kernel would receive it.
+pub(super) fn evaluate<'a>(expression: &'a Expr, scope: ScopeRef<'a>) -> Value<'a> {
+    Evaluator { steps: 0 }.evaluate(expression, scope)
 }
 
-/// What a dotted name stands for.
-pub(super) fn imported<'a>(path: &Rc<str>) -> Value<'a> {
-    match path.strip_prefix("triton.language") {
-        Some("") => Value::Language(&api::ROOT),
-        Some(name) => api::find(&name[1..]).map_or(Value::Unknown, member),
-        None => Value::Foreign(path.clone()),
-    }
+/// Whether an expression is a `tl.constexpr(...)`, or arithmetic on one, which gives another.
+pub(super) fn wraps_constexpr<'a>(expression: &'a Expr, scope: ScopeRef<'a>) -> bool {
+    Evaluator { steps: 0 }.wraps_constexpr(expression, scope)
 }
 
-pub(super) fn member<'a>(member: &'static api::Member) -> Value<'a> {
-    if member.kind == "dtype" {
-        Value::Constant(Constant::Dtype(Dtype::named(member.last())))
-    } else {
-        Value::Language(member)
-    }
+/// Whether an annotation or a callee is `tl.constexpr`, under any alias or as a string.
+pub(super) fn is_constexpr(expression: &Expr, scope: ScopeRef) -> bool {
+    scope.text(expression).contains("constexpr")
+        || scope
+            .dotted(expression)
+            .is_some_and(|name| name.ends_with(".constexpr"))
 }
 
-struct Host<'m, 'a> {
-    module: &'m Module<'a>,
+struct Evaluator {
     steps: u32,
 }
 
-impl<'a> Host<'_, 'a> {
-    fn evaluate(&mut self, expression: &'a Expr, scope: ScopeId) -> Value<'a> {
+impl<'a> Evaluator {
+    fn may_step(&mut self) -> bool {
         self.steps += 1;
-        if self.steps > STEP_LIMIT {
+        self.steps <= STEP_LIMIT
+    }
+
+    fn evaluate(&mut self, expression: &'a Expr, scope: ScopeRef<'a>) -> Value<'a> {
+        if !self.may_step() {
             return Value::Unknown;
         }
         match expression {
-            Expr::Name(name) => match self.module.lookup(&name.id, scope) {
-                Some((Binding::Import(path), _)) => imported(path),
-                Some((Binding::Function(index), _)) => Value::Function(*index),
-                Some((Binding::Assigned { value, part, .. }, scope)) => {
-                    match (self.evaluate(value, scope), part) {
-                        (value, None) => value,
-                        (Value::Tuple(parts), Some(part)) => {
-                            parts.get(*part).cloned().unwrap_or_default()
-                        }
-                        _ if python::last_name(value) == Some("shape") => Value::int(None),
-                        _ => Value::Unknown,
-                    }
-                }
-                Some((Binding::Other, _)) => Value::Unknown,
-                None => Value::Builtin(&name.id),
-            },
-            Expr::Attribute(attribute) => match self.module.dotted(expression, scope) {
-                Some(path) => imported(&path.into()),
-                None if attribute.attr.as_str() == "ndim" => Value::int(None),
+            Expr::Name(name) => self.name(&name.id, scope),
+            Expr::Attribute(attribute) => match scope.dotted(expression) {
+                Some(path) => Value::imported(&path.into()),
+                None if attribute.attr.as_str() == "ndim" => Value::SOME_INT,
                 None => Value::Unknown,
             },
-            Expr::Subscript(subscript) if python::last_name(&subscript.value) == Some("shape") => {
-                if subscript.slice.is_slice_expr() {
-                    Value::Unknown
-                } else {
-                    Value::int(None)
-                }
+            // `x.shape[:2]` is a tuple.
+            Expr::Subscript(item) if is_shape(&item.value) && !item.slice.is_slice_expr() => {
+                Value::SOME_INT
             }
-            Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
-                if elts.iter().any(Expr::is_starred_expr) {
-                    return Value::Unknown;
-                }
-                Value::Tuple(
-                    elts.iter()
-                        .map(|element| self.evaluate(element, scope))
-                        .collect(),
-                )
-            }
-            Expr::UnaryOp(unary) => self
-                .evaluate(&unary.operand, scope)
-                .constant()
-                .map_or(Value::Unknown, |value| {
-                    Value::Constant(value.unary(unary.op))
-                }),
-            Expr::BinOp(binary) => match (
-                self.evaluate(&binary.left, scope),
-                self.evaluate(&binary.right, scope),
-            ) {
-                (Value::Constant(left), Value::Constant(right)) => {
-                    Value::Constant(left.binary(binary.op, right))
-                }
+            Expr::Tuple(tuple) => self.sequence(&tuple.elts, scope),
+            Expr::List(list) => self.sequence(&list.elts, scope),
+            Expr::UnaryOp(unary) => match self.evaluate(&unary.operand, scope) {
+                Value::Constant(operand) => Value::Constant(operand.unary(unary.op)),
                 _ => Value::Unknown,
             },
-            Expr::If(choice) => self
-                .evaluate(&choice.body, scope)
-                .join(&self.evaluate(&choice.orelse, scope)),
+            Expr::BinOp(binary) => self.binary(binary, scope),
+            Expr::If(choice) => {
+                // Which side is taken depends on the machine or the input more often than not.
+                let body = self.evaluate(&choice.body, scope);
+                body.join(&self.evaluate(&choice.orelse, scope))
+            }
             Expr::Call(call) => self.call(call, scope),
-            _ => Value::literal(expression).unwrap_or_default(),
+            _ => Value::literal(expression),
         }
     }
 
-    fn call(&mut self, call: &'a ast::ExprCall, scope: ScopeId) -> Value<'a> {
+    fn name(&mut self, name: &'a str, scope: ScopeRef<'a>) -> Value<'a> {
+        match scope.lookup(name) {
+            Definition::External(path) => Value::imported(&path),
+            Definition::Function(function) => Value::Function(function),
+            Definition::Assigned(assignment, scope) => self.assigned(assignment, scope),
+            Definition::Unbound => Value::Builtin(name),
+            Definition::Unknown => Value::Unknown,
+        }
+    }
+
+    fn assigned(&mut self, assignment: Assignment<'a>, scope: ScopeRef<'a>) -> Value<'a> {
+        let value = self.evaluate(assignment.value, scope);
+        let Some(part) = assignment.part else {
+            return value;
+        };
+        match value {
+            Value::Tuple(parts) => parts.get(part).cloned().unwrap_or_default(),
+            // `rows, columns = x.shape`
+            _ if is_shape(assignment.value) => Value::SOME_INT,
+            _ => Value::Unknown,
+        }
+    }
+
+    fn sequence(&mut self, elements: &'a [Expr], scope: ScopeRef<'a>) -> Value<'a> {
+        // A long table would otherwise be walked at each use, only to be thrown away.
+        if elements.len() > TUPLE_LIMIT || elements.iter().any(Expr::is_starred_expr) {
+            return Value::Unknown;
+        }
+        Value::tuple(elements.iter().map(|each| self.evaluate(each, scope)))
+    }
+
+    fn binary(&mut self, binary: &'a ast::ExprBinOp, scope: ScopeRef<'a>) -> Value<'a> {
+        let left = self.evaluate(&binary.left, scope);
+        let right = self.evaluate(&binary.right, scope);
+        match (left, right) {
+            (Value::Constant(left), Value::Constant(right)) => {
+                Value::Constant(left.binary(binary.op, right))
+            }
+            _ => Value::Unknown,
+        }
+    }
+
+    fn call(&mut self, call: &'a ast::ExprCall, scope: ScopeRef<'a>) -> Value<'a> {
         let name = python::last_name(&call.func).unwrap_or_default();
-        match self.evaluate(&call.func, scope) {
-            Value::Language(member) if member.name == "constexpr" => {
-                let wrapped = call
-                    .arguments
-                    .args
-                    .first()
-                    .map(|argument| self.evaluate(argument, scope));
-                match wrapped {
-                    Some(value @ (Value::Constant(_) | Value::Tuple(_))) => value,
-                    _ => Value::Constant(Constant::Unknown),
+        let arguments = &call.arguments;
+        match (self.evaluate(&call.func, scope), &*call.func) {
+            (Value::Language(member), _) if member.name == "constexpr" => {
+                match self.first_argument(arguments, scope) {
+                    wrapped @ (Value::Constant(_) | Value::Tuple(_)) => wrapped,
+                    // Whatever it holds, a kernel sees a constant.
+                    _ => Value::SOME_CONSTANT,
                 }
             }
-            Value::Foreign(path) if path.strip_prefix("torch.") == Some(name) => {
-                self.make_tensor(name, call, scope)
+            (Value::External(path), _) if path.strip_prefix("torch.") == Some(name) => {
+                self.new_tensor(name, arguments, scope)
             }
-            Value::Foreign(path) if !path.starts_with("triton.") => Value::Unknown,
-            Value::Foreign(_) | Value::Builtin(_) => {
-                let arguments: Vec<_> = call
-                    .arguments
-                    .args
-                    .iter()
-                    .map(|argument| self.evaluate(argument, scope).constant())
-                    .collect();
-                match (name, arguments.iter().copied().collect::<Option<Vec<_>>>()) {
-                    (_, Some(arguments))
-                        if arguments
-                            .iter()
-                            .all(|argument| *argument != Constant::Number) =>
-                    {
-                        fold_call(name, &arguments).map_or(Value::Unknown, Value::Constant)
-                    }
-                    ("cdiv" | "next_power_of_2" | "len" | "int", _) => Value::int(None),
-                    _ => Value::Unknown,
-                }
-            }
-            _ => match &*call.func {
-                Expr::Attribute(method) => self.method(name, &method.value, &call.arguments, scope),
-                _ => Value::Unknown,
-            },
+            // Another library's `cdiv` or `max` need not mean what Triton's and Python's do.
+            (Value::External(path), _) if !path.starts_with("triton.") => Value::Unknown,
+            (Value::External(_) | Value::Builtin(_), _) => self.arithmetic(name, arguments, scope),
+            (_, Expr::Attribute(method)) => self.method(method, arguments, scope),
+            _ => Value::Unknown,
         }
     }
 
-    fn make_tensor(&mut self, name: &str, call: &'a ast::ExprCall, scope: ScopeId) -> Value<'a> {
-        let default = match name {
-            "empty" | "zeros" | "ones" | "rand" | "randn" => {
-                Some(Dtype::F32).filter(|_| !self.module.holds(None, "set_default_"))
+    fn first_argument(&mut self, arguments: &'a ast::Arguments, scope: ScopeRef<'a>) -> Value<'a> {
+        match arguments.args.first() {
+            Some(argument) => self.evaluate(argument, scope),
+            None => Value::Unknown,
+        }
+    }
+
+    /// A call to a built-in, or to one of Triton's helpers for the host.
+    fn arithmetic(
+        &mut self,
+        function: &str,
+        arguments: &'a ast::Arguments,
+        scope: ScopeRef<'a>,
+    ) -> Value<'a> {
+        let mut constants = Vec::new();
+        for argument in &arguments.args {
+            match self.evaluate(argument, scope) {
+                Value::Constant(constant) if constant != Constant::Number => {
+                    constants.push(constant);
+                }
+                // These give an integer whatever they are given.
+                _ if matches!(function, "cdiv" | "next_power_of_2" | "len" | "int") => {
+                    return Value::SOME_INT;
+                }
+                _ => return Value::Unknown,
             }
-            "randint" | "randperm" => Some(Dtype::Int(64)),
+        }
+        Constant::call(function, &constants).map_or(Value::Unknown, Value::Constant)
+    }
+
+    /// A call to a function of `torch` itself.
+    fn new_tensor(
+        &mut self,
+        function: &str,
+        arguments: &'a ast::Arguments,
+        scope: ScopeRef<'a>,
+    ) -> Value<'a> {
+        let default = match function {
+            "empty" | "zeros" | "ones" | "rand" | "randn" => default_float(scope),
+            "randint" | "randperm" => Some(Dtype::I64),
+            // These take their type from their data.
             "full" | "arange" | "tensor" | "empty_strided" => None,
-            _ if name.ends_with("_like") => call
-                .arguments
-                .args
-                .first()
-                .and_then(|like| pointee(&self.evaluate(like, scope))),
+            _ if function.ends_with("_like") => pointee(&self.first_argument(arguments, scope)),
             _ => return Value::Unknown,
         };
-        match call.arguments.find_keyword("dtype") {
-            Some(keyword) => pointer(self.dtype(&keyword.value, scope)),
-            // `**options` may hold a dtype.
-            None if call
-                .arguments
-                .keywords
-                .iter()
-                .any(|keyword| keyword.arg.is_none()) =>
-            {
-                pointer(None)
-            }
-            None => pointer(default),
+        if let Some(keyword) = arguments.find_keyword("dtype") {
+            return pointer(self.dtype(&keyword.value, scope));
         }
+        // `**options` may hold a dtype.
+        if arguments.keywords.iter().any(|each| each.arg.is_none()) {
+            return pointer(None);
+        }
+        pointer(default)
     }
 
+    /// A call to a method, of which only torch's tensors have these names.
     fn method(
         &mut self,
-        name: &str,
-        receiver: &'a Expr,
+        method: &'a ast::ExprAttribute,
         arguments: &'a ast::Arguments,
-        scope: ScopeId,
+        scope: ScopeRef<'a>,
     ) -> Value<'a> {
-        match name {
-            "numel" | "nelement" | "dim" | "element_size" => Value::int(None),
-            "stride" | "size" if !arguments.is_empty() => Value::int(None),
+        match method.attr.as_str() {
+            "numel" | "nelement" | "dim" | "element_size" => Value::SOME_INT,
+            // With no axis they give a tuple.
+            "stride" | "size" if !arguments.is_empty() => Value::SOME_INT,
             "contiguous" | "cuda" | "npu" | "clone" | "detach" | "flatten" | "reshape" | "t"
-            | "transpose" => pointer(pointee(&self.evaluate(receiver, scope))),
-            "half" | "float" | "double" | "long" | "bfloat16" => pointer(Dtype::named(name)),
+            | "transpose" => pointer(self.pointee(&method.value, scope)),
+            name @ ("half" | "float" | "double" | "long" | "bfloat16") => {
+                pointer(Dtype::named(name))
+            }
             "to" => {
-                let mut values = arguments
-                    .args
-                    .iter()
-                    .chain(arguments.keywords.iter().map(|keyword| &keyword.value));
+                let keywords = arguments.keywords.iter().map(|keyword| &keyword.value);
+                let mut values = arguments.args.iter().chain(keywords);
+                // A string names a device, and leaves the type alone.
                 if values.clone().all(Expr::is_string_literal_expr) {
-                    return pointer(pointee(&self.evaluate(receiver, scope)));
+                    return pointer(self.pointee(&method.value, scope));
                 }
                 pointer(values.find_map(|value| self.dtype(value, scope)))
             }
@@ -206,36 +222,96 @@ impl<'a> Host<'_, 'a> {
         }
     }
 
-    fn dtype(&mut self, expression: &'a Expr, scope: ScopeId) -> Option<Dtype> {
-        match (expression, self.evaluate(expression, scope)) {
-            // Triton reads a tensor of `torch.bool` as bytes on some versions and as bits on others.
-            (_, Value::Foreign(path)) => Dtype::named(path.strip_prefix("torch.")?).map(|dtype| {
-                if dtype == Dtype::BOOL {
-                    Dtype::SOME_INT
-                } else {
-                    dtype
-                }
-            }),
-            (Expr::Attribute(attribute), _) if attribute.attr.as_str() == "dtype" => {
-                pointee(&self.evaluate(&attribute.value, scope))
+    fn pointee(&mut self, tensor: &'a Expr, scope: ScopeRef<'a>) -> Option<Dtype> {
+        pointee(&self.evaluate(tensor, scope))
+    }
+
+    /// The type that `torch.float16` or `x.dtype` stands for.
+    fn dtype(&mut self, expression: &'a Expr, scope: ScopeRef<'a>) -> Option<Dtype> {
+        if let Value::External(path) = self.evaluate(expression, scope) {
+            return match Dtype::named(path.strip_prefix("torch.")?)? {
+                // Triton reads a tensor of `torch.bool` as bytes on some versions, and as bits
+                // on others.
+                Dtype::BOOL => Some(Dtype::SOME_INT),
+                dtype => Some(dtype),
+            };
+        }
+        let attribute = expression.as_attribute_expr()?;
+        if attribute.attr.as_str() != "dtype" {
+            return None;
+        }
+        self.pointee(&attribute.value, scope)
+    }
+
+    fn wraps_constexpr(&mut self, expression: &'a Expr, scope: ScopeRef<'a>) -> bool {
+        if !self.may_step() {
+            return false;
+        }
+        match scope.resolve(expression) {
+            (Expr::BinOp(binary), scope) => {
+                self.wraps_constexpr(&binary.left, scope)
+                    || self.wraps_constexpr(&binary.right, scope)
             }
-            _ => None,
+            (Expr::UnaryOp(unary), scope) => self.wraps_constexpr(&unary.operand, scope),
+            (Expr::Call(call), scope) => is_constexpr(&call.func, scope),
+            _ => false,
         }
     }
 }
 
+fn is_shape(expression: &Expr) -> bool {
+    python::last_name(expression) == Some("shape")
+}
+
+/// The type of a new tensor for which none is given.
+fn default_float(scope: ScopeRef) -> Option<Dtype> {
+    if scope.file_holds("set_default_") {
+        return None;
+    }
+    Some(Dtype::F32)
+}
+
 fn pointer<'a>(dtype: Option<Dtype>) -> Value<'a> {
-    Value::Tensor(Tensor {
-        element: Element::Pointer(dtype),
-        shape: Some(Shape::SCALAR),
-        ..Tensor::default()
-    })
+    Value::Tensor(Tensor::new(Element::Pointer(dtype), Some(Shape::SCALAR)))
 }
 
 fn pointee(value: &Value) -> Option<Dtype> {
-    if let Element::Pointer(dtype) = value.tensor()?.element {
-        dtype
-    } else {
-        None
+    value.tensor()?.pointee()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::analysis::python::Module;
+
+    /// What is known of the expression on the last line.
+    fn describe(code: &str) -> String {
+        let source = format!("import torch\nimport triton\n{code}");
+        let syntax = python::parse(&source).expect("the text is Python");
+        let module = Module::bind(&syntax, &source, false).expect("the text is shallow");
+        let Some(ast::Stmt::Expr(last)) = syntax.body.last() else {
+            panic!("the text ends with an expression");
+        };
+        match evaluate(&last.value, ScopeRef::top_level(&module)) {
+            Value::Tensor(tensor) => format!("{:?}", tensor.element),
+            Value::Constant(constant) => format!("{constant:?}"),
+            other => format!("{other:?}"),
+        }
+    }
+
+    #[rstest]
+    #[case("n = 100\ntriton.cdiv(n, 32)", "Int(Some(4))")]
+    #[case("a, b = 1, 2\nb", "Int(Some(2))")]
+    #[case("triton.next_power_of_2(x.shape[0])", "Int(None)")]
+    #[case("64 if fast else 32", "Int(None)")]
+    #[case("x.stride()", "Unknown")]
+    #[case("torch.empty(4)", "Pointer(Some(Float(32)))")]
+    #[case("torch.empty(4, **options)", "Pointer(None)")]
+    #[case("torch.zeros_like(x.half().to('cuda'))", "Pointer(Some(Float(16)))")]
+    #[case("a = b\nb = a\na", "Unknown")]
+    fn host_values_are_known_as_far_as_is_certain(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(describe(code), expected);
     }
 }

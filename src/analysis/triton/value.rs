@@ -1,10 +1,20 @@
-//! What the interpreter knows of a value, and arithmetic on constants.
+//! What the interpreter knows of a value.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::api::Member;
-use super::types::{Dtype, Element, Shape, Tensor};
-use crate::analysis::python::ast::{self, CmpOp, Expr, Operator, UnaryOp};
+use super::api::{self, Member};
+use super::constant::Constant;
+use super::dtype::Dtype;
+use super::shape::Shape;
+use super::tensor::{Element, Tensor};
+use crate::analysis::python::FunctionRef;
+use crate::analysis::python::ast::Expr;
+
+/// How many values a tuple may hold, nested ones included, before it is treated as unknown.
+///
+/// `a = (a, a)` doubles a tuple with each line, and every copy or comparison walks all of it.
+pub(super) const TUPLE_LIMIT: usize = 256;
 
 #[derive(Debug, Clone, PartialEq, Default)]
 pub(super) enum Value<'a> {
@@ -13,107 +23,140 @@ pub(super) enum Value<'a> {
     Unknown,
     Constant(Constant<'a>),
     Tensor(Tensor),
-    /// A kernel's parameter that no launch explains: most likely a run-time scalar or pointer, but perhaps `None`, a
-    /// tuple or a descriptor.
+    /// A kernel's parameter that no launch explains: most likely a run-time scalar or pointer,
+    /// but perhaps `None`, a tuple or a descriptor.
     Parameter(Tensor),
+    /// A tuple or a list. Make it with [`Value::tuple`], which keeps to the limit.
     Tuple(Rc<[Value<'a>]>),
+    /// A name under `triton.language`.
     Language(&'static Member),
-    /// Something imported from outside `triton.language`, by its dotted name.
-    Foreign(Rc<str>),
+    /// Something imported from another library, by its dotted name.
+    External(Arc<str>),
     Builtin(&'a str),
-    /// A function of this file.
-    Function(usize),
-    /// A name that has a value on some paths only; the text says why.
-    Unbound(&'static str),
+    Function(FunctionRef<'a>),
+    /// A name that has a value on some paths only.
+    Unbound(Unbound),
 }
 
-/// A value that is fixed when the kernel is compiled.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Constant<'a> {
-    Unknown,
-    /// An integer or a float.
-    Number,
-    Int(Option<i64>),
-    Float(Option<f64>),
-    Bool(Option<bool>),
-    Str(&'a str),
-    Dtype(Option<Dtype>),
-    None,
+/// Why a name has no value after run-time control flow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unbound {
+    /// Only one side of a branch binds it.
+    Branch,
+    /// Only the body of a loop binds it.
+    Loop,
+    /// It is the target of a loop that has ended.
+    LoopTarget,
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn int(value: Option<i64>) -> Self {
+    pub(super) const SOME_CONSTANT: Self = Self::Constant(Constant::Unknown);
+    pub(super) const SOME_INT: Self = Self::int(None);
+
+    pub(super) const fn int(value: Option<i64>) -> Self {
         Self::Constant(Constant::Int(value))
     }
 
-    pub(super) fn literal(expression: &'a Expr) -> Option<Self> {
-        Some(Self::Constant(match expression {
-            Expr::NumberLiteral(ast::ExprNumberLiteral {
-                value: ast::Number::Int(value),
-                ..
-            }) => Constant::Int(value.as_i64()),
-            Expr::NumberLiteral(ast::ExprNumberLiteral {
-                value: ast::Number::Float(value),
-                ..
-            }) => Constant::Float(Some(*value)),
-            Expr::BooleanLiteral(literal) => Constant::Bool(Some(literal.value)),
-            Expr::StringLiteral(literal) => Constant::Str(literal.value.to_str()),
-            Expr::NoneLiteral(_) => Constant::None,
-            _ => return None,
-        }))
+    /// The value of a literal; unknown for any other expression.
+    pub(super) fn literal(expression: &'a Expr) -> Self {
+        Constant::literal(expression).map_or(Self::Unknown, Self::Constant)
+    }
+
+    pub(super) fn tuple(parts: impl IntoIterator<Item = Self>) -> Self {
+        let tuple = Self::Tuple(parts.into_iter().collect());
+        if tuple.size() > TUPLE_LIMIT {
+            return Self::Unknown;
+        }
+        tuple
+    }
+
+    fn size(&self) -> usize {
+        match self {
+            // The tuple itself counts, or empty ones could nest without bound.
+            Self::Tuple(parts) => 1 + parts.iter().map(Self::size).sum::<usize>(),
+            _ => 1,
+        }
+    }
+
+    /// What an imported name stands for.
+    pub(super) fn imported(path: &Arc<str>) -> Self {
+        match api::name_in_language(path) {
+            Some(name) => api::find(name).map_or(Self::Unknown, Self::member),
+            None => Self::External(path.clone()),
+        }
+    }
+
+    pub(super) fn member(member: &'static Member) -> Self {
+        if member.kind == api::MemberKind::Dtype {
+            return Self::Constant(Constant::Dtype(Dtype::named(member.last())));
+        }
+        Self::Language(member)
     }
 
     pub(super) fn constant(&self) -> Option<Constant<'a>> {
-        if let Self::Constant(constant) = self {
-            Some(*constant)
-        } else {
-            None
+        match self {
+            Self::Constant(constant) => Some(*constant),
+            _ => None,
         }
+    }
+
+    pub(super) fn is_constant(&self) -> bool {
+        matches!(self, Self::Constant(_))
     }
 
     pub(super) fn as_int(&self) -> Option<i64> {
         self.constant()?.as_int()
     }
 
+    pub(super) fn truth(&self) -> Option<bool> {
+        self.constant()?.truth()
+    }
+
     pub(super) fn as_dtype(&self) -> Option<Dtype> {
-        if let Self::Constant(Constant::Dtype(dtype)) = self {
-            *dtype
-        } else {
-            None
+        match self {
+            Self::Constant(Constant::Dtype(dtype)) => *dtype,
+            _ => None,
         }
     }
 
     pub(super) fn is_none(&self) -> bool {
-        *self == Self::Constant(Constant::None)
+        matches!(self, Self::Constant(Constant::None))
+    }
+
+    pub(super) fn is_unbound(&self) -> bool {
+        matches!(self, Self::Unbound(_))
     }
 
     /// The value as a tensor, if it is a run-time value.
     pub(super) fn tensor(&self) -> Option<Tensor> {
-        if let Self::Tensor(tensor) | Self::Parameter(tensor) = self {
-            Some(*tensor)
-        } else {
-            None
+        match self {
+            Self::Tensor(tensor) | Self::Parameter(tensor) => Some(*tensor),
+            _ => None,
         }
+    }
+
+    pub(super) fn is_run_time(&self) -> bool {
+        matches!(self, Self::Tensor(_) | Self::Parameter(_))
     }
 
     /// The tensor that the value is, or becomes when it is used as one.
     pub(super) fn to_tensor(&self) -> Tensor {
-        let scalar = |dtype| Tensor::number(dtype, Some(Shape::SCALAR));
-        match self {
-            Self::Tensor(tensor) | Self::Parameter(tensor) => *tensor,
-            Self::Constant(Constant::Int(Some(value))) if i32::try_from(*value).is_ok() => {
-                Tensor::scalar(Dtype::I32)
+        let Self::Constant(constant) = *self else {
+            return self.tensor().unwrap_or_default();
+        };
+        let element = match constant {
+            // A literal takes 32 bits if it fits in them.
+            Constant::Int(Some(value)) if i32::try_from(value).is_ok() => {
+                Element::Number(Some(Dtype::I32))
             }
-            Self::Constant(Constant::Int(_)) => Tensor::scalar(Dtype::SOME_INT),
-            Self::Constant(Constant::Float(_)) => Tensor::scalar(Dtype::F32),
-            Self::Constant(Constant::Bool(_)) => Tensor::scalar(Dtype::BOOL),
-            Self::Constant(Constant::Number) => scalar(None),
-            Self::Constant(Constant::Unknown) => Tensor {
-                element: Element::Unknown,
-                ..scalar(None)
-            },
-            _ => Tensor::default(),
-        }
+            Constant::Int(_) => Element::Number(Some(Dtype::SOME_INT)),
+            Constant::Float(_) => Element::Number(Some(Dtype::F32)),
+            Constant::Bool(_) => Element::Number(Some(Dtype::BOOL)),
+            Constant::Number => Element::Number(None),
+            Constant::Unknown => Element::Unknown,
+            Constant::Str(_) | Constant::Dtype(_) | Constant::None => return Tensor::default(),
+        };
+        Tensor::new(element, Some(Shape::SCALAR))
     }
 
     /// What is known of a value that is one of the two.
@@ -124,176 +167,53 @@ impl<'a> Value<'a> {
             (Self::Tensor(a) | Self::Parameter(a), Self::Tensor(b) | Self::Parameter(b)) => {
                 Self::Parameter(a.join(*b))
             }
-            (Self::Constant(a), Self::Constant(b)) => Self::Constant(match (a, b) {
-                (Constant::Int(_), Constant::Int(_)) => Constant::Int(None),
-                (Constant::Dtype(_), Constant::Dtype(_)) => Constant::Dtype(None),
-                _ => Constant::Unknown,
-            }),
+            (Self::Constant(a), Self::Constant(b)) => Self::Constant(a.join(*b)),
             (Self::Tuple(a), Self::Tuple(b)) if a.len() == b.len() => {
-                Self::Tuple(a.iter().zip(b.iter()).map(|(a, b)| a.join(b)).collect())
+                let pairs = a.iter().zip(b.iter());
+                Self::tuple(pairs.map(|(a, b)| a.join(b)))
             }
             _ => Self::Unknown,
         }
     }
-}
 
-impl Constant<'_> {
-    pub(super) fn as_int(self) -> Option<i64> {
+    /// The value after it is returned, or stored in a tuple.
+    ///
+    /// Compilers disagree on whether a constant is still one then.
+    pub(super) fn without_constants(&self) -> Self {
         match self {
-            Self::Int(value) => value,
-            Self::Bool(value) => value.map(i64::from),
-            _ => None,
+            Self::Constant(_) => Self::Unknown,
+            Self::Tuple(parts) => Self::tuple(parts.iter().map(Self::without_constants)),
+            value => value.clone(),
         }
-    }
-
-    #[expect(
-        clippy::cast_precision_loss,
-        reason = "Python converts in the same way"
-    )]
-    fn as_float(self) -> Option<f64> {
-        if let Self::Float(value) = self {
-            value
-        } else {
-            Some(self.as_int()? as f64)
-        }
-    }
-
-    pub(super) fn truth(self) -> Option<bool> {
-        match self {
-            Self::None => Some(false),
-            Self::Str(text) => Some(!text.is_empty()),
-            _ => Some(self.as_float()? != 0.0),
-        }
-    }
-
-    pub(super) fn unary(self, operator: UnaryOp) -> Self {
-        match operator {
-            UnaryOp::Not => Self::Bool(self.truth().map(|truth| !truth)),
-            UnaryOp::USub => Self::Int(Some(0)).binary(Operator::Sub, self),
-            UnaryOp::Invert => Self::Int(self.as_int().map(|value| !value)),
-            UnaryOp::UAdd => self,
-        }
-    }
-
-    pub(super) fn binary(self, operator: Operator, other: Self) -> Self {
-        let floats = || self.as_float().zip(other.as_float());
-        match (self, other) {
-            _ if operator == Operator::Div => Self::Float(floats().map(|(a, b)| a / b)),
-            (Self::Bool(a), Self::Bool(b))
-                if matches!(
-                    operator,
-                    Operator::BitAnd | Operator::BitOr | Operator::BitXor
-                ) =>
-            {
-                Self::Bool(
-                    a.zip(b)
-                        .and_then(|(a, b)| fold(a.into(), operator, b.into()))
-                        .map(|bits| bits != 0),
-                )
-            }
-            (Self::Int(_) | Self::Bool(_), Self::Int(_) | Self::Bool(_)) => match other.as_int() {
-                None | Some(..0) if operator == Operator::Pow => Self::Number,
-                b => Self::Int(self.as_int().zip(b).and_then(|(a, b)| fold(a, operator, b))),
-            },
-            (Self::Float(_), _) | (_, Self::Float(_)) => {
-                Self::Float(floats().and_then(|(a, b)| match operator {
-                    Operator::Add => Some(a + b),
-                    Operator::Sub => Some(a - b),
-                    Operator::Mult => Some(a * b),
-                    _ => None,
-                }))
-            }
-            // An unknown constant may be a tuple or a string, which `+` and `*` also take.
-            (Self::Unknown | Self::Str(_), Self::Unknown | Self::Str(_))
-                if operator == Operator::Add =>
-            {
-                Self::Unknown
-            }
-            _ => Self::Number,
-        }
-    }
-
-    pub(super) fn compare(self, operator: CmpOp, other: Self) -> Self {
-        let order = self
-            .as_float()
-            .zip(other.as_float())
-            .and_then(|(a, b)| a.partial_cmp(&b));
-        let equal = match (self, other) {
-            (Self::Unknown, _) | (_, Self::Unknown) => None,
-            (Self::None, _) | (_, Self::None) => Some(self == other),
-            (Self::Str(a), Self::Str(b)) => Some(a == b),
-            (Self::Dtype(Some(a)), Self::Dtype(Some(b))) if a.differs(b) => Some(false),
-            (Self::Dtype(Some(a)), Self::Dtype(Some(b))) => {
-                (a == b && a.bits() > Some(8)).then_some(true)
-            }
-            _ => order.map(std::cmp::Ordering::is_eq),
-        };
-        Self::Bool(match operator {
-            CmpOp::Eq | CmpOp::Is => equal,
-            CmpOp::NotEq | CmpOp::IsNot => equal.map(|equal| !equal),
-            CmpOp::Lt => order.map(std::cmp::Ordering::is_lt),
-            CmpOp::LtE => order.map(std::cmp::Ordering::is_le),
-            CmpOp::Gt => order.map(std::cmp::Ordering::is_gt),
-            CmpOp::GtE => order.map(std::cmp::Ordering::is_ge),
-            CmpOp::In | CmpOp::NotIn => None,
-        })
     }
 }
 
-/// Python's integer arithmetic, or nothing where it fails or leaves 64 bits.
-fn fold(a: i64, operator: Operator, b: i64) -> Option<i64> {
-    let floor = || Some(a.checked_div(b)? - i64::from(a % b != 0 && (a < 0) != (b < 0)));
-    match operator {
-        Operator::Add => a.checked_add(b),
-        Operator::Sub => a.checked_sub(b),
-        Operator::Mult => a.checked_mul(b),
-        Operator::FloorDiv => floor(),
-        Operator::Mod => a.checked_sub(floor()?.checked_mul(b)?),
-        Operator::Pow => a.checked_pow(b.try_into().ok()?),
-        Operator::LShift => a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?),
-        Operator::RShift => a.checked_shr(b.try_into().ok()?),
-        Operator::BitAnd => Some(a & b),
-        Operator::BitOr => Some(a | b),
-        Operator::BitXor => Some(a ^ b),
-        Operator::Div | Operator::MatMult => None,
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The result of a function that host and kernel code both apply to constants.
-pub(super) fn fold_call<'a>(name: &str, arguments: &[Constant<'a>]) -> Option<Constant<'a>> {
-    let are_ints = arguments
-        .iter()
-        .all(|argument| matches!(argument, Constant::Int(_)));
-    let ints = || {
-        arguments
-            .iter()
-            .map(|argument| argument.as_int())
-            .collect::<Option<Vec<_>>>()
-    };
-    Some(match (name, arguments) {
-        ("cdiv", [a, b]) if are_ints => Constant::Int(
-            a.as_int()
-                .zip(b.as_int())
-                .and_then(|(a, b)| fold(a.checked_add(b)?.checked_sub(1)?, Operator::FloorDiv, b)),
-        ),
-        ("next_power_of_2", [n]) => Constant::Int(n.as_int().and_then(|n| {
-            u64::try_from(n)
-                .ok()?
-                .checked_next_power_of_two()?
-                .try_into()
-                .ok()
-        })),
-        ("min", [_, _, ..]) if are_ints => {
-            Constant::Int(ints().and_then(|ints| ints.into_iter().min()))
+    #[test]
+    fn a_tuple_that_keeps_doubling_stays_small() {
+        let mut value = Value::tuple([]);
+        for _ in 0..100 {
+            value = Value::tuple([value.clone(), value]);
+            assert!(value.size() <= TUPLE_LIMIT);
         }
-        ("max", [_, _, ..]) if are_ints => {
-            Constant::Int(ints().and_then(|ints| ints.into_iter().max()))
+    }
+
+    #[test]
+    fn tuples_join_part_by_part() {
+        let first = Value::tuple([Value::int(Some(1)), Value::int(Some(2))]);
+        let second = Value::tuple([Value::int(Some(1)), Value::int(Some(3))]);
+        let expected = Value::tuple([Value::int(Some(1)), Value::SOME_INT]);
+        assert_eq!(first.join(&second), expected);
+        assert_eq!(first.join(&Value::tuple([])), Value::Unknown);
+    }
+
+    #[test]
+    fn a_package_that_only_starts_like_the_language_is_another() {
+        for path in ["triton.language块", "triton.languages.load"] {
+            assert_eq!(Value::imported(&path.into()), Value::External(path.into()));
         }
-        ("cdiv" | "min" | "max", [_, _, ..]) => Constant::Number,
-        ("int", [value]) => Constant::Int(value.as_int()),
-        ("float", [Constant::Str(text)]) => Constant::Float(text.parse().ok()),
-        ("float", [value]) => Constant::Float(value.as_float()),
-        ("len", _) => Constant::Int(None),
-        _ => return None,
-    })
+    }
 }

@@ -1,0 +1,156 @@
+//! An estimate of the on-chip memory that a function's blocks need.
+//!
+//! It leaves out temporaries, so it errs low.
+
+use rustc_hash::FxHashSet;
+
+use super::Interpreter;
+use super::memory::Access;
+use crate::analysis::Kind;
+use crate::analysis::python::{self, span};
+use crate::analysis::triton::dtype::Dtype;
+use crate::analysis::triton::shape::Shape;
+use crate::analysis::triton::tensor::Tensor;
+use crate::diagnostic::Span;
+
+/// Smaller blocks cannot add up to a buffer, and finding the live ones takes time.
+const NEGLIGIBLE_BYTES: i64 = 4096;
+
+/// How far ahead a variable's next use is looked for, which keeps the work linear.
+const LOOKAHEAD_BYTES: usize = 8192;
+
+#[derive(Default)]
+pub(super) struct Buffer {
+    largest: Option<Largest>,
+    /// The blocks that are live when the need is greatest.
+    peak: Vec<LiveBlock>,
+    /// The blocks that the current statement has loaded so far, which have no name yet.
+    loaded: Vec<LiveBlock>,
+}
+
+/// The first of the largest blocks that are loaded or stored.
+struct Largest {
+    at: Span,
+    block: Tensor,
+    bytes: i64,
+    is_certain: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct LiveBlock {
+    bytes: i64,
+    /// What a message calls it.
+    label: String,
+}
+
+impl Buffer {
+    pub(super) fn start_statement(&mut self) {
+        self.loaded.clear();
+    }
+
+    fn keep_if_largest(&mut self, new: Largest) {
+        // Of two equal blocks, the one that is surely compiled makes the better report.
+        if let Some(old) = &self.largest
+            && (old.bytes, old.is_certain) >= (new.bytes, new.is_certain)
+        {
+            return;
+        }
+        self.largest = Some(new);
+    }
+}
+
+impl Interpreter<'_, '_, '_> {
+    pub(super) fn occupy_buffer(&mut self, access: Access, at: Span, block: Tensor) {
+        let Some(bytes @ NEGLIGIBLE_BYTES..) = block.bytes() else {
+            return;
+        };
+        self.buffer.keep_if_largest(Largest {
+            at,
+            block,
+            bytes,
+            is_certain: self.context.is_certain,
+        });
+        let mut live = Vec::new();
+        if access == Access::Load {
+            let label = "a load".to_owned();
+            self.buffer.loaded.push(LiveBlock { bytes, label });
+            live = self.live_variables();
+            live.extend_from_slice(&self.buffer.loaded);
+        } else {
+            // The stored block may take the place of those that it was computed from.
+            let label = "a store".to_owned();
+            live.push(LiveBlock { bytes, label });
+        }
+        if total(&live) > total(&self.buffer.peak) {
+            self.buffer.peak = live;
+        }
+    }
+
+    /// One site stands for the whole function, since one smaller tile mends all of its blocks.
+    pub(super) fn report_buffer(&mut self) {
+        let buffer = std::mem::take(&mut self.buffer);
+        let Some(largest) = buffer.largest else {
+            return;
+        };
+        let terms: Vec<_> = buffer
+            .peak
+            .iter()
+            .map(|block| format!("{} ({})", block.bytes, block.label))
+            .collect();
+        let is_tuned = self.is_tuned();
+        let site = self.emit_at(Kind::BufferUse, largest.at);
+        site.is_certain = largest.is_certain;
+        site.with("bytes", largest.bytes)
+            .with("product", size_as_product(largest.block))
+            .with("total", total(&buffer.peak))
+            .with("sum", terms.join(" + "))
+            .with("tuned", is_tuned);
+    }
+
+    /// The variables that hold loaded data and are read again from the current statement on.
+    #[expect(clippy::iter_over_hash_type, reason = "the result is sorted")]
+    fn live_variables(&self) -> Vec<LiveBlock> {
+        let end = span(self.kernel.function.definition()).end;
+        let rest = &self.scope.module.source[self.statement_start..end];
+        let rest = &rest[..rest.floor_char_boundary(LOOKAHEAD_BYTES)];
+        // The variable that the statement assigns gives up its old block.
+        let assigned = rest.split_once(" = ").map(|(target, _)| target);
+        let words: FxHashSet<_> = python::words(rest).collect();
+
+        let mut live = Vec::new();
+        for (name, value) in &self.variables {
+            if let Some(bytes) = value.tensor().and_then(data_bytes)
+                && words.contains(name)
+                && Some(*name) != assigned
+            {
+                let label = format!("`{name}`");
+                live.push(LiveBlock { bytes, label });
+            }
+        }
+        live.sort();
+        live
+    }
+}
+
+fn data_bytes(block: Tensor) -> Option<i64> {
+    // The compiler folds offsets and masks into the accesses that use them.
+    if !block.is_loaded() || !block.is_number() || block.dtype() == Some(Dtype::BOOL) {
+        return None;
+    }
+    block.bytes()
+}
+
+/// Writes a block's size as `128 x 64 x 4`, the size of an element last.
+fn size_as_product(block: Tensor) -> String {
+    let sizes = block.shape.into_iter().flat_map(Shape::sizes).flatten();
+    let factors: Vec<_> = sizes
+        .chain([block.element_bytes()])
+        .map(|factor| factor.to_string())
+        .collect();
+    factors.join(" x ")
+}
+
+fn total(blocks: &[LiveBlock]) -> i64 {
+    let sizes = blocks.iter().map(|block| block.bytes);
+    sizes.fold(0, i64::saturating_add)
+}

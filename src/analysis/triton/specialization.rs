@@ -1,0 +1,111 @@
+//! One way in which a kernel is compiled: what a launch and a configuration give each parameter.
+
+use super::constant::Constant;
+use super::dtype::Dtype;
+use super::grid::Tails;
+use super::kernel::{Kernel, Parameter};
+use super::shape::Shape;
+use super::tensor::{Element, Tensor};
+use super::tuning::Config;
+use super::value::Value;
+
+/// How many configurations are interpreted. Long lists rarely differ in kind between their entries.
+const CONFIG_LIMIT: usize = 8;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Specialization<'a> {
+    /// What the host passes for each parameter.
+    pub arguments: Vec<Value<'a>>,
+    pub tails: Tails,
+}
+
+impl<'a> Specialization<'a> {
+    /// One for each configuration, given what a launch passes for each parameter.
+    pub(super) fn all(kernel: &Kernel<'a>, passed: &[Value<'a>], tails: Tails) -> Vec<Self> {
+        let configs = &kernel.tuning.configs;
+        if configs.is_empty() {
+            return vec![Self::new(kernel, passed, &Config::new(), tails)];
+        }
+        let configs = configs.iter().take(CONFIG_LIMIT);
+        configs
+            .map(|config| Self::new(kernel, passed, config, tails))
+            .collect()
+    }
+
+    /// For a kernel whose launches are out of sight.
+    pub(super) fn unlaunched(kernel: &Kernel<'a>) -> Vec<Self> {
+        let parameters = kernel.parameters.iter();
+        let passed: Vec<_> = parameters
+            .map(|parameter| default_size(kernel, parameter))
+            .collect();
+        Self::all(kernel, &passed, Tails::default())
+    }
+
+    fn new(kernel: &Kernel<'a>, passed: &[Value<'a>], config: &Config<'a>, tails: Tails) -> Self {
+        let tuning = &kernel.tuning;
+        let mut arguments = Vec::with_capacity(passed.len());
+        for (parameter, passed) in kernel.parameters.iter().zip(passed) {
+            let tuned = config.iter().find(|(name, _)| *name == parameter.name);
+            arguments.push(match tuned {
+                Some((_, value)) => value.clone(),
+                // Heuristics overwrite what the launch passes, and an unknown decorator may.
+                None if tuning.is_wrapped || tuning.derived.contains(parameter.name) => {
+                    Value::Unknown
+                }
+                None => passed.clone(),
+            });
+        }
+        Self { arguments, tails }
+    }
+
+    /// The value that a parameter has inside the kernel.
+    pub(super) fn parameter(&self, kernel: &Kernel<'a>, position: usize) -> Value<'a> {
+        let argument = &self.arguments[position];
+        let parameter = &kernel.parameters[position];
+        if parameter.is_constexpr {
+            return as_constexpr(argument);
+        }
+        // An annotation such as `tl.int64` decides the type, whatever is passed.
+        let is_annotated = parameter.node.annotation().is_some();
+        match argument {
+            Value::Tensor(pointer) => Value::Tensor(based_on(*pointer, position)),
+            Value::Constant(Constant::None) => argument.clone(),
+            // The launcher makes constants of functions, and of an integer that is 1.
+            Value::Constant(Constant::Int(Some(1)))
+            | Value::Tuple(_)
+            | Value::Function(_)
+            | Value::Language(_) => Value::Unknown,
+            Value::Constant(Constant::Int(_) | Constant::Bool(_)) if !is_annotated => {
+                Value::Tensor(Tensor::scalar(Dtype::SOME_INT))
+            }
+            Value::Constant(Constant::Float(_)) if !is_annotated => {
+                Value::Tensor(Tensor::scalar(Dtype::F32))
+            }
+            _ => {
+                let scalar = Tensor::new(Element::Unknown, Some(Shape::SCALAR));
+                Value::Parameter(based_on(scalar, position))
+            }
+        }
+    }
+}
+
+/// A parameter's default if it is a size. A default flag is left unknown, or it would hide a branch.
+fn default_size<'a>(kernel: &Kernel<'a>, parameter: &Parameter<'a>) -> Value<'a> {
+    match kernel.default(parameter) {
+        Some(size) if size.as_int() > Some(1) && !kernel.tuning.supplies(parameter.name) => size,
+        _ => Value::Unknown,
+    }
+}
+
+fn as_constexpr<'a>(argument: &Value<'a>) -> Value<'a> {
+    match argument {
+        Value::Constant(_) | Value::Function(_) | Value::Language(_) => argument.clone(),
+        Value::Tuple(parts) if parts.iter().all(Value::is_constant) => argument.clone(),
+        _ => Value::SOME_CONSTANT,
+    }
+}
+
+fn based_on(mut tensor: Tensor, position: usize) -> Tensor {
+    tensor.origin.base = position.try_into().ok();
+    tensor
+}
