@@ -1,39 +1,43 @@
-//! The coding agents that read skills, and the folders where each looks. The facts are in `agents.tsv`.
+//! The coding agents that read skills, and the folders where each looks.
+//!
+//! The facts are in `agents.tsv`, whose paths may start with `~`, `${NAME}` or `${NAME:-default}`.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::error::{Error, Result};
+use crate::text;
 
 /// The folder that most agents share, and that holds the real files when others get links.
 pub const CANONICAL_FOLDER: &str = ".agents/skills";
 
+/// The id that stands for the canonical folder, whichever agents read it.
+pub const UNIVERSAL: &str = "universal";
+
+/// What a cell of the table holds when the agent has no such path.
+const NO_PATH: &str = "-";
+
+/// The variables that an agent sets for the commands that it runs, in the order that npm `skills`
+/// tries them.
+const CALLER_VARIABLES: [(&str, &[&str]); 9] = [
+    ("cursor", &["CURSOR_AGENT"]),
+    ("gemini-cli", &["GEMINI_CLI"]),
+    ("codex", &["CODEX_SANDBOX", "CODEX_CI", "CODEX_THREAD_ID"]),
+    ("antigravity", &["ANTIGRAVITY_AGENT"]),
+    ("augment", &["AUGMENT_AGENT"]),
+    ("opencode", &["OPENCODE_CLIENT"]),
+    ("claude-code", &["CLAUDECODE", "CLAUDE_CODE"]),
+    ("replit", &["REPL_ID"]),
+    (
+        "github-copilot",
+        &["COPILOT_MODEL", "COPILOT_ALLOW_ALL", "COPILOT_GITHUB_TOKEN"],
+    ),
+];
+
 pub static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
-    let agent = |row: &'static str| {
-        let mut cells = row.split('\t');
-        let [
-            id,
-            name,
-            project_folder,
-            declared_folder,
-            user_folder,
-            evidence,
-        ] = [(); 6].map(|()| cells.next().unwrap_or("-"));
-        Agent {
-            id,
-            name,
-            project_folder,
-            declared_folder,
-            user_folder,
-            evidence,
-        }
-    };
-    include_str!("agents.tsv")
-        .lines()
-        .skip(1)
-        .map(agent)
-        .collect()
+    let rows = include_str!("agents.tsv").lines().skip(1);
+    rows.map(Agent::from_row).collect()
 });
 
 #[derive(Debug, PartialEq, Eq)]
@@ -41,52 +45,55 @@ pub struct Agent {
     pub id: &'static str,
     pub name: &'static str,
     pub project_folder: &'static str,
+    /// The folder that the agent's own manual gives for a user's skills.
     declared_folder: &'static str,
+    /// The folder that npm `skills` installs a user's skills to, which may be another.
     user_folder: &'static str,
+    /// Paths, separated by `;`, any of which shows that the agent is in use.
     evidence: &'static str,
 }
 
 impl Agent {
+    fn from_row(row: &'static str) -> Self {
+        let mut cells = row.split('\t');
+        Self {
+            id: cells.next().unwrap_or_default(),
+            name: cells.next().unwrap_or_default(),
+            project_folder: cells.next().unwrap_or(NO_PATH),
+            declared_folder: cells.next().unwrap_or(NO_PATH),
+            user_folder: cells.next().unwrap_or(NO_PATH),
+            evidence: cells.next().unwrap_or(NO_PATH),
+        }
+    }
+
     pub fn find(id: &str) -> Result<&'static Self> {
-        let ids = || AGENTS.iter().map(|agent| agent.id);
-        AGENTS
+        let found = AGENTS
             .iter()
-            .find(|agent| agent.id.eq_ignore_ascii_case(id))
-            .ok_or_else(|| {
-                Error::unknown(
-                    "agent",
-                    id,
-                    ids(),
-                    &format!("the agents are {}", crate::text::list(ids())),
-                )
-            })
+            .find(|agent| agent.id.eq_ignore_ascii_case(id));
+        found.ok_or_else(|| {
+            let ids = AGENTS.iter().map(|agent| agent.id);
+            let hint = format!("the agents are {}", text::list(ids.clone()));
+            Error::unknown("agent", id, ids, &hint)
+        })
     }
 
-    /// The agent that is running this program, going by the variables that each one sets.
+    /// The agent that is running this program, if one is.
     pub fn calling() -> Option<&'static Self> {
-        const MARKERS: [(&str, &[&str]); 9] = [
-            ("cursor", &["CURSOR_AGENT"]),
-            ("gemini-cli", &["GEMINI_CLI"]),
-            ("codex", &["CODEX_SANDBOX", "CODEX_CI", "CODEX_THREAD_ID"]),
-            ("antigravity", &["ANTIGRAVITY_AGENT"]),
-            ("augment", &["AUGMENT_AGENT"]),
-            ("opencode", &["OPENCODE_CLIENT"]),
-            ("claude-code", &["CLAUDECODE", "CLAUDE_CODE"]),
-            ("replit", &["REPL_ID"]),
-            (
-                "github-copilot",
-                &["COPILOT_MODEL", "COPILOT_ALLOW_ALL", "COPILOT_GITHUB_TOKEN"],
-            ),
-        ];
-        let marked = || {
-            MARKERS
-                .iter()
-                .find(|(_, names)| names.iter().any(|name| variable(name).is_some()))
-        };
-        let named = variable("AI_AGENT").and_then(|id| Self::find(&id).ok());
-        named.or_else(|| Self::find(marked()?.0).ok())
+        // Any agent may name itself here, including one that the table does not have.
+        if let Some(id) = variable("AI_AGENT")
+            && let Ok(agent) = Self::find(&id)
+        {
+            return Some(agent);
+        }
+        for (id, names) in CALLER_VARIABLES {
+            if names.iter().any(|name| variable(name).is_some()) {
+                return Self::find(id).ok();
+            }
+        }
+        None
     }
 
+    /// Whether the agent reads the canonical folder.
     pub fn is_universal(&self) -> bool {
         self.project_folder == CANONICAL_FOLDER
     }
@@ -97,6 +104,7 @@ impl Agent {
     }
 
     pub fn is_detected(&self, project: &Path, home: &Path) -> bool {
+        // Most paths are absolute once expanded, and `join` leaves those as they are.
         self.evidence
             .split(';')
             .filter_map(|path| expand(path, home))
@@ -116,28 +124,56 @@ impl Agent {
     }
 }
 
-/// Expands a leading `~`, `${NAME}` or `${NAME:-default}`; `-` is no path.
+/// The path that a cell of the table means on this machine.
 fn expand(path: &str, home: &Path) -> Option<PathBuf> {
-    if let Some((inside, rest)) = path
-        .strip_prefix("${")
-        .and_then(|path| path.split_once('}'))
-    {
-        let (name, default) = inside.split_once(":-").unwrap_or((inside, "-"));
-        let base = variable(name)
-            .map(PathBuf::from)
-            .or_else(|| expand(default, home))?;
-        return Some(if rest.is_empty() {
-            base
-        } else {
-            base.join(rest.trim_start_matches('/'))
-        });
+    if path == NO_PATH {
+        return None;
     }
-    (path != "-").then(|| {
-        path.strip_prefix("~/")
-            .map_or_else(|| path.into(), |rest| home.join(rest))
-    })
+    if let Some(rest) = path.strip_prefix("~/") {
+        return Some(home.join(rest));
+    }
+    let Some(reference) = path.strip_prefix("${") else {
+        return Some(path.into());
+    };
+    let (inside, rest) = reference.split_once('}')?;
+    let (name, default) = inside.split_once(":-").unwrap_or((inside, NO_PATH));
+    let mut expanded = match variable(name) {
+        Some(value) => PathBuf::from(value),
+        None => expand(default, home)?,
+    };
+    if let Some(rest) = rest.strip_prefix('/') {
+        expanded.push(rest);
+    }
+    Some(expanded)
 }
 
+/// The value of an environment variable, unless it is blank.
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("-", None)]
+    #[case(".replit", Some(".replit"))]
+    #[case("~/.claude", Some("/home/.claude"))]
+    #[case("${NO_SUCH_VARIABLE}/skills", None)]
+    #[case("${NO_SUCH_VARIABLE:-~/.codex}", Some("/home/.codex"))]
+    #[case("${NO_SUCH_VARIABLE:-~/.codex}/skills", Some("/home/.codex/skills"))]
+    fn paths_expand(#[case] cell: &str, #[case] expected: Option<&str>) {
+        let expanded = expand(cell, Path::new("/home"));
+        assert_eq!(expanded.as_deref(), expected.map(Path::new));
+    }
+
+    #[test]
+    fn every_calling_agent_is_in_the_table() {
+        for (id, _) in CALLER_VARIABLES {
+            assert!(Agent::find(id).is_ok(), "{id}");
+        }
+    }
 }

@@ -1,6 +1,7 @@
-//! The record of what is installed, in the formats of npm `skills` plus a few fields of our own.
+//! The list of what is installed, in the formats of npm `skills` plus a few fields of our own.
 //!
-//! A lock that does not parse is an error and is never rewritten. Fields that we do not know are kept.
+//! A lock that does not parse is an error and is never rewritten. Fields that we do not know are
+//! kept.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,6 +14,15 @@ use crate::error::{Error, Result};
 use crate::fs;
 
 pub const FILE_NAME: &str = "skills-lock.json";
+
+/// The format of a project's lock.
+pub const PROJECT_VERSION: u32 = 1;
+
+/// The format of a user's lock.
+pub const USER_VERSION: u32 = 3;
+
+/// An entry takes about 400 bytes, so this is far more than any real lock.
+const SIZE_LIMIT: u64 = 256 * fs::MIB;
 
 /// `skills-lock.json` in a project (version 1), or `.skill-lock.json` for a user (version 3).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,7 +50,7 @@ pub struct Entry {
     /// The hash of the skill's folder in its source, as npm `skills` computes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub computed_hash: Option<String>,
-    /// The same, in a user's lock.
+    /// The same, or the folder's git tree id, in a user's lock.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill_folder_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,7 +65,7 @@ pub struct Entry {
     /// Each agent has a copy instead of a link.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub copy: bool,
-    /// The digest of the installed files. Without one, the skill may have been edited.
+    /// The digest of the installed files. npm `skills` writes none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
     #[serde(flatten)]
@@ -63,15 +73,26 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// npm's hash, under whichever name this kind of lock has for it.
     pub fn hash(&self) -> Option<&str> {
         self.computed_hash
             .as_deref()
             .or(self.skill_folder_hash.as_deref())
     }
+
+    /// Whether the source is a folder or an archive on this machine.
+    pub fn is_local(&self) -> bool {
+        self.source_type == "local"
+    }
+
+    /// Whether the skill comes with an npm package, which only npm can fetch.
+    pub fn is_from_npm_package(&self) -> bool {
+        self.source_type == "node_modules"
+    }
 }
 
 impl Lock {
-    /// A file that does not exist is an empty lock of `version`.
+    /// Reads a lock. A file that does not exist is an empty lock of `version`.
     pub fn read(path: &Path, version: u32) -> Result<Self> {
         if !path.exists() {
             return Ok(Self {
@@ -79,29 +100,28 @@ impl Lock {
                 ..Self::default()
             });
         }
-        let text = fs::Text::decode(&fs::read(path, 256 * fs::MIB)?).content;
-        let lock: Self = serde_json::from_str(&text).map_err(|error| {
-            let hint = if text.contains("<<<<<<<") {
-                "resolve the merge conflict in it"
-            } else {
-                "mend it, or restore it from version control"
-            };
-            Error::new(format!(
-                "`{}` is not a valid lock file: {error}",
-                path.display()
-            ))
-            .hint(hint)
-        })?;
-        Ok(Self {
-            version: lock.version.max(version),
-            ..lock
-        })
+        let text = fs::Text::decode(&fs::read(path, SIZE_LIMIT)?).content;
+        let mut lock: Self =
+            serde_json::from_str(&text).map_err(|error| malformed(path, &text, &error))?;
+        // npm `skills` takes a lock of a lower version for an empty one, and overwrites it.
+        lock.version = lock.version.max(version);
+        Ok(lock)
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        fs::write_atomically(
-            path,
-            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
-        )
+        let mut bytes = serde_json::to_vec_pretty(self)?;
+        bytes.push(b'\n');
+        fs::write_atomically(path, &bytes)
     }
+}
+
+fn malformed(path: &Path, text: &str, error: &serde_json::Error) -> Error {
+    let has_conflict_marker = text.lines().any(|line| line.starts_with("<<<<<<<"));
+    let hint = if has_conflict_marker {
+        "resolve the merge conflict in it"
+    } else {
+        "mend it, or restore it from version control"
+    };
+    let message = format!("`{}` is not a valid lock file: {error}", path.display());
+    Error::invalid(message).hint(hint)
 }

@@ -1,22 +1,36 @@
 //! `skills add`, and `skills install` when it is given a source.
 
+use dialoguer::MultiSelect;
+use dialoguer::console::{Term, truncate_str};
 use serde_json::json;
 
 use super::installing::{self, Installing};
 use super::{Status, output};
 use crate::error::{Error, Result};
-use crate::install::{self, Addition, Catalog, Depth, Fetched, Need, Offer, Outcome, State};
-use crate::source::{Place, Source};
-use crate::{fs, text};
+use crate::install::{
+    self, Addition, Catalog, Depth, Fetched, Mode, Need, Offer, Requirements, Selection,
+};
+use crate::source::Place;
+use crate::text;
 
 /// Nobody pages through more skills than this.
 const PICKER_LIMIT: usize = 200;
 
+/// The picker's rows on one page, which fit a terminal of 24 lines.
+const PICKER_ROWS: usize = 20;
+
+/// The columns that the picker takes for its cursor and its check box.
+const PICKER_MARGIN: usize = 8;
+
+/// A narrower label would not show even a skill's name.
+const NARROWEST_LABEL: usize = 20;
+
 /// Install skills from a repository, a folder, an archive or a site
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills add mindspore-ai/akg --list\n  skills add mindspore-ai/akg --skill cuda-c-api\n  skills add ./my-skill -a claude-code"
-)]
+#[command(after_help = "Examples:
+  skills add mindspore-ai/akg --list
+  skills add mindspore-ai/akg --skill cuda-c-api
+  skills add ./my-skill -a claude-code")]
 pub(super) struct Arguments {
     /// `owner/repo`, a git URL with an optional `#ref`, a path, or the URL of an archive or a site
     source: String,
@@ -33,13 +47,18 @@ pub(super) struct Choice {
     #[arg(short, long, num_args = 1.., value_name = "NAME", requires = "source")]
     skill: Vec<String>,
     /// Agents to install for; `*` is all. By default, those that are present
-    #[arg(short, long, num_args = 1.., requires = "source")]
-    agent: Vec<String>,
+    #[arg(short, long, num_args = 1..)]
+    pub agent: Vec<String>,
     /// Every skill, for every agent
     #[arg(long, requires = "source")]
     all: bool,
     /// Show the source's skills, and install nothing
-    #[arg(short, long, requires = "source")]
+    #[arg(
+        short,
+        long,
+        requires = "source",
+        conflicts_with_all = ["agent", "copy", "no_deps", "force"]
+    )]
     list: bool,
     /// Give each agent a copy instead of a link
     #[arg(long, requires = "source")]
@@ -50,9 +69,35 @@ pub(super) struct Choice {
     /// Leave out the skills that these require
     #[arg(long, requires = "source")]
     no_deps: bool,
-    /// npm `skills` sends this as telemetry; we have none
-    #[arg(long, hide = true)]
-    metadata: Option<String>,
+}
+
+impl Choice {
+    fn agents(&self) -> Vec<String> {
+        if self.all && self.agent.is_empty() {
+            return vec![install::EVERY.to_owned()];
+        }
+        self.agent.clone()
+    }
+
+    fn depth(&self) -> Depth {
+        if self.full_depth {
+            Depth::Full
+        } else {
+            Depth::Outermost
+        }
+    }
+
+    fn mode(&self) -> Mode {
+        if self.copy { Mode::Copy } else { Mode::Symlink }
+    }
+
+    fn requirements(&self) -> Requirements {
+        if self.no_deps {
+            Requirements::Ignore
+        } else {
+            Requirements::Bring
+        }
+    }
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
@@ -60,8 +105,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 }
 
 pub(super) fn add(source: &str, choice: &Choice, installing: &Installing) -> Result<Status> {
-    let result = install(source, choice, installing);
-    if let Some(error) = result.as_ref().err().filter(|_| installing.json) {
+    let result = add_or_list(source, choice, installing);
+    // Scripts written for npm `skills` expect an array even when nothing could be tried.
+    if installing.json
+        && let Err(error) = &result
+    {
         output::json(&json!([{"status": "failed", "error": error.to_string()}]))?;
     }
     result
@@ -69,158 +117,129 @@ pub(super) fn add(source: &str, choice: &Choice, installing: &Installing) -> Res
 
 /// Fetches a source, and gives its skills with the names that were asked for.
 pub(super) fn open(source: &str, names: &[String], depth: Depth) -> Result<(Catalog, Vec<String>)> {
-    let host = std::env::var("GH_HOST")
-        .ok()
-        .filter(|host| !host.is_empty())
-        .unwrap_or_else(|| "github.com".into());
-    // `skills/reduce` could be `owner/repo`, but one who has that folder means it.
-    let source = if std::path::Path::new(source).exists() && !source.starts_with('/') {
-        format!("./{source}")
-    } else {
-        source.to_owned()
-    };
-    let source = Source::parse(&source, &host, &fs::home().unwrap_or_default())?;
-    let names: Vec<_> = names.iter().chain(&source.skill).cloned().collect();
+    let source = install::parse_source(source)?;
+    // `owner/repo@skill` names one more.
+    let names: Vec<String> = names.iter().chain(&source.skill).cloned().collect();
     let is_interactive = installing::is_interactive();
     if is_interactive && !matches!(source.place, Place::Local(_)) {
         output::note(format!("fetching {source}"));
     }
-    Ok((
-        Catalog::new(
-            Fetched::new(
-                &source,
-                Need {
-                    commit: None,
-                    names: &names,
-                    is_interactive,
-                },
-            )?,
-            depth,
-        )?,
-        names,
-    ))
+    let need = Need {
+        commit: None,
+        names: &names,
+        is_interactive,
+    };
+    let catalog = Catalog::new(Fetched::new(&source, need)?, depth)?;
+    Ok((catalog, names))
 }
 
-fn install(source: &str, choice: &Choice, installing: &Installing) -> Result<Status> {
-    let (store, policy) = (installing.store()?, installing.policy());
-    let everyone = ["*".to_owned()];
-    let agents = store.choose_agents(if choice.all && choice.agent.is_empty() {
-        &everyone
-    } else {
-        &choice.agent
-    })?;
-    let (catalog, names) = open(
-        source,
-        &choice.skill,
-        if choice.full_depth {
-            Depth::Full
-        } else {
-            Depth::Outermost
-        },
-    )?;
+fn add_or_list(source: &str, choice: &Choice, installing: &Installing) -> Result<Status> {
+    let store = installing.store()?;
+    // A misspelt agent should not cost the wait for a fetch.
+    let agents = store.choose_agents(&choice.agents())?;
+    let (catalog, names) = open(source, &choice.skill, choice.depth())?;
     if choice.list {
-        return list(&catalog, installing.json);
-    }
-    let offered: Vec<_> = catalog
-        .offers
-        .iter()
-        .filter(|offer| offer.reserved.is_none())
-        .collect();
-    let takes_all = names.contains(&everyone[0])
-        || names.is_empty() && (choice.all || installing.yes || offered.len() == 1);
-    let chosen = match &names[..] {
-        _ if takes_all => offered,
-        [] if policy.is_interactive && offered.len() <= PICKER_LIMIT => pick(&offered)?,
-        [] => {
-            let problem = Error::new(format!(
-                "`{}` has {}",
-                catalog.fetched.source,
-                text::count(offered.len(), "skill")
-            ));
-            return Err(problem
-                .hint("name some with `--skill`, or take all with `-y`; `--list` shows them"));
+        let offers = offers_to_list(&catalog, &names)?;
+        output::problems(&catalog.broken);
+        if installing.json {
+            list_as_json(&offers)?;
+        } else {
+            list_as_table(&offers)?;
         }
-        names => names
-            .iter()
-            .map(|name| catalog.find(name))
-            .collect::<Result<_>>()?,
+        return Ok(Status::Clean);
+    }
+    let selection = if !names.is_empty() {
+        Selection::named(&catalog, &names)?
+    } else if choice.all || installing.yes {
+        Selection::All
+    } else {
+        ask(&catalog, installing)?
     };
     let addition = Addition {
         catalog: &catalog,
-        chosen,
+        selection,
         agents,
-        copy: choice.copy,
-        brings_requirements: !choice.no_deps,
+        mode: choice.mode(),
+        requirements: choice.requirements(),
     };
-    let mut outcomes = install::add(&store, addition, policy)?;
-    if takes_all {
-        let reserved = |offer: &Offer| {
-            Some(Outcome::because(
-                &offer.skill.name,
-                State::Skipped,
-                format!("{}: {}", offer.path.display(), offer.reserved.as_ref()?),
-            ))
-        };
-        outcomes.extend(catalog.offers.iter().filter_map(reserved));
-        let broken = |problem: &crate::diagnostic::Diagnostic| {
-            Outcome::because(
-                &problem.path.with_file_name("").to_string_lossy(),
-                State::Skipped,
-                Error::from(problem.clone()).to_string(),
-            )
-        };
-        outcomes.extend(catalog.broken.iter().map(broken));
-    }
-    installing.report(&outcomes, |_| false)
+    let outcomes = install::add(&store, &addition, installing.policy())?;
+    installing.report(&outcomes)
 }
 
-fn list(catalog: &Catalog, is_json: bool) -> Result<Status> {
-    output::problems(&catalog.broken);
-    let offers = catalog.offers.iter().filter(|offer| {
-        offer.reserved.is_none() || offer.skill.get("internal") != Some(&true.into())
-    });
-    if is_json {
-        let record = |offer: &Offer| json!({"name": offer.skill.name, "description": offer.skill.description, "path": offer.folder(), "note": offer.reserved});
-        output::json(&offers.map(record).collect::<Vec<_>>())?;
-    } else {
-        let row = |offer: &Offer| {
-            [
-                offer.skill.name.clone(),
-                offer.reserved.as_ref().map_or_else(
-                    || text::one_line(&offer.skill.description, 100),
-                    |why| format!("({why})"),
-                ),
-            ]
-        };
-        output::table(&offers.map(row).collect::<Vec<_>>())?;
+/// Settles which skills to take when the command line does not say.
+fn ask<'a>(catalog: &'a Catalog, installing: &Installing) -> Result<Selection<'a>> {
+    let offers = install::unreserved(catalog);
+    if offers.len() == 1 {
+        return Ok(Selection::All);
     }
-    Ok(Status::Clean)
+    if installing.policy().is_interactive && (2..=PICKER_LIMIT).contains(&offers.len()) {
+        return pick(&offers).map(Selection::Named);
+    }
+    let count = text::count(offers.len(), "skill");
+    let error = Error::invalid(format!("`{}` has {count}", catalog.fetched.source));
+    Err(error.hint("name some with `--skill`, or take all with `-y`; `--list` shows them"))
 }
 
-fn pick<'a>(offered: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
-    let width = usize::from(dialoguer::console::Term::stderr().size().1)
-        .saturating_sub(8)
-        .max(20);
-    let labels = offered.iter().map(|offer| {
-        dialoguer::console::truncate_str(
-            &text::one_line(
-                &format!("{}: {}", offer.skill.name, offer.skill.description),
-                width,
-            ),
-            width,
-            "…",
-        )
-        .into_owned()
-    });
-    let picker = dialoguer::MultiSelect::new()
+fn pick<'a>(offers: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
+    let (_rows, columns) = Term::stderr().size();
+    let width = usize::from(columns).saturating_sub(PICKER_MARGIN);
+    let width = width.max(NARROWEST_LABEL);
+    let picker = MultiSelect::new()
         .with_prompt("Space marks a skill, `a` marks all, Enter installs")
-        .items(labels)
-        .max_length(20)
+        .items(offers.iter().map(|offer| label(offer, width)))
+        .max_length(PICKER_ROWS)
         .report(false);
-    match picker.interact_opt().map_err(Error::new)? {
-        Some(picked) if !picked.is_empty() => {
-            Ok(picked.into_iter().map(|index| offered[index]).collect())
-        }
-        _ => Err(Error::new("no skill was chosen").hint("the space bar marks one")),
+    // Escape gives no answer, which is the same as marking nothing.
+    let picked = picker.interact_opt().map_err(Error::io)?;
+    let picked = picked.unwrap_or_default();
+    if picked.is_empty() {
+        return Err(Error::invalid("no skill was chosen").hint("the space bar marks one"));
     }
+    Ok(picked.into_iter().map(|index| offers[index]).collect())
+}
+
+fn label(offer: &Offer, width: usize) -> String {
+    let label = format!("{}: {}", offer.skill.name, offer.skill.description);
+    // A label that wraps breaks the picker's redrawing, and a Chinese character takes two columns.
+    truncate_str(&text::one_line(&label, width), width, "…").into_owned()
+}
+
+fn offers_to_list<'a>(catalog: &'a Catalog, names: &[String]) -> Result<Vec<&'a Offer>> {
+    if !names.is_empty()
+        && let Selection::Named(offers) = Selection::named(catalog, names)?
+    {
+        return Ok(offers);
+    }
+    let offers = catalog.offers.iter();
+    Ok(offers.filter(|offer| !is_hidden(offer)).collect())
+}
+
+/// An author hides a skill by marking it as internal, unless the user has asked to see those.
+fn is_hidden(offer: &Offer) -> bool {
+    offer.reserved.is_some() && offer.skill.get("internal") == Some(&true.into())
+}
+
+fn list_as_json(offers: &[&Offer]) -> Result<()> {
+    let mut records = Vec::new();
+    for offer in offers {
+        records.push(json!({
+            "name": offer.skill.name,
+            "description": offer.skill.description,
+            "path": offer.folder(),
+            "note": offer.reserved,
+        }));
+    }
+    output::json(&records)
+}
+
+fn list_as_table(offers: &[&Offer]) -> Result<()> {
+    let mut rows = Vec::new();
+    for offer in offers {
+        let summary = match &offer.reserved {
+            Some(reason) => format!("({reason})"),
+            None => installing::summary(&offer.skill.description),
+        };
+        rows.push([offer.skill.name.clone(), summary]);
+    }
+    output::table(&rows)
 }

@@ -2,14 +2,15 @@
 
 use super::Status;
 use super::add::{self, Choice};
-use super::installing::Installing;
-use crate::error::{Error, Result};
-use crate::install::{self, Goal, State};
+use super::installing::{self, Installing};
+use crate::error::Result;
+use crate::install::{self, Goal, SyncRequest};
 
 /// Restore exactly what the lock file records; with a source, the same as `add`
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  skills install --frozen")]
 pub(super) struct Arguments {
+    /// A source to add skills from
     source: Option<String>,
     /// Fail, and change nothing, if any skill differs from the lock
     #[arg(long, conflicts_with = "source")]
@@ -22,33 +23,21 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let installing = &arguments.installing;
+    // In npm `skills`, `install` is another name for `add`.
     if let Some(source) = &arguments.source {
         return add::add(source, &arguments.choice, installing);
     }
-    let store = installing.store()?;
-    let outcomes = install::sync(
-        &store,
-        &[],
-        if arguments.frozen {
-            Goal::RestoreFrozen
-        } else {
-            Goal::Restore
-        },
-        installing.policy(),
-    )?;
-    if !store.has_lock() {
-        return Err(Error::new("there is no lock file here").hint("`skills add SOURCE` starts one"));
-    }
-    if arguments.frozen {
-        installing.report(&outcomes, |state| {
-            matches!(
-                state,
-                State::Edited | State::Outdated | State::Gone | State::Unlocked
-            )
-        })
+    let goal = if arguments.frozen {
+        Goal::RestoreFrozen
     } else {
-        installing.report(&outcomes, |state| {
-            matches!(state, State::Outdated | State::Gone)
-        })
-    }
+        Goal::Restore
+    };
+    let request = SyncRequest {
+        goal,
+        names: &[],
+        agents: &arguments.choice.agent,
+    };
+    let outcomes = install::sync(&installing.store()?, request, installing.policy())?;
+    let status = installing.report(&outcomes)?;
+    Ok(status.max(installing::drift(goal, &outcomes)))
 }

@@ -1,13 +1,20 @@
-//! What the commands that change installed skills share: their flags, and how outcomes are printed.
+//! What the commands that work on installed skills share: their flags, and how outcomes are printed.
 
+use std::fmt::Write;
 use std::io::IsTerminal;
+use std::path::Path;
 
 use super::Status;
-use super::output::{self, GREEN, RED, YELLOW};
-use crate::config::Project;
+use super::output::{self, GREEN, YELLOW};
 use crate::error::Result;
-use crate::install::{Effect, Outcome, Policy, State, Store};
-use crate::text::{self, printable};
+use crate::install::{Effect, Goal, Outcome, Policy, State, Store};
+use crate::text;
+
+/// The length of `installed` and `unchanged`, the longest states.
+const STATE_WIDTH: usize = 9;
+
+/// The characters of a description that fit a wide terminal beside the skill's name.
+const SUMMARY_LENGTH: usize = 100;
 
 #[derive(Debug, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -15,7 +22,7 @@ pub(super) struct Installing {
     /// Work on the user's skills, not the project's
     #[arg(short, long)]
     pub global: bool,
-    /// Ask nothing; for `add`, take every skill if none is named
+    /// For `add`, take every skill if none is named; otherwise, never ask for credentials
     #[arg(short, long)]
     pub yes: bool,
     /// Replace or remove even what was edited or written by hand
@@ -31,12 +38,12 @@ pub(super) struct Installing {
 
 impl Installing {
     pub(super) fn store(&self) -> Result<Store> {
+        // Whatever is done with the store may fetch into a temporary folder.
         super::clean_up_on_interrupt();
         if self.global {
-            Store::user()
-        } else {
-            Store::project(&Project::find()?)
+            return Store::user();
         }
+        Store::project(super::workspace()?.project())
     }
 
     pub(super) fn policy(&self) -> Policy {
@@ -48,87 +55,86 @@ impl Installing {
         Policy {
             effect,
             is_forced: self.force,
-            is_interactive: is_interactive() && !self.json,
+            is_interactive: is_interactive() && !self.yes && !self.json,
         }
     }
 
-    /// `is_drift` says which states mean that the answer is no.
-    pub(super) fn report(
-        &self,
-        outcomes: &[Outcome],
-        is_drift: fn(State) -> bool,
-    ) -> Result<Status> {
-        let status = print(outcomes, self.json, is_drift);
-        self.dry_run
-            .then(|| output::note("this was a dry run: nothing was changed"));
-        status
+    /// Prints the outcomes, and says whether any skill failed.
+    pub(super) fn report(&self, outcomes: &[Outcome]) -> Result<Status> {
+        if self.json {
+            output::json(&outcomes)?;
+        } else {
+            print(outcomes)?;
+        }
+        let status = report_failures(outcomes);
+        if self.dry_run {
+            output::note("this was a dry run: nothing was changed");
+        }
+        Ok(status)
     }
 }
 
 pub(super) fn is_interactive() -> bool {
+    // Questions go to stderr, so a pipe on stdout does not stop them.
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-pub(super) fn print(
-    outcomes: &[Outcome],
-    is_json: bool,
-    is_drift: fn(State) -> bool,
-) -> Result<Status> {
+/// A description cut to one line of a table.
+pub(super) fn summary(description: &str) -> String {
+    text::one_line(description, SUMMARY_LENGTH)
+}
+
+/// Whether some skill differs from the lock in a way that `goal` does not accept.
+pub(super) fn drift(goal: Goal, outcomes: &[Outcome]) -> Status {
+    Status::findings_if(outcomes.iter().any(|outcome| goal.is_drift(outcome.status)))
+}
+
+/// Prints the outcome of each skill that did not fail.
+pub(super) fn print(outcomes: &[Outcome]) -> Result<()> {
     let current = std::env::current_dir()?;
-    let line = |outcome: &Outcome| {
+    // One write for all, since a source may have thousands of skills.
+    let mut lines = String::new();
+    for outcome in outcomes {
         let style = match outcome.status {
+            State::Failed => continue,
             State::Installed | State::Updated | State::Removed | State::Unchanged => GREEN,
-            State::Failed => RED,
             _ => YELLOW,
         };
-        let place = outcome.placed.as_ref().map(|placed| {
-            placed
-                .path
-                .strip_prefix(&current)
-                .unwrap_or(&placed.path)
-                .display()
-                .to_string()
-        });
-        let summary = outcome
-            .reason
-            .as_ref()
-            .or(outcome.error.as_ref())
-            .or(place.as_ref())
-            .map(|text| format!(": {text}"))
-            .unwrap_or_default();
-        let brings = outcome
-            .placed
-            .iter()
-            .filter(|placed| !placed.brings.is_empty())
-            .map(|placed| format!("brings {}", text::list(&placed.brings)));
-        let details: Vec<_> = brings
-            .chain(outcome.notes.iter().cloned())
-            .map(|detail| format!("\n          {detail}"))
-            .collect();
-        format!(
-            "{style}{:9}{style:#} {}\n",
-            outcome.status.to_string(),
-            printable(&format!("{}{summary}{}", outcome.name, details.concat()))
-        )
-    };
-    let (failed, others): (Vec<_>, Vec<_>) = outcomes
-        .iter()
-        .partition(|outcome| outcome.status == State::Failed);
-    if is_json {
-        output::json(&outcomes)
-    } else {
-        output::styled(&others.into_iter().map(line).collect::<String>())
-    }?;
-    for outcome in &failed {
-        output::error(&crate::error::Error::new(format!(
-            "`{}`: {}",
-            outcome.name,
-            outcome.error.as_deref().unwrap_or_default()
-        )));
+        let state = outcome.status.to_string();
+        let description = describe(outcome, &current);
+        // Names and notes come from a source, and must not command the terminal.
+        let description = text::printable(&description);
+        _ = writeln!(lines, "{style}{state:STATE_WIDTH$}{style:#} {description}");
     }
-    Ok(if failed.is_empty() {
-        Status::findings_if(outcomes.iter().any(|outcome| is_drift(outcome.status)))
-    } else {
-        Status::Failed
-    })
+    output::styled(&lines)
+}
+
+/// Prints the error of each skill that failed.
+pub(super) fn report_failures(outcomes: &[Outcome]) -> Status {
+    let mut status = Status::Clean;
+    for outcome in outcomes {
+        if let Some(error) = &outcome.error {
+            status = output::error(&error.clone().about(format!("`{}`", outcome.name)));
+        }
+    }
+    status
+}
+
+fn describe(outcome: &Outcome, current: &Path) -> String {
+    let mut description = outcome.name.clone();
+    let mut details = Vec::new();
+    if let Some(reason) = &outcome.reason {
+        _ = write!(description, ": {reason}");
+    }
+    if let Some(placed) = &outcome.placed {
+        let path = placed.path.strip_prefix(current).unwrap_or(&placed.path);
+        _ = write!(description, ": {}", path.display());
+        if !placed.brings.is_empty() {
+            details.push(format!("brings {}", text::list(&placed.brings)));
+        }
+    }
+    for detail in details.iter().chain(&outcome.notes) {
+        _ = write!(description, "\n{:STATE_WIDTH$} {detail}", "");
+    }
+    description
 }

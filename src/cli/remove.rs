@@ -1,7 +1,7 @@
 //! `skills remove`
 
-use super::Status;
 use super::installing::Installing;
+use super::{Status, output};
 use crate::error::{Error, Result};
 use crate::install;
 
@@ -25,25 +25,21 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let (installing, names) = (
-        &arguments.installing,
-        [&arguments.names[..], &arguments.skill].concat(),
-    );
-    let is_all = arguments.all || names.iter().any(|name| name == "*");
-    if names.is_empty() && !is_all {
-        return Err(Error::new("no skill was named")
-            .hint("name some, or pass `--all`; `skills list` shows them"));
+    let mut names = arguments.names.clone();
+    names.extend_from_slice(&arguments.skill);
+    if arguments.all {
+        names.push(install::EVERY.to_owned());
     }
+    if names.is_empty() {
+        let error = Error::invalid("no skill was named");
+        return Err(error.hint("name some, or pass `--all`; `skills list` shows them"));
+    }
+    let installing = &arguments.installing;
     let store = installing.store()?;
-    let outcomes = install::remove(
-        &store,
-        (!is_all).then_some(&names),
-        &arguments.agent,
-        installing.policy(),
-    )?;
-    store
-        .unmet_requirements()
-        .iter()
-        .for_each(super::output::warning);
-    installing.report(&outcomes, |_| false)
+    let outcomes = install::remove(&store, &names, &arguments.agent, installing.policy())?;
+    // The skills that stay may have required one that went.
+    for line in install::unmet_requirements(&store) {
+        output::warning(line);
+    }
+    installing.report(&outcomes)
 }

@@ -2,14 +2,14 @@
 
 use super::installing::{self, Installing};
 use super::{Status, output};
-use crate::config::Project;
-use crate::error::{Error, Result};
-use crate::install::{self, Effect, Goal, Outcome, Policy, State, Store};
+use crate::error::Result;
+use crate::install::{self, Effect, Goal, Outcome, Policy, Scopes, SyncRequest};
 
 /// Take the newest version of installed skills, and show what changed
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  skills update cuda-c-api --dry-run")]
 pub(super) struct Update {
+    /// The skills to update; by default, all
     names: Vec<String>,
     /// Work on the project's skills
     #[arg(short, long)]
@@ -23,6 +23,7 @@ pub(super) struct Update {
 #[command(after_help = "Example:\n  skills check --offline")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Check {
+    /// The skills to check; by default, all
     names: Vec<String>,
     /// Work on the user's skills
     #[arg(short, long)]
@@ -33,7 +34,8 @@ pub(super) struct Check {
     /// Compare only the files with the lock
     #[arg(long)]
     offline: bool,
-    #[arg(short, long, hide = true)]
+    /// Never ask for credentials
+    #[arg(short, long)]
     yes: bool,
     /// Print JSON
     #[arg(long)]
@@ -42,84 +44,58 @@ pub(super) struct Check {
 
 pub(super) fn update(arguments: &Update) -> Result<Status> {
     let installing = &arguments.installing;
-    super::clean_up_on_interrupt();
-    let outcomes = sync(
-        &arguments.names,
-        [arguments.project, installing.global],
-        Goal::Update,
-        installing.policy(),
-    )?;
-    installing.report(&outcomes, |state| state == State::Gone)
+    let scopes = Scopes {
+        project: arguments.project,
+        user: installing.global,
+    };
+    let outcomes = sync(Goal::Update, scopes, &arguments.names, installing.policy())?;
+    let status = installing.report(&outcomes)?;
+    Ok(status.max(installing::drift(Goal::Update, &outcomes)))
 }
 
 pub(super) fn check(arguments: &Check) -> Result<Status> {
+    let goal = if arguments.offline {
+        Goal::CheckOffline
+    } else {
+        Goal::Check
+    };
+    let scopes = Scopes {
+        project: arguments.project,
+        user: arguments.global,
+    };
     let policy = Policy {
         effect: Effect::DryRun,
         is_forced: false,
-        is_interactive: installing::is_interactive(),
+        is_interactive: installing::is_interactive() && !arguments.yes && !arguments.json,
     };
-    let outcomes = sync(
-        &arguments.names,
-        [arguments.project, arguments.global],
-        if arguments.offline {
-            Goal::CheckOffline
-        } else {
-            Goal::Check
-        },
-        policy,
-    )?;
-    installing::print(&outcomes, arguments.json, |state| {
-        !matches!(state, State::Unchanged | State::Skipped)
-    })
+    let outcomes = sync(goal, scopes, &arguments.names, policy)?;
+    if arguments.json {
+        output::json(&outcomes)?;
+    } else {
+        installing::print(&outcomes)?;
+    }
+    // A skill that could not be checked outweighs one that has drifted.
+    let status = installing::report_failures(&outcomes);
+    Ok(status.max(installing::drift(goal, &outcomes)))
 }
 
-/// With neither scope flagged: both for named skills, else the project's if it has a lock.
-fn sync(names: &[String], flagged: [bool; 2], goal: Goal, policy: Policy) -> Result<Vec<Outcome>> {
-    let stores = [Store::project(&Project::find()?)?, Store::user()?];
-    let chosen = match flagged {
-        [false, false] if names.is_empty() => [stores[0].has_lock(), !stores[0].has_lock()],
-        [false, false] => [true, true],
-        flagged => flagged,
+fn sync(goal: Goal, scopes: Scopes, names: &[String], policy: Policy) -> Result<Vec<Outcome>> {
+    super::clean_up_on_interrupt();
+    let request = SyncRequest {
+        goal,
+        names,
+        agents: &[],
     };
-    let chosen = [
-        chosen[0],
-        chosen[1] && !(chosen[0] && stores[0].scope == stores[1].scope),
-    ];
-    let stores: Vec<_> = stores
-        .iter()
-        .zip(chosen)
-        .filter(|(store, is_chosen)| *is_chosen && store.has_lock())
-        .map(|(store, _)| store)
-        .collect();
-    let locks = stores
-        .iter()
-        .map(|store| store.lock())
-        .collect::<Result<Vec<_>>>()?;
-    let known = || {
-        locks
-            .iter()
-            .flat_map(|lock| lock.skills.keys())
-            .map(String::as_str)
-    };
-    if let Some(unknown) = names
-        .iter()
-        .find(|name| !known().any(|known| known.eq_ignore_ascii_case(name)))
-    {
-        return Err(Error::unknown(
-            "installed skill",
-            unknown,
-            known(),
-            "`skills list` shows them",
-        ));
-    }
-    known()
-        .next()
-        .is_none()
-        .then(|| output::note("the lock file records no skill"));
     let mut outcomes = Vec::new();
-    for store in stores {
-        outcomes.extend(install::sync(store, names, goal, policy)?);
-        store.unmet_requirements().iter().for_each(output::warning);
+    for store in install::stores_to_sync(super::workspace()?.project(), scopes, names)? {
+        outcomes.extend(install::sync(&store, request, policy)?);
+        // A new version may require more, or no longer be the version that another requires.
+        for line in install::unmet_requirements(&store) {
+            output::warning(line);
+        }
+    }
+    if outcomes.is_empty() {
+        output::note("the lock file records no skill");
     }
     Ok(outcomes)
 }

@@ -1,184 +1,254 @@
 //! `add`: new skills, with what they require, each in a folder of its own.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::catalog::{Catalog, Offer};
-use super::place::Package;
-use super::store::{self, Store};
-use super::transaction::Transaction;
-use super::{Outcome, Policy, State};
-use crate::error::Result;
+use super::choice::Selection;
+use super::installation::{self, Installation};
+use super::outcome::{Outcome, State};
+use super::package::Package;
+use super::plan::Plan;
+use super::requirements::{Requirements, Resolved};
+use super::store::Store;
+use super::transaction::{Step, Transaction};
+use super::{Policy, folder_name, upstream};
+use crate::error::{Error, Result};
 use crate::lockfile::Entry;
-use crate::registry::{Registry, Scope};
+use crate::registry::{Loaded, Scope};
 use crate::skill::Skill;
+use crate::text;
 
 pub struct Addition<'a> {
     pub catalog: &'a Catalog,
-    pub chosen: Vec<&'a Offer>,
+    pub selection: Selection<'a>,
+    /// The ids from [`Store::choose_agents`].
     pub agents: Vec<String>,
-    /// Give each agent a copy instead of a link.
-    pub copy: bool,
-    pub brings_requirements: bool,
+    pub mode: Mode,
+    pub requirements: Requirements,
 }
 
-pub fn add(store: &Store, addition: Addition, policy: Policy) -> Result<Vec<Outcome>> {
-    let Addition {
-        catalog,
-        mut chosen,
-        ..
-    } = addition;
-    let (installed, named) = (
-        store.skills(),
-        chosen
-            .iter()
-            .map(|offer| &offer.skill.name)
-            .collect::<BTreeSet<_>>(),
-    );
-    if addition.brings_requirements {
-        let builtin = std::cell::LazyCell::new(Registry::builtin);
-        chosen = catalog.with_requirements(chosen, |requirement| {
-            installed.meets(requirement) || builtin.meets(requirement)
-        })?;
-    }
-    catalog.fetched.complete(
-        &chosen
-            .iter()
-            .map(|offer| offer.skill.location.folder())
-            .collect::<Vec<_>>(),
-    )?;
+/// How agents with folders of their own get a skill. The names are npm's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Symlink,
+    Copy,
+}
 
-    let transaction = Transaction::begin(store, policy.effect)?;
-    let origin = catalog
-        .fetched
-        .source
-        .entry((store.scope == Scope::Project).then_some(&store.base));
-    let other_source = |offer: &Offer| {
-        Some(&transaction.lock.skills.get(&offer.skill.name)?.source)
-            .filter(|source| **source != origin.source)
-    };
-    let mut outcomes = Vec::new();
-    // A skill that the user did not ask for never replaces one that they took from elsewhere.
-    for offer in chosen.extract_if(.., |offer| {
-        !named.contains(&offer.skill.name) && other_source(offer).is_some()
-    }) {
-        let reason = format!(
-            "it is required, and you have it from `{}`; name it with `--skill` to replace that",
-            other_source(offer).map_or("", String::as_str)
-        );
-        outcomes.push(Outcome::because(&offer.skill.name, State::Skipped, reason));
+pub fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Outcome>> {
+    let catalog = addition.catalog;
+    let chosen = addition.selection.offers(catalog);
+    let installed = store.skills();
+    let mut resolved = Resolved::new(&chosen);
+    if addition.requirements == Requirements::Bring {
+        resolved.bring_requirements(catalog, &installed);
     }
-    let mut taken = transaction
-        .lock
-        .skills
-        .iter()
-        .map(|(name, entry)| store::folder_of(name, entry))
-        .collect::<Result<BTreeSet<_>>>()?;
-    let mut entry = |offer: &Offer| {
-        let name = &offer.skill.name;
-        let Some(earlier) = transaction.lock.skills.get(name) else {
-            let folder = store::own_folder(name, |folder| taken.contains(folder));
-            taken.insert(folder.clone());
-            let folder = Some(folder).filter(|folder| *folder != store::npm_folder(name));
-            return Ok(Entry {
-                folder,
-                agents: addition.agents.clone(),
-                copy: addition.copy,
-                ..origin.clone()
-            });
-        };
-        // The agents that have the skill already must not be left with an old copy.
-        let Entry {
-            folder,
-            mut agents,
-            copy,
-            digest,
-            other,
-            ..
-        } = store.with_agents(name, earlier)?;
-        agents.extend(
-            addition
-                .agents
-                .iter()
-                .filter(|agent| !agents.contains(agent))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
-        Ok(Entry {
-            folder,
-            agents,
-            copy: copy || addition.copy,
-            digest,
-            other,
-            ..origin.clone()
-        })
-    };
-    let entries = chosen
-        .iter()
-        .map(|offer| entry(offer))
-        .collect::<Result<Vec<_>>>()?;
-    let place = |(offer, entry): (&&Offer, Entry)| {
-        let package = Package::read(catalog, offer)?;
-        package.place(
-            &transaction,
-            &offer.skill.name,
-            package.record(catalog, store.scope, entry),
-            policy,
-        )
-    };
-    let placed: Vec<_> = chosen.par_iter().zip(entries).map(place).collect();
+    if matches!(addition.selection, Selection::Named(_)) {
+        check_versions(&resolved)?;
+    }
+    // Fetched before the store is locked, so that a slow source holds up no other run.
+    let offers = resolved.offers.values();
+    let folders: Vec<_> = offers.map(|offer| offer.skill.location.folder()).collect();
+    catalog.fetched.complete(&folders)?;
 
-    let mut described: BTreeMap<_, _> = installed
-        .entries
-        .iter()
-        .map(|entry| (essence(&entry.skill), &entry.skill.name))
-        .collect();
-    let mut changes = Vec::new();
-    for (offer @ Offer { skill, .. }, result) in chosen.iter().copied().zip(placed) {
-        let (mut outcome, change) = result.map_or_else(
-            |error| (Outcome::failed(&skill.name, &error), None),
-            |(outcome, change)| (outcome, Some(change)),
-        );
-        outcome.notes.extend(
-            other_source(offer)
-                .map(|source| format!("it replaces the skill of this name from `{source}`")),
-        );
-        let twin = *described.entry(essence(skill)).or_insert(&skill.name);
-        outcome.notes.extend(
-            (*twin != skill.name)
-                .then(|| format!("likely a duplicate: `{twin}` has the same description")),
-        );
-        let is_chosen = |name: &&String| {
-            chosen.iter().any(|offer| offer.skill.name == **name)
-                || transaction.lock.skills.contains_key(*name)
-        };
-        for group in skill
-            .exclusive_groups()
+    let transaction = Transaction::begin(store, policy)?;
+    // A user's lock is read from any folder, so its paths are absolute.
+    let base = match store.scope {
+        Scope::Project => Some(store.base.as_path()),
+        _ => None,
+    };
+    let adder = Adder {
+        transaction: &transaction,
+        addition,
+        origin: catalog.fetched.source.entry(base),
+        chosen: chosen
             .iter()
-            .map(|group| group.iter().filter(is_chosen).collect::<Vec<_>>())
-            .filter(|group| group.len() > 1)
+            .map(|offer| offer.skill.name.as_str())
+            .collect(),
+    };
+    let mut steps = adder.decide(&resolved);
+    add_notes(&mut steps, &resolved, &installed, &transaction);
+
+    let mut outcomes = transaction.commit(steps)?;
+    outcomes.extend(addition.selection.passed_over(catalog));
+    Ok(outcomes)
+}
+
+/// Refuses a requirement that surely means a skill, when the source has the wrong version of it.
+fn check_versions(resolved: &Resolved) -> Result<()> {
+    for (name, unmet) in &resolved.unmet {
+        if let Some(conflict) = unmet.iter().find(|unmet| unmet.offered.is_some()) {
+            let error = Error::conflict(conflict).about(format!("`{name}`"));
+            return Err(error.hint("add a version that fits first, or pass `--no-deps`"));
+        }
+    }
+    Ok(())
+}
+
+struct Adder<'a> {
+    transaction: &'a Transaction<'a>,
+    addition: &'a Addition<'a>,
+    /// The fields of an entry that name the source.
+    origin: Entry,
+    /// The names of the skills that the user asked for, unlike those that are merely required.
+    chosen: BTreeSet<&'a str>,
+}
+
+impl Adder<'_> {
+    /// A step for each skill, in the order of their names.
+    fn decide(&self, resolved: &Resolved) -> Vec<Step> {
+        let mut taken = self.transaction.inventory.locked_folder_names();
+        let mut skills = Vec::new();
+        // Folders are handed out one at a time, so that two new names never get the same.
+        for (name, offer) in &resolved.offers {
+            skills.push((*offer, self.installation(name, &mut taken)));
+        }
+        skills
+            .into_par_iter()
+            .map(|(offer, installation)| {
+                let step = installation.and_then(|installation| self.step(offer, &installation));
+                Step::or_failed(&offer.skill.name, step)
+            })
+            .collect()
+    }
+
+    fn installation<'b>(
+        &'b self,
+        name: &'b str,
+        taken: &mut BTreeSet<String>,
+    ) -> Result<Installation<'b>> {
+        let inventory = &self.transaction.inventory;
+        if let Some(entry) = inventory.lock.skills.get(name) {
+            return Installation::locked(inventory, name, entry);
+        }
+        let mut folder = folder_name::for_name(name);
+        if taken.contains(&folder) {
+            folder = folder_name::with_suffix(name);
+        }
+        taken.insert(folder.clone());
+        Ok(Installation::unlocked(inventory, name, folder))
+    }
+
+    fn step(&self, offer: &Offer, installation: &Installation) -> Result<Step> {
+        let mut plan = Plan::new(self.transaction, installation);
+        if let Some(other) = self.other_source(offer, installation) {
+            if !self.chosen.contains(installation.name) {
+                let reason = format!("it is required, and you have it from `{other}`");
+                return Ok(Outcome::because(installation.name, State::Skipped, reason).into());
+            }
+            // The other source may be gone, and its skill is then the only copy.
+            if !self.transaction.policy.is_forced {
+                let message = format!("you have a skill of this name from `{other}`");
+                return Err(Error::conflict(message).hint("pass `--force` to replace it"));
+            }
+            let note = format!("it replaces the skill of this name from `{other}`");
+            plan.notes.push(note);
+        }
+        let store = installation.store();
+        let package = Package::read(self.addition.catalog, offer, installation)?;
+        let mut entry = self.entry(installation);
+        package.write_entry(&mut entry, store.scope);
+        plan.declined.retain(|agent| !entry.agents.contains(agent));
+
+        let layout = installation::layout_for(store, &entry.agents, entry.copy);
+        let layout = installation.with_recorded_places(layout);
+        let destinations = installation.examine(&layout, Some(&package));
+        plan.install(&package, &destinations, entry)
+    }
+
+    /// The source of the installed skill of this name, if it is another.
+    fn other_source(&self, offer: &Offer, installation: &Installation) -> Option<String> {
+        let Some(entry) = installation.locked else {
+            // A skill that has left the lock is as much the user's as one that is in it.
+            let recorded = installation.recorded_copies().next()?;
+            let is_here = !installation.layout().is_empty();
+            if is_here && recorded.source != upstream::identity(&self.origin) {
+                return Some(recorded.source.clone());
+            }
+            return None;
+        };
+        if upstream::identity(entry) == upstream::identity(&self.origin) {
+            return None;
+        }
+        // One folder is reached as `./skills`, and as `./skills/reduce`.
+        if entry.is_local()
+            && self.origin.is_local()
+            && let Ok(source) = installation.store().base.join(&entry.source).canonicalize()
+            && offer.skill.location.folder().starts_with(source)
         {
-            outcome.notes.push(format!(
-                "it expects only one of {}",
-                crate::text::list(group)
+            return None;
+        }
+        Some(entry.source_url.as_ref().unwrap_or(&entry.source).clone())
+    }
+
+    /// The skill's new entry, but for what it says of the files.
+    fn entry(&self, installation: &Installation) -> Entry {
+        let mut entry = self.origin.clone();
+        // The agents that have the skill already must not be left with an old copy.
+        entry.agents.clone_from(&installation.agents);
+        for agent in &self.addition.agents {
+            if !entry.agents.contains(agent) {
+                entry.agents.push(agent.clone());
+            }
+        }
+        entry.copy = installation.is_copied || self.addition.mode == Mode::Copy;
+        if installation.folder_name != folder_name::as_npm_would(installation.name) {
+            entry.folder = Some(installation.folder_name.clone());
+        }
+        if let Some(earlier) = installation.locked {
+            entry.digest.clone_from(&earlier.digest);
+            entry.other.clone_from(&earlier.other);
+            // npm's address of a site would win over the new one.
+            entry.other.shift_remove("sourceBaseUrl");
+        }
+        entry
+    }
+}
+
+/// Adds to each step what the user should know about the skill among the others.
+fn add_notes(
+    steps: &mut [Step],
+    resolved: &Resolved,
+    installed: &Loaded,
+    transaction: &Transaction,
+) {
+    let locked = &transaction.inventory.lock.skills;
+    let mut by_description = HashMap::new();
+    for entry in &installed.entries {
+        by_description.insert(plain_description(&entry.skill), &entry.skill.name);
+    }
+    for (step, offer) in steps.iter_mut().zip(resolved.offers.values()) {
+        let skill = &offer.skill;
+        let notes = &mut step.outcome.notes;
+        if let Some(unmet) = resolved.unmet.get(skill.name.as_str()) {
+            notes.extend(unmet.iter().map(ToString::to_string));
+        }
+        let first = *by_description
+            .entry(plain_description(skill))
+            .or_insert(&skill.name);
+        if *first != skill.name {
+            notes.push(format!(
+                "likely a duplicate: `{first}` has the same description"
             ));
         }
-        outcome
-            .notes
-            .extend(skill.flaws.iter().map(|flaw| flaw.message.clone()));
-        outcomes.push(outcome);
-        changes.extend(change);
+        for mut group in skill.exclusive_groups() {
+            group.retain(|name| {
+                resolved.offers.contains_key(name.as_str()) || locked.contains_key(name)
+            });
+            if group.len() > 1 {
+                notes.push(format!("it expects only one of {}", text::list(group)));
+            }
+        }
+        notes.extend(skill.flaws.iter().map(|flaw| flaw.message.clone()));
     }
-    transaction.commit(changes).map(|()| outcomes)
 }
 
 /// A description without case, spacing or punctuation.
-fn essence(skill: &Skill) -> String {
-    skill
-        .description
-        .chars()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
+fn plain_description(skill: &Skill) -> String {
+    let mut description = skill.description.to_lowercase();
+    description.retain(char::is_alphanumeric);
+    description
 }

@@ -1,6 +1,6 @@
 //! The skills that a source offers, and which of them a request means.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lockfile::{self, Lock};
 use crate::registry;
-use crate::skill::{self, Links, Location, Requirement, Skill};
+use crate::skill::{self, Links, Location, Skill};
 use crate::text;
 
 pub struct Catalog {
@@ -195,69 +195,5 @@ impl Catalog {
             }
             [first, ..] => Ok(first),
         }
-    }
-
-    /// The chosen skills with all that they require. `is_present` says whether a requirement is met already.
-    pub(super) fn with_requirements<'a>(
-        &'a self,
-        chosen: Vec<&'a Offer>,
-        is_present: impl Fn(&Requirement) -> bool,
-    ) -> Result<Vec<&'a Offer>> {
-        let mut all = BTreeMap::new();
-        for offer in &chosen {
-            if all
-                .insert(offer.skill.name.as_str(), *offer)
-                .is_some_and(|other| other.path != offer.path)
-            {
-                return Err(Error::new(format!(
-                    "two of the chosen skills are named `{}`",
-                    offer.skill.name
-                ))
-                .hint("pick one"));
-            }
-        }
-        let mut pending = chosen;
-        while let Some(offer) = pending.pop() {
-            let rivals = offer.skill.exclusive_groups();
-            for requirement in offer.skill.requirements() {
-                let unmet = |hint: String| {
-                    Error::new(format!("`{}` requires `{requirement}`", offer.skill.name))
-                        .hint(hint)
-                };
-                let has_rival = rivals.iter().any(|group| {
-                    group.contains(&requirement.name)
-                        && group.iter().any(|rival| all.contains_key(rival.as_str()))
-                });
-                match (
-                    all.get(requirement.name.as_str()),
-                    self.named(&requirement.name)
-                        .iter()
-                        .find(|other| requirement.is_met_by(&other.skill)),
-                ) {
-                    (Some(other), _) if !requirement.is_met_by(&other.skill) => {
-                        return Err(unmet(format!(
-                            "version {} was chosen",
-                            other.skill.semver()
-                        )));
-                    }
-                    (Some(_), _) => {}
-                    _ if has_rival => {}
-                    (None, Some(other)) => {
-                        pending.push(all.entry(&other.skill.name).or_insert(other))
-                    }
-                    (None, None) if is_present(&requirement) => {}
-                    (None, None) => {
-                        let found = self.named(&requirement.name).first().map_or_else(
-                            || "no such skill".into(),
-                            |other| format!("version {}", other.skill.semver()),
-                        );
-                        return Err(unmet(format!(
-                            "the source has {found}; add one that fits first, or pass `--no-deps`"
-                        )));
-                    }
-                }
-            }
-        }
-        Ok(all.into_values().collect())
     }
 }

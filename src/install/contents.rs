@@ -1,6 +1,9 @@
-//! The files of one skill, and the two hashes of them: npm's, for its lock format, and our digest.
+//! The files of one skill, read into memory from its source or from where it is installed.
 
-use std::io::Write;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::FileType;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -8,282 +11,331 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
-use crate::text;
 
+/// A skill is held in memory whole. Both limits are hundreds of times a usual skill.
 const SIZE_LIMIT: u64 = 512 * MIB;
 const FILE_LIMIT: usize = 50_000;
+
+/// How the names of our own staging folders, journals and records start.
+const OWN_PREFIX: &[u8] = b".skills-";
+
+/// What a file browser drops into any folder that it shows.
+const BROWSER_FILES: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
+
+const OWNER_EXECUTES: u32 = 0o100;
 
 #[derive(Debug, Default)]
 pub(super) struct Contents {
     /// In the order of their paths.
     pub files: Vec<File>,
-    /// Links that were left out, because they lead out of the source or nowhere.
-    pub stray_links: Vec<String>,
-    size: u64,
+    /// A source's links, each with its target for bytes. What they lead to is among `files`.
+    pub links: Vec<File>,
+    /// A sentence for each thing in a source that is not installed.
+    pub left_out: Vec<String>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(super) struct File {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
     pub is_executable: bool,
-    /// It was reached through a link.
-    is_linked: bool,
+    pub kind: FileKind,
 }
 
-/// Which folder is being read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum FileKind {
+    Plain,
+    /// Reached through a link in the source, and installed as a plain file.
+    BehindLink,
+    /// A link, or some other thing that has no bytes of its own.
+    Link,
+    /// A file browser's view settings, which are nobody's work.
+    BrowserSettings,
+    /// Python's cache, which appears when a skill's script is run.
+    Bytecode,
+}
+
+/// The bounds of reading a skill from its source.
 #[derive(Clone, Copy)]
-enum Side<'a> {
-    /// A skill in a source with this root. Links are replaced by what they lead to.
-    Source(&'a Path),
-    /// An installed skill, in which everything counts as the user's.
-    Installed,
+pub(super) struct Bounds<'a> {
+    /// No link may lead out of this folder.
+    pub root: &'a Path,
+    /// What installing writes inside the skill's own folder, when that is also the project.
+    pub destinations: &'a [PathBuf],
 }
 
 impl Contents {
-    pub(super) fn of_source(folder: &Path, root: &Path) -> Result<Self> {
-        Self::read(folder, Side::Source(root))
+    /// Reads a skill to install. Links are replaced by what they lead to.
+    pub(super) fn of_source(folder: &Path, bounds: Bounds) -> Result<Self> {
+        Reader::read(folder, Some(bounds))
     }
 
+    /// Reads an installed skill. Nothing is skipped, since anything may be the user's work.
     pub(super) fn of_installed(folder: &Path) -> Result<Self> {
-        Self::read(folder, Side::Installed)
+        Reader::read(folder, None)
     }
 
-    fn read(folder: &Path, side: Side) -> Result<Self> {
-        let mut contents = Self::default();
-        contents.add(folder, Path::new(""), side, false)?;
+    /// The files that make up the skill, without those that programs drop beside them.
+    pub(super) fn proper_files(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().filter(|file| !file.is_incidental())
+    }
+
+    pub(super) fn get(&self, path: &Path) -> Option<&File> {
+        let index = self
+            .files
+            .binary_search_by(|file| file.path.as_path().cmp(path));
+        Some(&self.files[index.ok()?])
+    }
+
+    /// Writes the files into a new folder.
+    pub(super) fn write(&self, folder: &Path) -> Result<()> {
+        fs_err::create_dir(folder)?;
+        for file in &self.files {
+            if file.kind != FileKind::Bytecode {
+                write_file(&folder.join(&file.path), &file.bytes, file.is_executable)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl File {
+    /// Whether the file comes and goes without anybody editing the skill.
+    pub(super) fn is_incidental(&self) -> bool {
+        matches!(self.kind, FileKind::BrowserSettings | FileKind::Bytecode)
+    }
+
+    /// Whether the file, or a folder on the way to it, has this name.
+    pub(super) fn has_component(&self, name: &str) -> bool {
+        self.path.iter().any(|component| component == name)
+    }
+}
+
+/// Each file that differs between two listings, marked with `+`, `-` or `~`.
+pub(super) fn differences<T: PartialEq>(
+    old: &BTreeMap<String, T>,
+    new: &BTreeMap<String, T>,
+) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (path, value) in new {
+        match old.get(path) {
+            None => lines.push(format!("+ {path}")),
+            Some(old_value) if old_value != value => lines.push(format!("~ {path}")),
+            Some(_) => {}
+        }
+    }
+    for path in old.keys() {
+        if !new.contains_key(path) {
+            lines.push(format!("- {path}"));
+        }
+    }
+    lines
+}
+
+/// Writes a file, and makes the folders on the way to it.
+pub(super) fn write_file(path: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
+    let mut options = fs_err::OpenOptions::new();
+    // The user's umask narrows the mode, as it does for git.
+    let mode = if is_executable { 0o777 } else { 0o666 };
+    options.write(true).create(true).truncate(true).mode(mode);
+    // The folder usually exists, so trying first saves a system call.
+    let mut file = options.open(path).or_else(|_| {
+        fs_err::create_dir_all(path.with_file_name(""))?;
+        options.open(path)
+    })?;
+    Ok(file.write_all(bytes)?)
+}
+
+/// Walks a skill's folder.
+struct Reader<'a> {
+    /// Nothing for an installed skill.
+    bounds: Option<Bounds<'a>>,
+    contents: Contents,
+    size: u64,
+}
+
+/// Something that the walk has come to.
+struct Found {
+    path: PathBuf,
+    /// The path from the skill's folder.
+    relative: PathBuf,
+    file_type: FileType,
+    is_behind_link: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn read(folder: &Path, bounds: Option<Bounds<'a>>) -> Result<Contents> {
+        let mut reader = Self {
+            bounds,
+            contents: Contents::default(),
+            size: 0,
+        };
+        for entry in fs_err::read_dir(folder)? {
+            let entry = entry?;
+            reader.visit(Found {
+                path: entry.path(),
+                relative: entry.file_name().into(),
+                file_type: entry.file_type()?,
+                is_behind_link: false,
+            })?;
+        }
+        let mut contents = reader.contents;
         contents.files.sort_by(|a, b| a.path.cmp(&b.path));
+        contents.left_out.sort();
         Ok(contents)
     }
 
-    fn add(
-        &mut self,
-        folder: &Path,
-        prefix: &Path,
-        side: Side,
-        is_behind_link: bool,
-    ) -> Result<()> {
-        for entry in fs_err::read_dir(folder)? {
+    fn visit(&mut self, found: Found) -> Result<()> {
+        if let Some(bounds) = self.bounds {
+            if self.skips(&found, bounds) {
+                return Ok(());
+            }
+            if found.file_type.is_symlink() {
+                return self.follow_link(found, bounds);
+            }
+        }
+        if found.file_type.is_dir() {
+            self.visit_folder(&found)
+        } else if found.file_type.is_file() {
+            self.read_file(found)
+        } else if self.bounds.is_some() {
+            self.leave_out(&found, "is neither a file nor a folder");
+            Ok(())
+        } else {
+            self.contents.files.push(link_as_file(&found));
+            Ok(())
+        }
+    }
+
+    fn visit_folder(&mut self, folder: &Found) -> Result<()> {
+        for entry in fs_err::read_dir(&folder.path)? {
             let entry = entry?;
-            let (name, mut path, mut metadata) =
-                (entry.file_name(), entry.path(), entry.metadata()?);
-            let (relative, is_link) = (prefix.join(&name), metadata.is_symlink());
-            // A skill at the top of a project would otherwise take in its own installed copy.
-            let is_ours = [
-                ".git",
-                "__pypackages__",
-                ".agents",
-                crate::lockfile::FILE_NAME,
-            ]
-            .iter()
-            .any(|skipped| name == *skipped)
-                || name.as_encoded_bytes().starts_with(b".skills-");
-            match side {
-                _ if name == "__pycache__" => continue,
-                Side::Source(root)
-                    if is_ours
-                        && (name == ".git"
-                            || folder == root
-                                && std::env::current_dir()
-                                    .is_ok_and(|current| current == root))
-                        || name == "__pypackages__" =>
-                {
-                    continue;
-                }
-                Side::Source(root) if is_link => {
-                    let is_safe = |target: &PathBuf| {
-                        target
-                            .strip_prefix(root)
-                            .is_ok_and(|inside| !inside.iter().any(|part| part == ".git"))
-                            && !(target.is_dir() && (is_behind_link || folder.starts_with(target)))
-                    };
-                    let Some(target) = path.canonicalize().ok().filter(is_safe) else {
-                        self.stray_links
-                            .push(relative.to_string_lossy().into_owned());
-                        continue;
-                    };
-                    (metadata, path) = (fs_err::metadata(&target)?, target);
-                }
-                _ => {}
-            }
-            let is_linked = is_link || is_behind_link;
-            if metadata.is_dir() {
-                self.add(&path, &relative, side, is_linked)?;
-                continue;
-            }
-            self.size += metadata.len();
-            if self.size > SIZE_LIMIT || self.files.len() == FILE_LIMIT {
-                return Err(Error::new(format!(
-                    "the skill is larger than {} MiB or {FILE_LIMIT} files",
-                    SIZE_LIMIT / MIB
-                ))
-                .hint("keep data outside its folder"));
-            }
-            let bytes = match side {
-                _ if metadata.is_file() => fs::read(&path, SIZE_LIMIT)?,
-                Side::Installed => fs_err::read_link(&path)
-                    .unwrap_or_default()
-                    .into_os_string()
-                    .into_encoded_bytes(),
-                Side::Source(_) => continue,
-            };
-            self.files.push(File {
-                path: relative,
-                bytes,
-                is_executable: metadata.permissions().mode() & 0o100 != 0,
-                is_linked,
-            });
+            self.visit(Found {
+                path: entry.path(),
+                relative: folder.relative.join(entry.file_name()),
+                file_type: entry.file_type()?,
+                is_behind_link: folder.is_behind_link,
+            })?;
         }
         Ok(())
     }
 
-    /// The `computedHash` of npm `skills`, which sorts paths as ICU does in English.
-    pub(super) fn npm_hash(&self) -> String {
-        const ORDER: &str =
-            " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz";
-        let counted = self
-            .files
-            .iter()
-            .filter(|file| !file.is_linked && !file.path.iter().any(|part| part == "node_modules"));
-        let mut files: Vec<_> = counted
-            .map(|file| (file.path.to_string_lossy(), &file.bytes))
-            .collect();
-        files.sort_by_cached_key(|(path, _)| {
-            let rank = |c: char| {
-                ORDER
-                    .find(c.to_ascii_lowercase())
-                    .unwrap_or(ORDER.len() + c as usize)
-            };
-            (
-                path.chars().map(rank).collect::<Vec<_>>(),
-                path.chars().map(char::is_uppercase).collect::<Vec<_>>(),
-            )
-        });
-        text::sha256(
-            files
-                .iter()
-                .flat_map(|(path, bytes)| [path.as_bytes(), bytes]),
-        )
+    /// Whether something in a source is no part of the skill.
+    fn skips(&mut self, found: &Found, bounds: Bounds) -> bool {
+        // Otherwise each update would take in the copy that the last one installed.
+        if bounds.destinations.contains(&found.path) {
+            return true;
+        }
+        let name = found.relative.file_name().unwrap_or_default();
+        if name == "__pypackages__" {
+            self.leave_out(found, "holds installed Python packages");
+            return true;
+        }
+        name == ".git" || name.as_encoded_bytes().starts_with(OWN_PREFIX)
     }
 
-    /// Drops what npm `skills` hashes and does not install.
-    pub(super) fn installable(mut self) -> Self {
-        self.files
-            .retain(|file| !file.path.iter().any(|part| part == "metadata.json"));
-        self
-    }
-
-    /// Line ends do not count, since git changes them on checkout.
-    pub(super) fn digest(&self) -> String {
-        let part = |file: &File| {
-            let text = str::from_utf8(&file.bytes)
-                .ok()
-                .filter(|text| text.contains('\r'))
-                .map(|text| text.replace("\r\n", "\n"));
-            let bytes = text.as_ref().map_or(&file.bytes[..], String::as_bytes);
-            [
-                format!(
-                    "{}\0{}\0{}\0",
-                    file.path.display(),
-                    u8::from(file.is_executable),
-                    bytes.len()
-                )
-                .as_bytes(),
-                bytes,
-            ]
-            .concat()
+    fn follow_link(&mut self, link: Found, bounds: Bounds) -> Result<()> {
+        if !link.is_behind_link {
+            self.contents.links.push(link_as_file(&link));
+        }
+        let Some(target) = safe_target(&link, bounds.root) else {
+            self.contents.left_out.push(format!(
+                "left out the link `{}`, which leads out of the source, nowhere or in a circle",
+                link.relative.display()
+            ));
+            return Ok(());
         };
-        format!("sha256:{}", text::sha256(self.files.iter().map(part)))
-    }
-
-    pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        fs_err::create_dir(folder)?;
-        self.files.iter().try_for_each(|file| {
-            write_file(&folder.join(&file.path), &file.bytes, file.is_executable)
+        self.visit(Found {
+            file_type: fs_err::metadata(&target)?.file_type(),
+            path: target,
+            relative: link.relative,
+            is_behind_link: true,
         })
     }
 
-    /// Each file that differs, marked with `+`, `-` or `~`.
-    pub(super) fn changes_from(&self, old: &Self) -> Vec<String> {
-        let find = |contents: &'_ Self, file: &File| {
-            contents
-                .files
-                .binary_search_by(|other| other.path.cmp(&file.path))
-                .ok()
-        };
-        let mark = |file: &File| match find(old, file) {
-            None => Some('+'),
-            Some(index) => (old.files[index].bytes != file.bytes
-                || old.files[index].is_executable != file.is_executable)
-                .then_some('~'),
-        };
-        let present = self
-            .files
-            .iter()
-            .filter_map(|file| Some((mark(file)?, file)));
-        let removed = old
-            .files
-            .iter()
-            .filter(|file| find(self, file).is_none())
-            .map(|file| ('-', file));
-        present
-            .chain(removed)
-            .map(|(mark, file)| format!("{mark} {}", file.path.display()))
-            .collect()
+    fn read_file(&mut self, found: Found) -> Result<()> {
+        let mut file = fs_err::File::open(&found.path)?;
+        let metadata = file.metadata()?;
+        self.size += metadata.len();
+        if self.size > SIZE_LIMIT || self.contents.files.len() >= FILE_LIMIT {
+            return Err(too_large(&found.relative));
+        }
+        // Unlike `read_to_end`, this needs no second call to see the end of the file.
+        let mut bytes = vec![0; usize::try_from(metadata.len()).map_err(Error::limit)?];
+        file.read_exact(&mut bytes)?;
+
+        let kind = kind_of(&found);
+        if kind == FileKind::Bytecode && self.bounds.is_some() {
+            self.leave_out(&found, "is Python's cache");
+        }
+        self.contents.files.push(File {
+            path: found.relative,
+            bytes,
+            is_executable: metadata.permissions().mode() & OWNER_EXECUTES != 0,
+            kind,
+        });
+        Ok(())
     }
 
-    /// What a user should know before an agent reads the skill.
-    pub(super) fn brings(&self) -> Vec<String> {
-        let count = |noun: &str, test: fn(&File) -> bool| {
-            Some(self.files.iter().filter(|file| test(file)).count())
-                .filter(|count| *count > 0)
-                .map(|count| text::count(count, noun))
-        };
-        let is_script = |file: &File| {
-            !file.path.starts_with("fixtures")
-                && (file.is_executable
-                    || matches!(
-                        fs::extension(&file.path).as_str(),
-                        "sh" | "bash" | "py" | "js" | "mjs" | "ts" | "rb" | "pl" | "ps1" | "bat"
-                    ))
-        };
-        let hides = |file: &&File| {
-            !file.bytes.is_ascii()
-                && Some(fs::Text::decode(&file.bytes))
-                    .is_some_and(|text| !text.malformed && text.content.contains(text::is_hidden))
-        };
-        let counts = [
-            count("script", is_script),
-            count("rule", |file| {
-                file.path.starts_with("rules") && fs::extension(&file.path) == "yaml"
-            }),
-            count("fixture", |file| {
-                file.path.ends_with(crate::fixture::FILE_NAME)
-            }),
-        ];
-        counts
-            .into_iter()
-            .flatten()
-            .chain(
-                self.files
-                    .iter()
-                    .filter(hides)
-                    .map(|file| format!("hidden Unicode in {}", file.path.display())),
-            )
-            .collect()
+    fn leave_out(&mut self, found: &Found, reason: &str) {
+        let path = found.relative.display();
+        let sentence = format!("left out `{path}`, which {reason}");
+        self.contents.left_out.push(sentence);
     }
 }
 
-pub(super) fn write_file(path: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
-    let create = || {
-        fs_err::OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(if is_executable { 0o777 } else { 0o666 })
-            .open(path)
-    };
-    let mut file = create()
-        .or_else(|_| fs_err::create_dir_all(path.with_file_name("")).and_then(|()| create()))?;
-    Ok(file.write_all(bytes)?)
+fn kind_of(found: &Found) -> FileKind {
+    let name = found.relative.file_name().and_then(OsStr::to_str);
+    let folder = found.relative.parent().and_then(Path::file_name);
+    if name.is_some_and(|name| BROWSER_FILES.contains(&name)) {
+        FileKind::BrowserSettings
+    } else if folder == Some(OsStr::new("__pycache__")) && is_python_cache(&found.relative) {
+        FileKind::Bytecode
+    } else if found.is_behind_link {
+        FileKind::BehindLink
+    } else {
+        FileKind::Plain
+    }
+}
+
+/// Anything else in `__pycache__` was put there by a person.
+fn is_python_cache(path: &Path) -> bool {
+    // The last two are Numba's.
+    matches!(fs::extension(path).as_str(), "pyc" | "pyo" | "nbi" | "nbc")
+}
+
+/// Where a link in a source leads, if it is safe to install that.
+fn safe_target(link: &Found, root: &Path) -> Option<PathBuf> {
+    let target = link.path.canonicalize().ok()?;
+    let inside = target.strip_prefix(root).ok()?;
+    // Git's configuration can hold credentials.
+    if inside.iter().any(|component| component == ".git") {
+        return None;
+    }
+    // Following one link to a folder at most, and none to a parent, rules out every circle.
+    let may_circle = link.is_behind_link || link.path.starts_with(&target);
+    if may_circle && target.is_dir() {
+        return None;
+    }
+    Some(target)
+}
+
+fn link_as_file(found: &Found) -> File {
+    // A pipe or a socket has no target, and counts by its name alone.
+    let target = found.path.read_link().unwrap_or_default();
+    File {
+        path: found.relative.clone(),
+        bytes: target.into_os_string().into_encoded_bytes(),
+        is_executable: true,
+        kind: FileKind::Link,
+    }
+}
+
+fn too_large(last_read: &Path) -> Error {
+    let message = format!(
+        "the skill passes the limit of {} MiB or {FILE_LIMIT} files at `{}`",
+        SIZE_LIMIT / MIB,
+        last_read.display()
+    );
+    Error::limit(message).hint("keep data outside its folder")
 }

@@ -1,165 +1,280 @@
-//! `remove`: taking skills off some shelves or all, and out of the lock when none is left.
+//! `remove`: taking skills out of some agent folders or all, and out of the lock when none is left.
 
-use super::place::refusal;
-use super::store::{self, Store};
-use super::transaction::{Change, Move, Transaction};
-use super::{Outcome, Policy, State};
-use crate::agent::Agent;
-use crate::error::{Error, Result};
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::catalog::Catalog;
+use super::installation::{Form, Installation, Layout};
+use super::inventory::Inventory;
+use super::outcome::{Outcome, State};
+use super::ownership::Ownership;
+use super::package::Package;
+use super::plan::Plan;
+use super::store::{FolderId, Store};
+use super::transaction::{Step, Transaction};
+use super::upstream::{self, Lookup, Version};
+use super::{EVERY, Policy, folder_name, names_every};
+use crate::agent::{Agent, UNIVERSAL};
+use crate::error::{Error, ErrorKind, Result};
 use crate::lockfile::Entry;
 
-/// Removes the skills with these names, folders or sources, or every locked one. With `agents`, only for those.
+/// Removes the skills with these names, folders or sources. With `agents`, only for those.
 pub fn remove(
     store: &Store,
-    wanted: Option<&[String]>,
+    wanted: &[String],
     agents: &[String],
     policy: Policy,
 ) -> Result<Vec<Outcome>> {
-    let transaction = Transaction::begin(store, policy.effect)?;
-    let locked = &transaction.lock.skills;
-    let mut names: Vec<&String> = if wanted.is_none() {
-        locked.keys().collect()
+    let only_for = if agents.is_empty() || names_every(agents) {
+        None
     } else {
-        Vec::new()
+        Some(store.named_agents(agents)?)
     };
-    for wanted in wanted.unwrap_or_default() {
-        let matching = |test: &dyn Fn(&str, &Entry) -> bool| {
-            Some(
-                locked
-                    .iter()
-                    .filter(|(name, entry)| test(name, entry))
-                    .map(|(name, _)| name)
-                    .collect::<Vec<_>>(),
-            )
-            .filter(|found| !found.is_empty())
-        };
-        let is_on_a_shelf = || {
-            store.shelves.iter().any(|shelf| {
-                shelf.exists
-                    && shelf
-                        .path
-                        .join(store::own_folder(wanted, |_| false))
-                        .exists()
-            })
-        };
-        let found = matching(&|name, _| name == wanted)
-            .or_else(|| {
-                matching(&|name, entry| {
-                    name.eq_ignore_ascii_case(wanted)
-                        || store::folder_of(name, entry).is_ok_and(|folder| folder == *wanted)
-                })
-            })
-            .or_else(|| matching(&|_, entry| entry.source == *wanted))
-            .or_else(|| is_on_a_shelf().then(|| vec![wanted]));
-        names.extend(found.ok_or_else(|| {
-            Error::unknown(
-                "installed skill",
-                wanted,
-                locked.keys().map(String::as_str),
-                "`skills list` shows them; `-g` works on the user's",
-            )
-        })?);
-    }
-    names.sort();
-    names.dedup();
-    let only = match agents {
-        agents if agents.is_empty() || agents.iter().any(|agent| agent == "*") => None,
-        agents => Some(store.choose_agents(agents)?),
+    let transaction = Transaction::begin(store, policy)?;
+    let remover = Remover {
+        transaction: &transaction,
+        only_for,
     };
-    let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
-    for name in names {
-        match plan(store, name, locked.get(name), only.as_deref(), policy) {
-            Ok(change) if change.moves.is_empty() && change.entry.is_some() => {
-                outcomes.push(Outcome::because(
-                    name,
-                    State::Skipped,
-                    "those agents do not have it, or others still read its folder",
-                ))
-            }
-            Ok(change) => {
-                outcomes.push(Outcome::new(name, State::Removed));
-                changes.push(change);
-            }
-            Err(error) => outcomes.push(Outcome::failed(name, &error)),
-        }
-    }
-    transaction.commit(changes).map(|()| outcomes)
+    let steps = remover.decide(wanted)?;
+    transaction.commit(steps)
 }
 
-fn plan(
-    store: &Store,
-    name: &str,
-    locked: Option<&Entry>,
-    only: Option<&[String]>,
-    policy: Policy,
-) -> Result<Change> {
-    let unlocked = Entry {
-        folder: Some(store::own_folder(name, |_| false)),
-        ..Entry::default()
-    };
-    let mut entry = store.with_agents(name, locked.unwrap_or(&unlocked))?;
-    let folder = store::folder_of(name, &entry)?;
-    let before = store.layout(&entry, &folder);
-    // Agents can share a folder, so one that was not named keeps the skill.
-    let is_named = |agent: &String, only: &[String]| {
-        only.contains(agent)
-            || agent == store::UNIVERSAL
-                && only
-                    .iter()
-                    .any(|id| Agent::find(id).is_ok_and(Agent::is_universal))
-    };
-    entry
-        .agents
-        .retain(|agent| only.is_some_and(|only| !is_named(agent, only)));
-    let remaining: Vec<_> = entry
-        .agents
-        .iter()
-        .filter_map(|agent| store.shelf_of(agent))
-        .collect();
-    // The canonical folder stays while a link leads to it.
-    let is_linked_to = remaining
-        .iter()
-        .any(|shelf| before.get(shelf).is_some_and(Option::is_some));
-    entry
-        .agents
-        .extend((is_linked_to && !remaining.contains(&0)).then(|| store::UNIVERSAL.to_owned()));
-    let mut moves = Vec::new();
-    for (index, shelf) in store
-        .shelves
-        .iter()
-        .enumerate()
-        .rev()
-        .filter(|(index, shelf)| {
-            shelf.exists && !remaining.contains(index) && !(*index == 0 && is_linked_to)
-        })
-    {
-        let Some(occupant) = store.occupant(index, &folder)? else {
-            continue;
-        };
-        let is_untouched = store.is_untouched(index, &folder, &occupant, locked);
-        // A folder of the same name on a shelf that the lock does not mention is someone else's.
-        if !before.contains_key(&index) && (!is_untouched || !entry.agents.is_empty()) {
-            continue;
+struct Remover<'a> {
+    transaction: &'a Transaction<'a>,
+    /// The agents to remove for, unless it is all of them.
+    only_for: Option<Vec<String>>,
+}
+
+/// What stays of a skill.
+#[derive(Default)]
+struct Remainder {
+    agents: Vec<String>,
+    folders: BTreeSet<FolderId>,
+}
+
+impl Remover<'_> {
+    fn decide(&self, wanted: &[String]) -> Result<Vec<Step>> {
+        let inventory = &self.transaction.inventory;
+        let unlocked = inventory.unlocked();
+        let mut names = BTreeSet::new();
+        for word in wanted {
+            names.extend(names_meant_by(word, inventory, &unlocked)?);
         }
-        if !is_untouched && !policy.is_forced {
-            return Err(refusal(&store.show(index, &folder), locked));
+        let mut steps = BTreeMap::new();
+        let mut installations = Vec::new();
+        for name in names {
+            match installation(name, inventory, &unlocked) {
+                Ok(installation) => installations.push(installation),
+                Err(error) => _ = steps.insert(name, Outcome::failed(name, error).into()),
+            }
         }
-        moves.push(Move {
-            agent: shelf.agent.id.into(),
-            replaces: Some(occupant),
-            is_removal: true,
+        steps.par_extend(installations.par_iter().map(|installation| {
+            let step = Step::or_failed(installation.name, self.step(installation, None));
+            (installation.name, step)
+        }));
+
+        // npm's hash covers files that it did not install, so only the source can clear a copy.
+        let doubtful = installations.iter().filter(|installation| {
+            let error = steps[installation.name].outcome.error.as_ref();
+            installation
+                .locked
+                .is_some_and(|entry| entry.digest.is_none())
+                && error.is_some_and(|error| error.kind == ErrorKind::Conflict)
         });
+        for group in upstream::group_by_source(doubtful, Version::Locked) {
+            // If the source cannot be had, the refusal stands.
+            let Ok(catalog) = group.fetch(&inventory.store.base, self.transaction.policy) else {
+                continue;
+            };
+            for installation in group.installations {
+                if let Some(step) = self.step_with_source(installation, &catalog) {
+                    steps.insert(installation.name, step);
+                }
+            }
+        }
+        Ok(steps.into_values().collect())
     }
-    if moves.is_empty() && locked.is_none() {
-        return Err(
-            Error::new(format!("`{name}` is in the project's own folder of skills"))
-                .hint("delete it yourself"),
-        );
+
+    fn step_with_source(&self, installation: &Installation, catalog: &Catalog) -> Option<Step> {
+        let Lookup::Found(offer) = upstream::look_up(catalog, installation) else {
+            return None;
+        };
+        let package = Package::read(catalog, offer, installation).ok()?;
+        let step = self.step(installation, Some(&package));
+        Some(Step::or_failed(installation.name, step))
     }
-    Ok(Change {
-        name: name.to_owned(),
-        folder,
-        entry: Some(entry).filter(|entry| locked.is_some() && !entry.agents.is_empty()),
-        moves,
+
+    fn step(&self, installation: &Installation, package: Option<&Package>) -> Result<Step> {
+        let name = installation.name;
+        let layout = layout_to_remove(installation)?;
+        let remainder = self.remainder(installation, &layout);
+        let mut plan = Plan::new(self.transaction, installation);
+        // Links go before what they lead to, so that an agent never meets a broken one.
+        for destination in installation.examine(&layout, package).iter().rev() {
+            if remainder.folders.contains(&destination.folder) {
+                plan.keep(destination);
+            } else if destination.ownership() == Some(&Ownership::Source) {
+                let place = installation.show(destination.folder);
+                plan.notes
+                    .push(format!("left `{place}`, which is the source itself"));
+            } else {
+                plan.remove(destination)?;
+            }
+        }
+        if remainder.folders.is_empty() {
+            plan.notes.extend(namesakes(installation, &layout));
+        } else if !plan.has_moves() && remainder.folders.len() == layout.len() {
+            let reason = "those agents do not have it, or others still read its folder";
+            return Ok(Outcome::because(name, State::Skipped, reason).into());
+        }
+        plan.declined
+            .extend(self.only_for.iter().flatten().cloned());
+        let entry = remaining_entry(installation, remainder.agents);
+        Ok(plan.finish(Outcome::new(name, State::Removed), entry))
+    }
+
+    fn remainder(&self, installation: &Installation, layout: &Layout) -> Remainder {
+        let mut remainder = Remainder::default();
+        let Some(named) = &self.only_for else {
+            return remainder;
+        };
+        let store = installation.store();
+        let named_folders: BTreeSet<FolderId> =
+            named.iter().filter_map(|id| store.folder_of(id)).collect();
+        remainder.folders = layout.keys().copied().collect();
+        // Apart from links to it, the canonical folder may be there for no agent.
+        remainder.folders.retain(|id| {
+            !named_folders.contains(id) && !installation.locked_layout.contains_key(id)
+        });
+        // Agents can share a folder, so one that was not named keeps it for both.
+        for agent in &installation.agents {
+            if !is_named(agent, named) {
+                remainder.agents.push(agent.clone());
+                if let Some(id) = store.folder_of(agent) {
+                    remainder.folders.insert(id);
+                }
+            }
+        }
+        let has_link = remainder
+            .folders
+            .iter()
+            .any(|id| layout.get(id) == Some(&Form::Link));
+        if has_link && remainder.folders.insert(FolderId::CANONICAL) {
+            remainder.agents.push(UNIVERSAL.to_owned());
+        }
+        remainder
+    }
+}
+
+/// The names of the skills that one word on the command line means.
+fn names_meant_by<'a>(
+    word: &'a str,
+    inventory: &'a Inventory,
+    unlocked: &BTreeMap<&'a str, &'a str>,
+) -> Result<Vec<&'a str>> {
+    let locked = &inventory.lock.skills;
+    if word == EVERY {
+        return Ok(locked.keys().map(String::as_str).collect());
+    }
+    if locked.contains_key(word) || unlocked.contains_key(word) {
+        return Ok(vec![word]);
+    }
+    let mut by_name = Vec::new();
+    let mut by_source = Vec::new();
+    for (name, entry) in locked {
+        let has_folder = folder_name::of_entry(name, entry).is_ok_and(|folder| folder == word);
+        if has_folder || name.eq_ignore_ascii_case(word) {
+            by_name.push(name.as_str());
+        } else if entry.source == word {
+            by_source.push(name.as_str());
+        }
+    }
+    if !by_name.is_empty() {
+        return Ok(by_name);
+    }
+    if !by_source.is_empty() {
+        return Ok(by_source);
+    }
+    // A skill written by hand can be removed too, with `--force`.
+    let folder = folder_name::for_name(word);
+    let is_here = inventory
+        .existing_folders()
+        .any(|id| inventory.has(id, &folder));
+    if is_here && !inventory.locked_folder_names().contains(&folder) {
+        return Ok(vec![word]);
+    }
+    let known = locked.keys().map(String::as_str);
+    let hint = "`skills list` shows them; `-g` works on the user's";
+    Err(Error::unknown("installed skill", word, known, hint))
+}
+
+fn installation<'a>(
+    name: &'a str,
+    inventory: &'a Inventory,
+    unlocked: &BTreeMap<&str, &str>,
+) -> Result<Installation<'a>> {
+    if let Some(entry) = inventory.lock.skills.get(name) {
+        return Installation::locked(inventory, name, entry);
+    }
+    let folder = match unlocked.get(name) {
+        Some(folder) => (*folder).to_owned(),
+        None => folder_name::for_name(name),
+    };
+    Ok(Installation::unlocked(inventory, name, folder))
+}
+
+/// The places of an installed skill, or for one written by hand, wherever an agent finds it.
+fn layout_to_remove(installation: &Installation) -> Result<Layout> {
+    let mut layout = installation.layout();
+    if !layout.is_empty() {
+        return Ok(layout);
+    }
+    let inventory = installation.inventory;
+    for id in inventory.existing_folders() {
+        if inventory.store.is_for_installs(id) && inventory.has(id, &installation.folder_name) {
+            layout.insert(id, Form::Files);
+        }
+    }
+    if layout.is_empty() {
+        let error = Error::conflict("it is in the project's own folder of skills");
+        return Err(error.hint("delete it yourself"));
+    }
+    Ok(layout)
+}
+
+/// A line for each thing of the skill's name that agents will go on finding.
+fn namesakes(installation: &Installation, layout: &Layout) -> Vec<String> {
+    let inventory = installation.inventory;
+    let mut lines = Vec::new();
+    for id in inventory.existing_folders() {
+        if !layout.contains_key(&id)
+            && inventory.store.is_for_installs(id)
+            && inventory.has(id, &installation.folder_name)
+        {
+            let place = installation.show(id);
+            lines.push(format!("left `{place}`, which was not installed with it"));
+        }
+    }
+    lines
+}
+
+fn remaining_entry(installation: &Installation, agents: Vec<String>) -> Option<Entry> {
+    if agents.is_empty() {
+        return None;
+    }
+    let mut entry = installation.locked?.clone();
+    // Written down, a guess at npm's agents would pass for proof that their copies are ours.
+    if !installation.is_ambiguous {
+        entry.agents = agents;
+        entry.copy = installation.is_copied;
+    }
+    Some(entry)
+}
+
+/// Whether `--agent` covers one of a lock's agents.
+fn is_named(agent: &str, named: &[String]) -> bool {
+    named.iter().any(|id| {
+        id == agent || (agent == UNIVERSAL && Agent::find(id).is_ok_and(Agent::is_universal))
     })
 }

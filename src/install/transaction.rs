@@ -1,24 +1,37 @@
 //! Changing a store so that a kill, a full disk or another run at the same time loses nothing.
 //!
-//! New folders are first staged beside their places. Then a journal of the moves is written, each folder is swapped in
-//! by one rename, and the lock is replaced. Whoever finds a journal finishes its moves before doing anything else.
+//! New folders are first staged beside their places. Then a journal of the moves is written, each
+//! folder is swapped in by one rename, and the lock is replaced. Whoever finds a journal finishes
+//! its moves before doing anything else.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::contents::Contents;
-use super::store::{self, Occupant, Store};
+use super::inventory::Inventory;
+use super::outcome::Outcome;
+use super::ownership::Fingerprint;
+use super::record::Recorded;
+use super::store::{FolderId, Store};
+use super::{Effect, Policy, folder_name, swap};
 use crate::error::{Error, Result};
 use crate::fs;
-use crate::lockfile::{Entry, Lock};
+use crate::lockfile::Entry;
 
-const STAGING: &str = ".skills-staging";
 const JOURNAL: &str = ".skills-journal.json";
 
-/// Everything that is to happen to one skill.
+/// What a command has decided for one skill.
+pub(super) struct Step {
+    /// What to report if the change goes through.
+    pub outcome: Outcome,
+    pub change: Option<Change>,
+}
+
+/// Everything that is to happen to one skill. The journal is a list of these.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Change {
     pub name: String,
@@ -26,190 +39,257 @@ pub(super) struct Change {
     /// Nothing takes the skill out of the lock.
     pub entry: Option<Entry>,
     pub moves: Vec<Move>,
+    /// Every copy that the records are to have, by the agent whose folder holds it.
+    #[serde(default)]
+    pub copies: BTreeMap<String, Recorded>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Move {
-    /// An agent whose shelf it is. A journal holds no paths, so a forged one cannot reach other files.
+    /// The agent whose folder it is. A journal holds no paths, so a forged one cannot reach other
+    /// files.
     pub agent: String,
     /// What stood there when the move was decided.
-    pub replaces: Option<Occupant>,
+    pub replaces: Option<Fingerprint>,
     pub is_removal: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    Write,
-    /// Decide everything, and touch nothing.
-    DryRun,
-}
-
 pub(super) struct Transaction<'a> {
-    pub store: &'a Store,
-    pub lock: Lock,
-    effect: Effect,
+    pub inventory: Inventory<'a>,
+    pub policy: Policy,
+    /// The agent folders in which this run has made a staging folder.
+    staging: Mutex<BTreeSet<FolderId>>,
     _exclusive: Option<std::fs::File>,
 }
 
+impl From<Outcome> for Step {
+    fn from(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            change: None,
+        }
+    }
+}
+
+impl Step {
+    /// One skill's error is that skill's outcome, and stops no other.
+    pub(super) fn or_failed(name: &str, result: Result<Self>) -> Self {
+        result.unwrap_or_else(|error| Outcome::failed(name, error).into())
+    }
+}
+
 impl<'a> Transaction<'a> {
-    pub(super) fn begin(store: &'a Store, effect: Effect) -> Result<Self> {
-        let exclusive = (effect == Effect::Write)
-            .then(|| fs::lock(&store.base))
-            .transpose()?;
+    /// Waits for other runs, and finishes one that was interrupted.
+    pub(super) fn begin(store: &'a Store, policy: Policy) -> Result<Self> {
+        // The folder is locked and not the lock file, which each run replaces.
+        let exclusive = match policy.effect {
+            Effect::Write => Some(fs::lock(&store.base)?),
+            Effect::DryRun => None,
+        };
         let mut transaction = Self {
-            store,
-            lock: store.lock()?,
-            effect,
+            inventory: Inventory::read(store)?,
+            policy,
+            staging: Mutex::default(),
             _exclusive: exclusive,
         };
-        let journal = transaction.journal();
-        if effect == Effect::Write && journal.exists() {
-            let damaged = |error| {
-                Error::new(format!("`{}` is damaged: {error}", journal.display()))
-                    .hint("delete it, then run `skills install`")
-            };
-            let changes: Vec<Change> =
-                serde_json::from_slice(&fs_err::read(&journal)?).map_err(damaged)?;
-            transaction.apply(changes, true)?;
+        if policy.effect == Effect::Write && transaction.journal().exists() {
+            transaction.resume()?;
         }
-        transaction.clear();
+        transaction.clean_up();
         Ok(transaction)
     }
 
-    /// Stages a skill's files, or a link, for one shelf.
-    pub(super) fn stage(
+    pub(super) fn stage_files(
         &self,
-        shelf: usize,
-        folder: &str,
-        link: Option<&Path>,
+        id: FolderId,
+        folder_name: &str,
         contents: &Contents,
     ) -> Result<()> {
-        if self.effect == Effect::DryRun {
-            return Ok(());
+        if self.policy.effect == Effect::Write {
+            contents.write(&self.staging_folder(id)?.join(folder_name))?;
         }
-        let staged = self.staged(shelf, folder);
-        if !staged.with_file_name("").exists() {
-            fs_err::create_dir_all(staged.with_file_name(""))?;
-        }
-        link.map_or_else(
-            || contents.write(&staged),
-            |target| Ok(fs_err::os::unix::fs::symlink(target, &staged)?),
-        )
+        Ok(())
     }
 
-    pub(super) fn commit(mut self, mut changes: Vec<Change>) -> Result<()> {
-        changes.retain(|change| {
-            !change.moves.is_empty() || change.entry.as_ref() != self.lock.skills.get(&change.name)
-        });
-        if self.effect == Effect::DryRun || changes.is_empty() {
-            return Ok(());
+    pub(super) fn stage_link(&self, id: FolderId, folder_name: &str) -> Result<()> {
+        if self.policy.effect == Effect::Write {
+            let target = self.inventory.store.link_target(id, folder_name);
+            let staged = self.staging_folder(id)?.join(folder_name);
+            fs_err::os::unix::fs::symlink(target, staged)?;
+        }
+        Ok(())
+    }
+
+    /// Carries out the steps, and gives what became of each.
+    pub(super) fn commit(mut self, steps: Vec<Step>) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::with_capacity(steps.len());
+        let mut changes = Vec::new();
+        for step in steps {
+            outcomes.push(step.outcome);
+            if let Some(change) = step.change {
+                changes.push(change);
+            }
+        }
+        if self.policy.effect == Effect::DryRun {
+            return Ok(outcomes);
+        }
+        let mut failures = self.apply(changes)?;
+        for outcome in &mut outcomes {
+            if outcome.status != super::State::Skipped
+                && let Some(error) = failures.remove(&outcome.name)
+            {
+                *outcome = Outcome::failed(&outcome.name, error);
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// Gives the error of each skill that could not be changed, by name.
+    fn apply(&mut self, changes: Vec<Change>) -> Result<BTreeMap<String, Error>> {
+        let mut failures = BTreeMap::new();
+        // Without moves there is nothing to finish, and a read-only checkout has no room for a
+        // journal.
+        if changes.iter().all(|change| change.moves.is_empty()) {
+            self.write_lock_and_records(changes)?;
+            return Ok(failures);
         }
         fs::write_atomically(&self.journal(), &serde_json::to_vec(&changes)?)?;
-        self.apply(changes, false)
-            .map_err(|error| error.hint("nothing is lost; mend that, and run the command again"))
+        let store = self.inventory.store;
+        let results: Vec<swap::Ending> = changes
+            .par_iter()
+            .map(|change| swap::perform(store, change))
+            .collect::<Result<_>>()
+            .map_err(resumable)?;
+
+        let mut done = Vec::with_capacity(changes.len());
+        for (change, result) in changes.into_iter().zip(results) {
+            match result {
+                swap::Ending::Done => done.push(change),
+                swap::Ending::Undone(error) => _ = failures.insert(change.name, error),
+            }
+        }
+        self.write_lock_and_records(done).map_err(resumable)?;
+        fs_err::remove_file(self.journal())?;
+        Ok(failures)
     }
 
-    /// When `is_resumed`, some moves may be done already, and the user may have edited a folder since.
-    fn apply(&mut self, changes: Vec<Change>, is_resumed: bool) -> Result<()> {
+    fn resume(&mut self) -> Result<()> {
+        let journal = self.journal();
+        let mut changes: Vec<Change> =
+            serde_json::from_slice(&fs_err::read(&journal)?).map_err(|error| {
+                Error::invalid(format!("`{}` is damaged: {error}", journal.display()))
+                    .hint("delete it, then run `skills install`")
+            })?;
+        // A journal may have come with a repository.
+        changes.retain(|change| folder_name::is_plain(&change.folder));
+        for change in &changes {
+            swap::resume(self.inventory.store, change).map_err(resumable)?;
+        }
+        self.write_lock_and_records(changes).map_err(resumable)?;
+        Ok(fs_err::remove_file(journal)?)
+    }
+
+    fn write_lock_and_records(&mut self, changes: Vec<Change>) -> Result<()> {
         let mut is_lock_changed = false;
-        let receipt = |change: &Change| {
-            (
-                change.folder.clone(),
-                change.entry.as_ref().and_then(|entry| entry.digest.clone()),
-            )
-        };
-        // A journal may have come with a repository, so it vouches for no folder.
-        let receipts = (!is_resumed).then(|| changes.iter().map(receipt).collect());
-        for change in changes
-            .into_iter()
-            .filter(|change| store::is_plain_folder(&change.folder))
-        {
-            for step in &change.moves {
-                let Some(shelf) = self.store.shelf_of(&step.agent) else {
-                    continue;
-                };
-                let (staged, place) = (
-                    self.staged(shelf, &change.folder),
-                    self.store.shelves[shelf].path.join(&change.folder),
-                );
-                if is_resumed
-                    && (self.store.occupant(shelf, &change.folder)? != step.replaces
-                        || !step.is_removal && staged.symlink_metadata().is_err())
-                {
-                    continue;
-                }
-                let moved = match (step.is_removal, &step.replaces) {
-                    (true, _) => std::fs::create_dir_all(staged.with_file_name(""))
-                        .and_then(|()| std::fs::rename(&place, &staged)),
-                    (_, None) => std::fs::rename(&staged, &place),
-                    (_, Some(_)) => exchange(&staged, &place),
-                };
-                moved.map_err(|error| {
-                    Error::new(format!("cannot replace `{}`: {error}", place.display()))
-                })?;
-            }
-            is_lock_changed |= change.entry.as_ref() != self.lock.skills.get(&change.name);
+        let mut changed_records = BTreeSet::new();
+        for mut change in changes {
+            self.update_records(&mut change, &mut changed_records);
+            let skills = &mut self.inventory.lock.skills;
+            is_lock_changed |= skills.get(&change.name) != change.entry.as_ref();
             match change.entry {
-                Some(entry) => self.lock.skills.insert(change.name, entry),
-                None => self.lock.skills.remove(&change.name),
+                Some(entry) => skills.insert(change.name, entry),
+                None => skills.remove(&change.name),
             };
         }
+        let store = self.inventory.store;
+        let Inventory { lock, records, .. } = &self.inventory;
         if is_lock_changed {
-            self.lock.write(&self.store.lock_path)?;
+            lock.write(&store.lock_path)?;
         }
-        _ = receipts.map(|receipts| self.store.record(receipts));
-        Ok(fs_err::remove_file(self.journal())?)
+        for id in changed_records {
+            // Without its record, a copy is at worst refused as edited, so this fails no command.
+            _ = records[&id].write(&store.folder(id).named_path);
+        }
+        Ok(())
+    }
+
+    fn update_records(&mut self, change: &mut Change, changed: &mut BTreeSet<FolderId>) {
+        let store = self.inventory.store;
+        let records = &mut self.inventory.records;
+        // A first install makes its agent folder, which then needs a record too.
+        for id in change
+            .copies
+            .keys()
+            .filter_map(|agent| store.folder_of(agent))
+        {
+            records.entry(id).or_default();
+        }
+        for (id, record) in records {
+            let old = record.skills.get(&change.folder);
+            match change.copies.remove(store.folder(*id).agent.id) {
+                Some(copy) if old != Some(&copy) => {
+                    record.skills.insert(change.folder.clone(), copy);
+                }
+                None if old.is_some_and(|old| old.name == change.name) => {
+                    record.skills.remove(&change.folder);
+                }
+                _ => continue,
+            }
+            changed.insert(*id);
+        }
     }
 
     fn journal(&self) -> PathBuf {
-        self.store.lock_path.with_file_name(JOURNAL)
+        self.inventory.store.lock_path.with_file_name(JOURNAL)
     }
 
-    fn staged(&self, shelf: usize, folder: &str) -> PathBuf {
-        self.store.shelves[shelf].path.join(STAGING).join(folder)
+    /// The staging folder in an agent folder, made on first use.
+    fn staging_folder(&self, id: FolderId) -> Result<PathBuf> {
+        let folder = swap::staging_folder(self.inventory.store, id);
+        let mut made = self.staging.lock().unwrap_or_else(PoisonError::into_inner);
+        if !made.contains(&id) {
+            fs_err::create_dir_all(&folder)?;
+            made.insert(id);
+        }
+        Ok(folder)
     }
 
-    /// Removes what was staged or swapped out, unless a journal still needs it.
-    fn clear(&self) {
-        if self.effect == Effect::Write && !self.journal().exists() {
-            self.store
-                .shelves
-                .iter()
-                .for_each(|shelf| _ = std::fs::remove_dir_all(shelf.path.join(STAGING)));
-            let beside_lock = std::fs::read_dir(self.store.lock_path.with_file_name(""))
-                .into_iter()
-                .flatten()
-                .flatten();
-            beside_lock
-                .filter(|entry| {
-                    entry
-                        .file_name()
-                        .as_encoded_bytes()
-                        .starts_with(fs::STAGED_PREFIX.as_bytes())
-                })
-                .for_each(|entry| _ = std::fs::remove_file(entry.path()));
+    /// Removes what was staged or swapped out, by this run or by one that was killed.
+    fn clean_up(&mut self) {
+        // While there is a journal, the staging folders may hold the only copy of an edit.
+        if self.policy.effect == Effect::DryRun || self.journal().exists() {
+            return;
+        }
+        let store = self.inventory.store;
+        let made = self
+            .staging
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        let mut folders = std::mem::take(made);
+        folders.extend(self.inventory.existing_folders());
+        for id in folders {
+            _ = std::fs::remove_dir_all(swap::staging_folder(store, id));
+        }
+        // A kill while the lock or the journal was being written leaves its unfinished file.
+        let Ok(beside_lock) = std::fs::read_dir(store.lock_path.with_file_name("")) else {
+            return;
+        };
+        for entry in beside_lock.flatten() {
+            let name = entry.file_name();
+            if name.to_string_lossy().starts_with(fs::STAGED_PREFIX) {
+                _ = std::fs::remove_file(entry.path());
+            }
         }
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        self.clear();
+        self.clean_up();
     }
 }
 
-/// Swaps two paths in one step, or in two on a file system that cannot.
-fn exchange(staged: &Path, place: &Path) -> io::Result<()> {
-    match renameat_with(CWD, staged, CWD, place, RenameFlags::EXCHANGE) {
-        Err(
-            rustix::io::Errno::INVAL
-            | rustix::io::Errno::NOSYS
-            | rustix::io::Errno::XDEV
-            | rustix::io::Errno::NOTSUP,
-        ) => {
-            std::fs::rename(place, staged.with_added_extension("old"))?;
-            std::fs::rename(staged, place)
-        }
-        result => Ok(result?),
-    }
+/// Marks an error after which the journal stays, for the next run to finish.
+fn resumable(error: Error) -> Error {
+    error.hint("nothing is lost; mend that, and run the command again")
 }

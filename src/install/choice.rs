@@ -1,0 +1,93 @@
+//! Which source, and which of its skills, a command line means.
+
+use std::path::Path;
+
+use super::catalog::{Catalog, Offer};
+use super::names_every;
+use super::outcome::{Outcome, State};
+use crate::error::{Error, Result};
+use crate::fs;
+use crate::source::Source;
+
+/// The skills of a source to install.
+pub enum Selection<'a> {
+    /// Every skill that does not have to be named.
+    All,
+    Named(Vec<&'a Offer>),
+}
+
+/// Reads a source as it was typed, on this machine.
+pub fn parse_source(text: &str) -> Result<Source> {
+    let github_host = match std::env::var("GH_HOST") {
+        Ok(host) if !host.is_empty() => host,
+        _ => "github.com".to_owned(),
+    };
+    let home = fs::home().unwrap_or_default();
+    // `skills/reduce` could be `owner/repo`, but one who has that folder means it.
+    let path = Path::new(text);
+    if path.is_relative() && path.exists() {
+        return Source::parse(&format!("./{text}"), &github_host, &home);
+    }
+    Source::parse(text, &github_host, &home)
+}
+
+/// The skills that come without being named.
+pub fn unreserved(catalog: &Catalog) -> Vec<&Offer> {
+    let offers = catalog.offers.iter();
+    offers.filter(|offer| offer.reserved.is_none()).collect()
+}
+
+impl<'a> Selection<'a> {
+    /// The skills that `--skill` means.
+    pub fn named(catalog: &'a Catalog, names: &[String]) -> Result<Self> {
+        if names_every(names) {
+            return Ok(Self::All);
+        }
+        let mut offers: Vec<&Offer> = Vec::new();
+        for name in names {
+            let offer = catalog.find(name)?;
+            let name = &offer.skill.name;
+            match offers.iter().find(|other| other.skill.name == *name) {
+                None => offers.push(offer),
+                Some(other) if other.path == offer.path => {}
+                Some(_) => {
+                    let message = format!("two of the chosen skills are named `{name}`");
+                    return Err(Error::invalid(message).hint("pick one"));
+                }
+            }
+        }
+        Ok(Self::Named(offers))
+    }
+
+    pub(super) fn offers(&self, catalog: &'a Catalog) -> Vec<&'a Offer> {
+        match self {
+            Self::All => unreserved(catalog),
+            Self::Named(offers) => offers.clone(),
+        }
+    }
+
+    /// An outcome for each skill that a user who asked for all would otherwise miss.
+    pub(super) fn passed_over(&self, catalog: &Catalog) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        if matches!(self, Self::Named(_)) {
+            return outcomes;
+        }
+        for offer in &catalog.offers {
+            if let Some(reason) = &offer.reserved {
+                let reason = format!("{}: {reason}", offer.path.display());
+                outcomes.push(Outcome::because(&offer.skill.name, State::Skipped, reason));
+            }
+        }
+        for problem in &catalog.broken {
+            // Its name cannot be read, so its folder stands in.
+            let folder = problem.path.with_file_name("");
+            let reason = Error::from(problem.clone()).to_string();
+            outcomes.push(Outcome::because(
+                &folder.to_string_lossy(),
+                State::Skipped,
+                reason,
+            ));
+        }
+        outcomes
+    }
+}

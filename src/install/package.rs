@@ -1,0 +1,157 @@
+//! A skill's files as its source offers them, ready to install.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::catalog::{Catalog, Offer};
+use super::contents::{Bounds, Contents};
+use super::digest::{self, Checksums};
+use super::installation::Installation;
+use super::npm;
+use crate::error::Result;
+use crate::lockfile::Entry;
+use crate::registry::Scope;
+
+pub(super) struct Package<'a> {
+    pub catalog: &'a Catalog,
+    pub offer: &'a Offer,
+    pub contents: Contents,
+    /// The hash that npm `skills` would lock.
+    pub hash: String,
+    pub digest: String,
+    pub files: Checksums,
+}
+
+impl<'a> Package<'a> {
+    pub(super) fn read(
+        catalog: &'a Catalog,
+        offer: &'a Offer,
+        installation: &Installation,
+    ) -> Result<Self> {
+        let folder = offer.skill.location.folder();
+        let bounds = Bounds {
+            root: &catalog.fetched.root,
+            destinations: &destinations_inside(&folder, installation),
+        };
+        let contents = Contents::of_source(&folder, bounds)?;
+        Ok(Self {
+            catalog,
+            offer,
+            hash: npm::folder_hash(&contents),
+            digest: contents.digest(),
+            files: contents.checksums(),
+            contents,
+        })
+    }
+
+    /// Whether this is the version that an entry records.
+    pub(super) fn is_locked_as(&self, entry: &Entry) -> bool {
+        if let Some(digest) = &entry.digest {
+            return self.has_digest(digest) || self.has_digest_without_metadata(digest);
+        }
+        if entry.well_known_digest.is_some() && entry.well_known_digest == self.site_digest() {
+            return true;
+        }
+        npm::is_locked_source(&self.contents, entry)
+    }
+
+    /// Whether we or npm `skills` would install this package as files with that digest.
+    pub(super) fn installs_as(&self, digest: &str) -> bool {
+        self.digest == digest || self.contents.digest_without_metadata() == digest
+    }
+
+    /// Leaves out each `metadata.json` if the lock's digest does, as npm `skills` and version 0.1
+    /// left them out.
+    pub(super) fn narrow_to(&mut self, entry: &Entry) {
+        let Some(digest) = &entry.digest else {
+            return;
+        };
+        if self.has_digest(digest) || !self.has_digest_without_metadata(digest) {
+            return;
+        }
+        for file in self
+            .contents
+            .files
+            .extract_if(.., |file| file.is_npm_metadata())
+        {
+            self.contents.left_out.push(format!(
+                "left out `{}`, as the locked version does; `skills update` brings it",
+                file.path.display()
+            ));
+        }
+        self.digest = self.contents.digest();
+        self.files = self.contents.checksums();
+    }
+
+    /// Makes an entry say where in its source this package was found.
+    pub(super) fn write_origin(&self, entry: &mut Entry) {
+        let commit = &self.catalog.fetched.commit;
+        // npm `skills` keeps a path for git sources alone. Others need one only to tell skills of
+        // one name apart.
+        let has_namesake = self.catalog.named(&self.offer.skill.name).len() > 1;
+        if commit.is_some() || has_namesake || entry.skill_path.is_some() {
+            entry.skill_path = Some(self.offer.path.to_string_lossy().into_owned());
+        }
+        entry.commit.clone_from(commit);
+        entry.well_known_digest = self.site_digest();
+    }
+
+    /// Makes an entry describe this package.
+    pub(super) fn write_entry(&self, entry: &mut Entry, scope: Scope) {
+        self.write_origin(entry);
+        if scope == Scope::Global {
+            // Only a user's lock has times, since a project's is committed.
+            if entry.digest.as_ref() != Some(&self.digest) {
+                write_times(entry);
+            }
+            entry.skill_folder_hash = Some(self.hash.clone());
+        } else {
+            entry.computed_hash = Some(self.hash.clone());
+        }
+        entry.digest = Some(self.digest.clone());
+    }
+
+    fn has_digest(&self, digest: &str) -> bool {
+        self.digest == digest || digest::matches(&self.contents.files, digest)
+    }
+
+    fn has_digest_without_metadata(&self, digest: &str) -> bool {
+        let files = self.contents.files.iter();
+        digest::matches(files.filter(|file| !file.is_npm_metadata()), digest)
+    }
+
+    /// The digest that a site's index gives for the skill.
+    fn site_digest(&self) -> Option<String> {
+        let digests = &self.catalog.fetched.digests;
+        // An archive may hold its skill in a folder of its own.
+        let folder = self.offer.skill.location.folder();
+        folder
+            .ancestors()
+            .find_map(|folder| digests.get(folder))
+            .cloned()
+    }
+}
+
+/// What installing writes under `folder`, when the skill's own folder holds the project.
+fn destinations_inside(folder: &Path, installation: &Installation) -> Vec<PathBuf> {
+    let store = installation.store();
+    if !store.base.starts_with(folder) {
+        return Vec::new();
+    }
+    let mut destinations = vec![store.lock_path.clone()];
+    for id in store.folder_ids() {
+        if store.is_for_installs(id) {
+            destinations.push(store.folder(id).named_path.clone());
+        }
+        destinations.push(installation.path(id));
+    }
+    destinations
+}
+
+fn write_times(entry: &mut Entry) {
+    let now = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    if !entry.other.contains_key("installedAt") {
+        entry.other.insert("installedAt".into(), now.clone().into());
+    }
+    entry.other.insert("updatedAt".into(), now.into());
+}

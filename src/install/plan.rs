@@ -1,0 +1,263 @@
+//! Deciding what happens at each place of one skill. Every command builds its changes here.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::add::Mode;
+use super::digest::Checksums;
+use super::installation::{Form, Installation};
+use super::outcome::{Outcome, Placed, State};
+use super::ownership::{Destination, Existing, Fingerprint, Ownership};
+use super::package::Package;
+use super::record::Recorded;
+use super::store::FolderId;
+use super::transaction::{Change, Move, Step, Transaction};
+use super::{contents, notable, upstream};
+use crate::agent::Agent;
+use crate::error::Result;
+use crate::lockfile::Entry;
+
+pub(super) struct Plan<'a> {
+    transaction: &'a Transaction<'a>,
+    installation: &'a Installation<'a>,
+    moves: Vec<Move>,
+    /// What the record is to say of each copy, by the agent whose folder holds it.
+    copies: BTreeMap<String, Recorded>,
+    links: BTreeSet<String>,
+    /// The agents that the user chose to go without the skill.
+    pub declined: BTreeSet<String>,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(
+        transaction: &'a Transaction<'a>,
+        installation: &'a Installation<'a>,
+    ) -> Self {
+        Self {
+            transaction,
+            installation,
+            moves: Vec::new(),
+            copies: BTreeMap::new(),
+            links: BTreeSet::new(),
+            declined: installation.declined(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Leaves a place as it is.
+    pub(super) fn keep(&mut self, destination: &Destination) {
+        let id = destination.folder;
+        if let Some(recorded) = self.installation.recorded(id) {
+            self.copies.insert(self.agent_of(id), recorded.clone());
+        }
+        let Some(existing) = &destination.existing else {
+            return;
+        };
+        match (&existing.fingerprint, &existing.ownership) {
+            (Fingerprint::Link(_), Ownership::Current) => {
+                self.links.insert(self.agent_of(id));
+            }
+            // The lock proves this copy today. The record still will once a pull has changed it.
+            (Fingerprint::Folder { digest }, Ownership::Current) => {
+                self.record_copy(id, digest, &existing.files);
+            }
+            // With the edit undone, it will be what the lock records.
+            (_, Ownership::Edited(_))
+                if self.installation.recorded(id).is_none()
+                    && let Some(digest) = self.installation.locked_digest() =>
+            {
+                self.record_copy(id, digest, &Checksums::new());
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the skill out of a place, unless something of the user's is there.
+    pub(super) fn remove(&mut self, destination: &Destination) -> Result<()> {
+        let Some(existing) = &destination.existing else {
+            return Ok(());
+        };
+        self.check_replaceable(destination.folder, existing)?;
+        self.moves.push(Move {
+            is_removal: true,
+            ..self.replacement(destination)
+        });
+        Ok(())
+    }
+
+    /// Puts a link to the canonical copy in a place, unless something of the user's is there.
+    pub(super) fn link(&mut self, destination: &Destination) -> Result<()> {
+        let id = destination.folder;
+        if !self.is_linked(destination) {
+            if let Some(existing) = &destination.existing {
+                self.check_replaceable(id, existing)?;
+            }
+            self.transaction
+                .stage_link(id, &self.installation.folder_name)?;
+            self.moves.push(self.replacement(destination));
+        }
+        self.links.insert(self.agent_of(id));
+        Ok(())
+    }
+
+    /// Whether a place already holds a link to the canonical copy.
+    fn is_linked(&self, destination: &Destination) -> bool {
+        let Some(Existing {
+            fingerprint: Fingerprint::Link(target),
+            ..
+        }) = &destination.existing
+        else {
+            return false;
+        };
+        self.installation
+            .is_link_to_canonical(destination.folder, target)
+    }
+
+    /// Puts a package in every place, and gives the step that makes `entry` its entry.
+    pub(super) fn install(
+        mut self,
+        package: &Package,
+        destinations: &[Destination],
+        entry: Entry,
+    ) -> Result<Step> {
+        for destination in destinations {
+            self.check_not_source(package, destination)?;
+            match destination.form {
+                Form::Files => self.copy(package, destination)?,
+                Form::Link => self.link(destination)?,
+            }
+        }
+        self.notes.extend_from_slice(&package.contents.left_out);
+        let outcome = Outcome {
+            placed: Some(self.describe(package, destinations, &entry)),
+            ..Outcome::new(self.installation.name, State::Installed)
+        };
+        Ok(self.finish(outcome, Some(entry)))
+    }
+
+    pub(super) fn has_moves(&self) -> bool {
+        !self.moves.is_empty()
+    }
+
+    /// Ends the plan. With no `entry`, the skill leaves the lock.
+    pub(super) fn finish(mut self, mut outcome: Outcome, entry: Option<Entry>) -> Step {
+        let canonical = self.agent_of(FolderId::CANONICAL);
+        if let Some(copy) = self.copies.get_mut(&canonical) {
+            copy.links = self.links;
+        }
+        for copy in self.copies.values_mut() {
+            copy.declined.clone_from(&self.declined);
+            if let Some(entry) = &entry {
+                copy.source = upstream::identity(entry);
+                copy.agents.clone_from(&entry.agents);
+            }
+        }
+        outcome.notes.append(&mut self.notes);
+        let change = Change {
+            name: self.installation.name.to_owned(),
+            folder: self.installation.folder_name.clone(),
+            entry,
+            moves: self.moves,
+            copies: self.copies,
+        };
+        Step {
+            outcome,
+            change: Some(change),
+        }
+    }
+
+    fn copy(&mut self, package: &Package, destination: &Destination) -> Result<()> {
+        let id = destination.folder;
+        if let Some(existing) = &destination.existing {
+            // An edit that the source has since made too is no longer an edit.
+            let is_claimed =
+                existing.is_ours() || matches!(existing.ownership, Ownership::Edited(_));
+            if is_claimed && existing.fingerprint.digest() == Some(&package.digest) {
+                self.record_copy(id, &package.digest, &package.files);
+                return Ok(());
+            }
+            self.check_replaceable(id, existing)?;
+            // Every copy changes in the same way, so one list of files is enough.
+            if self.moves.is_empty() && existing.fingerprint.digest().is_some() {
+                let changed = contents::differences(&existing.files, &package.files);
+                self.notes.extend(changed);
+            }
+        }
+        self.transaction
+            .stage_files(id, &self.installation.folder_name, &package.contents)?;
+        self.moves.push(self.replacement(destination));
+        self.record_copy(id, &package.digest, &package.files);
+        Ok(())
+    }
+
+    fn check_replaceable(&self, id: FolderId, existing: &Existing) -> Result<()> {
+        let is_forced = self.transaction.policy.is_forced;
+        if existing.is_ours() || (is_forced && existing.ownership != Ownership::Source) {
+            return Ok(());
+        }
+        Err(self.installation.refusal(id, &existing.ownership))
+    }
+
+    fn check_not_source(&self, package: &Package, destination: &Destination) -> Result<()> {
+        if destination.existing.is_none() {
+            return Ok(());
+        }
+        let installation = self.installation;
+        let place = installation.path(destination.folder);
+        // Both paths have their links resolved, so a link to the source is not taken for it.
+        if package.offer.skill.location.folder().starts_with(place) {
+            return Err(installation.refusal(destination.folder, &Ownership::Source));
+        }
+        Ok(())
+    }
+
+    fn replacement(&self, destination: &Destination) -> Move {
+        let existing = destination.existing.as_ref();
+        Move {
+            agent: self.agent_of(destination.folder),
+            replaces: existing.map(|existing| existing.fingerprint.clone()),
+            is_removal: false,
+        }
+    }
+
+    fn record_copy(&mut self, id: FolderId, digest: &str, files: &Checksums) {
+        // `finish` fills in the rest, which is known only once every place has been decided.
+        let recorded = Recorded {
+            name: self.installation.name.to_owned(),
+            within: self.installation.store().real_location(id),
+            digest: digest.to_owned(),
+            files: files.clone(),
+            ..Recorded::default()
+        };
+        self.copies.insert(self.agent_of(id), recorded);
+    }
+
+    fn agent_of(&self, id: FolderId) -> String {
+        self.installation.store().folder(id).agent.id.to_owned()
+    }
+
+    fn describe(&self, package: &Package, destinations: &[Destination], entry: &Entry) -> Placed {
+        let store = self.installation.store();
+        // The canonical folder comes first, whenever the skill is in it.
+        let first = destinations
+            .first()
+            .map_or(FolderId::CANONICAL, |destination| destination.folder);
+        let agents = entry.agents.iter().filter_map(|id| Agent::find(id).ok());
+        Placed {
+            source: entry.source.clone(),
+            reference: entry.reference.clone(),
+            commit: entry.commit.clone(),
+            hash: package.hash.clone(),
+            path: self.installation.path(first),
+            scope: store.scope,
+            agents: agents.map(|agent| agent.name).collect(),
+            mode: if self.links.is_empty() {
+                Mode::Copy
+            } else {
+                Mode::Symlink
+            },
+            security: (),
+            brings: notable::phrases(&package.offer.skill, &package.contents),
+        }
+    }
+}
