@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::analysis::Hints;
 use crate::diagnostic::SourceFile;
 use crate::error::{Error, Result};
 use crate::rule::Level;
@@ -52,6 +53,8 @@ pub struct LintConfig {
     pub hardware: Option<String>,
     /// The flags that C++ and CUDA files are compiled with.
     pub flags: Option<Vec<String>>,
+    /// What the linter cannot find by looking.
+    pub resolve: Hints,
     /// Severities that replace those of the rules.
     pub severity: BTreeMap<String, Level>,
     /// Values that rules read as `settings.NAME`, such as `shared_memory_budget`.

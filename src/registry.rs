@@ -236,13 +236,12 @@ impl Loaded {
             return Ok(exact);
         }
         let mut candidates = skills.clone();
-        match candidates.find(|skill| is_called(wanted, &skill.name, skill.version.as_deref())) {
-            Some(skill) => Ok(skill),
-            None => {
+        candidates
+            .find(|skill| is_called(wanted, &skill.name, skill.version.as_deref()))
+            .ok_or_else(|| {
                 let names = skills.map(|skill| skill.name.as_str());
-                Err(missing(wanted, names, &self.problems, SEARCH_HINT))
-            }
-        }
+                missing(wanted, names, &self.problems, SEARCH_HINT)
+            })
     }
 
     pub fn meets(&self, requirement: &Requirement) -> bool {

@@ -1,41 +1,29 @@
 //! The vocabulary that analysers and rules share: every kind of site, and the facts that it can have.
+//!
+//! The table at the end is all that a new kind needs here. `docs/sites.md` is written from it.
 
 use crate::error::{Error, Result};
 
-/// Facts that any site can have.
-pub const COMMON_FACTS: &[(&str, &str)] = &[
-    ("text", "the source text of the site"),
-    ("function", "the name of the function around it"),
-    ("device", "the code runs only on the device"),
-    (
-        "torch",
-        "C++: torch builds the file, with its flags and headers",
-    ),
-    ("inline", "C++: the code is in a `load_inline` string"),
-    (
-        "includes",
-        "C++: the headers included, the implicit ones too",
-    ),
-    (
-        "opaque",
-        "C++: names may come from text that cannot be seen: a local header, or what surrounds a header or fragment",
-    ),
-    (
-        "unknown_header",
-        "C++: the file includes a header whose contents we do not know",
-    ),
-    (
-        "guarded",
-        "C++: the site is under an `#if` whose value is unknown",
-    ),
-    (
-        "flags",
-        "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them",
-    ),
-];
+/// Something that an analyser may know at a site.
+#[derive(Debug)]
+pub struct Fact {
+    pub name: &'static str,
+    /// The words that it can be, if it is always one of a few. A rule that compares it with any
+    /// other word is refused, since it could never fire.
+    pub values: &'static [&'static str],
+    pub meaning: &'static str,
+}
 
+/// Each fact is its name, then its values in brackets if it has only a few, then its meaning.
+macro_rules! facts {
+    ($($name:ident $([$($value:literal)*])? $meaning:literal)*) => {
+        &[$(Fact { name: stringify!($name), values: &[$($($value),*)?], meaning: $meaning }),*]
+    };
+}
+
+/// Each kind is its variant, its name in rules, what it is, and its facts in braces.
 macro_rules! kinds {
-    ($($variant:ident $name:literal $about:literal { $($fact:ident $meaning:literal)* })*) => {
+    ($($variant:ident $name:literal $about:literal { $($facts:tt)* })*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Kind {
             $(#[doc = $about] $variant,)*
@@ -52,9 +40,9 @@ macro_rules! kinds {
                 match self { $(Self::$variant => $about,)* }
             }
 
-            /// The facts of this kind alone, each with its meaning.
-            pub fn own_facts(self) -> &'static [(&'static str, &'static str)] {
-                match self { $(Self::$variant => &[$((stringify!($fact), $meaning)),*],)* }
+            /// The facts of this kind alone.
+            pub fn own_facts(self) -> &'static [Fact] {
+                match self { $(Self::$variant => facts! { $($facts)* },)* }
             }
         }
     };
@@ -62,27 +50,40 @@ macro_rules! kinds {
 
 impl Kind {
     pub fn named(name: &str) -> Result<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|kind| kind.name() == name)
-            .ok_or_else(|| {
-                Error::unknown(
-                    "kind of site",
-                    name,
-                    Self::ALL.iter().map(|kind| kind.name()),
-                    "`skills sites` lists them",
-                )
-            })
+        if let Some(kind) = Self::ALL.iter().find(|kind| kind.name() == name) {
+            return Ok(*kind);
+        }
+        let names = Self::ALL.iter().map(|kind| kind.name());
+        Err(Error::unknown(
+            "kind of site",
+            name,
+            names,
+            "`skills sites` lists them",
+        ))
     }
 
-    pub fn facts(self) -> impl Iterator<Item = &'static str> {
-        self.own_facts()
-            .iter()
-            .chain(COMMON_FACTS)
-            .map(|(name, _)| *name)
+    pub fn facts(self) -> impl Iterator<Item = &'static Fact> + Clone {
+        self.own_facts().iter().chain(COMMON_FACTS)
+    }
+
+    pub fn fact(self, name: &str) -> Option<&'static Fact> {
+        self.facts().find(|fact| fact.name == name)
     }
 }
+
+/// Facts that any site can have.
+pub const COMMON_FACTS: &[Fact] = facts! {
+    text "the source text of the site"
+    function "the name of the function around it"
+    device "the code runs only on the device"
+    torch "C++: torch builds the file, with its flags and headers"
+    inline "C++: the code is in a `load_inline` string"
+    includes "C++: the headers included, the implicit ones too"
+    opaque "C++: names may come from text that cannot be seen: a local header, or what surrounds a header or fragment"
+    unknown_header "C++: the file includes a header whose contents we do not know"
+    guarded "C++: the site is under an `#if` whose value is unknown"
+    flags "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them"
+};
 
 kinds! {
     // Plain constructs, in any language.
@@ -110,7 +111,7 @@ kinds! {
         extent "C++: the length of the array"
         value "C++: the index, if constant"
         largest "C++: the largest value that a masked index can have, if nothing tests it"
-        memory "C++: `device` or `host`, for a pointer whose allocation is in sight"
+        memory ["device" "host"] "C++: `device` or `host`, for a pointer whose allocation is in sight"
         accessed "C++: the element is read or written, and not only addressed"
     }
     Operator "operator" "A binary operator." {
@@ -119,8 +120,12 @@ kinds! {
         right "the type of the right operand"
         literal "C++: the text of an operand that is a literal, or an empty string"
     }
-    Include "include" "An `#include`." { name "the header" }
-    Pragma "pragma" "A `#pragma`." { directive "the words after `#pragma`" }
+    Include "include" "An `#include`." {
+        name "the header"
+    }
+    Pragma "pragma" "A `#pragma`." {
+        directive "the words after `#pragma`"
+    }
     Name "name" "C++: a constant, macro, type or qualified function that the file uses and does not declare." {
         name "the name, qualified as written"
         first "this is its first use"
@@ -137,6 +142,10 @@ kinds! {
         name "its name"
         parameters "the names of its parameters"
         returns "C++: its return type"
+    }
+    Coverage "coverage" "A kernel that was read, or that had to be passed over." {
+        name "its name"
+        reason "why it was passed over; unknown if it was read"
     }
     Launch "launch" "A kernel launch." {
         kernel "the kernel's name"
@@ -174,26 +183,36 @@ kinds! {
         after_return "it is the first after a return that only some threads take"
         condition "the text of the condition"
     }
-    SyntaxError "syntax-error" "Python that does not parse." { message "what the parser expected" }
+    SyntaxError "syntax-error" "Python that does not parse." {
+        message "what the parser expected"
+    }
     CallSignature "call-signature" "A call whose arguments do not fit the callee." {
         callee "the `tl` function or jit helper"
-        problem "`unknown`, `missing`, `repeated` or `surplus`"
+        problem ["unknown" "missing" "repeated" "surplus"] "what is wrong"
         name "the parameter or keyword"
         suggestion "a likely keyword, or an empty string"
     }
     LaunchArguments "launch-arguments" "A launch whose arguments do not fit the kernel." {
         kernel "the kernel's name"
-        problem "`unknown`, `missing`, `repeated`, `surplus`; Triton: `tuned`, `string`, `address`"
+        problem ["unknown" "missing" "repeated" "surplus" "tuned" "string" "address"] "`unknown`, `missing`, `repeated`, `surplus`; Triton: `tuned`, `string`, `address`"
         name "the parameter or keyword"
     }
     WrongSide "wrong-side" "Device code used from the host, or the reverse." {
-        problem "`kernel-without-launch`, `launch-in-kernel`, `language-on-host`, `host-function` or `host-variable`"
+        problem [
+            "kernel-without-launch" "launch-in-kernel" "language-on-host" "host-function"
+            "host-variable"
+        ] "what is wrong"
         name "the function or variable"
     }
 
     // Triton.
     UnsupportedSyntax "unsupported-syntax" "Python that some or all Triton compilers lack." {
-        construct "`break`, `continue`, `return-in-loop`, `lambda`, `try`, `raise`, `del`, `import`, `def`, `class`, `global`, `match`, `dict`, `set`, `generator`, `starred`, `in`, `walrus`, `comprehension`, `range-comprehension`, `multiple-assignment`, `item-assignment`, `chained-comparison`, `chained-boolean` or `keyword-parameters`"
+        construct [
+            "break" "continue" "return-in-loop" "lambda" "try" "raise" "del" "import" "def"
+            "class" "global" "match" "dict" "set" "generator" "starred" "in" "walrus"
+            "comprehension" "range-comprehension" "multiple-assignment" "item-assignment"
+            "chained-comparison" "chained-boolean" "keyword-parameters"
+        ] "which it is"
     }
     UnknownName "unknown-name" "A name that `triton.language` lacks. The site exists only on the versions that lack it." {
         name "the name, such as `tl.tanh`"
@@ -208,7 +227,7 @@ kinds! {
     }
     UndefinedName "undefined-name" "A name with no value where it is read." {
         name "the name"
-        problem "`never` bound, bound in one `branch`, bound inside a `loop`, or a `loop-target` read after its loop"
+        problem ["never" "branch" "loop" "loop-target"] "`never` bound, bound in one `branch`, bound inside a `loop`, or a `loop-target` read after its loop"
     }
     PlainGlobal "plain-global" "A read of a module-level value that is not wrapped in `tl.constexpr`." {
         name "the name"
@@ -216,19 +235,19 @@ kinds! {
     }
     PlainFunction "plain-function" "A call to a function that is not compiled." {
         name "the callee"
-        origin "`file`, `builtin`, `triton` or `library`"
+        origin ["file" "builtin" "triton" "library"] "where it is defined"
     }
     PythonCast "python-cast" "A Python conversion or `math` function applied to a run-time value, or a dtype used as a function." {
         name "the callee"
         argument "the text of its argument"
     }
     TensorIndex "tensor-index" "An index of a tensor other than `None` and `:`." {
-        form "`element`, `slice` or `ellipsis`"
+        form ["element" "slice" "ellipsis"] "which it is"
         pointer "the tensor is a pointer"
     }
     TensorMethod "tensor-method" "An attribute that the value lacks." {
         name "the attribute"
-        on "`tensor`, `constant`, or `dtype` for a torch dtype where Triton's belongs; C++: `tuple`"
+        on ["tensor" "constant" "dtype" "tuple"] "`tensor`, `constant`, or `dtype` for a torch dtype where Triton's belongs; C++: `tuple`"
     }
     SpecializedCast "specialized-cast" "`.to()` on an integer parameter, which is a constant when its value is 1." {
         name "the parameter"
@@ -236,7 +255,7 @@ kinds! {
     }
     NotConstexpr "not-constexpr" "A run-time value where a constant belongs." {
         callee "such as `arange`, `zeros` or `static_range`"
-        problem "`run-time`, `local` for a variable that lost its constness by assignment, `float`, or `not-a-tuple`"
+        problem ["run-time" "local" "float" "not-a-tuple"] "`run-time`, `local` for a variable that lost its constness by assignment, `float`, or `not-a-tuple`"
     }
     OperandType "operand-type" "An operator that does not take these operands. In CUDA: any on a half or a vector, if the file overloads none." {
         operator "its symbol, or `bitcast`"
@@ -244,24 +263,36 @@ kinds! {
         right "the right type"
     }
     PointerArithmetic "pointer-arithmetic" "A pointer used as a number, or the reverse." {
-        problem "`float-offset`, `two-pointers`, `scaled`, or `not-a-pointer`"
+        problem ["float-offset" "two-pointers" "scaled" "not-a-pointer"] "what is wrong"
     }
-    PointerSelect "pointer-select" "A run-time choice between two base pointers." { left "one parameter" right "the other" }
-    ScalarPointer "scalar-pointer" "A block used with a single pointer." { argument "`mask`, `other` or `value`" shape "the block's shape" }
+    PointerSelect "pointer-select" "A run-time choice between two base pointers." {
+        left "one parameter"
+        right "the other"
+    }
+    ScalarPointer "scalar-pointer" "A block used with a single pointer." {
+        argument ["mask" "other" "value"] "which it is"
+        shape "the block's shape"
+    }
     ShapeMismatch "shape-mismatch" "Shapes that cannot be brought together." {
         operation "an operator or function; `store`, `mask`, `reshape` and `trans` are special"
         left "one shape"
         right "the other"
     }
     TypeChange "type-change" "A value whose type differs between run-time paths." {
-        construct "`loop`, `if`, `ternary` or `return`"
+        construct ["loop" "if" "ternary" "return"] "which it is"
         name "the variable"
         before "one type"
         after "the other"
     }
-    BlockCondition "block-condition" "A branch on a block of values." { shape "its shape" }
-    BlockLogic "block-logic" "`and`, `or`, `min` or `max` of Python applied to blocks." { operator "which" }
-    LoopForm "loop-form" "A loop that cannot be compiled." { problem "`iterable`, `float-bound`, `block-bound`, `else` or `forever`" }
+    BlockCondition "block-condition" "A branch on a block of values." {
+        shape "its shape"
+    }
+    BlockLogic "block-logic" "`and`, `or`, `min` or `max` of Python applied to blocks." {
+        operator "which"
+    }
+    LoopForm "loop-form" "A loop that cannot be compiled." {
+        problem ["iterable" "float-bound" "block-bound" "else" "forever"] "what is wrong"
+    }
     Axis "axis" "An axis that does not exist." {
         callee "the function"
         axis "the axis, or `tensor` if a tensor or a float stands in its place"
@@ -274,7 +305,7 @@ kinds! {
         power_of_two "every dimension is a power of two"
     }
     Access "access" "A load or store of a block whose shape or type is known." {
-        operation "`load` or `store`"
+        operation ["load" "store"] "what it does"
         dtype "the element type, such as `fp32`"
         shape "the shape"
         rank "the number of axes"
@@ -292,7 +323,7 @@ kinds! {
         tuned "the sizes come from one of several autotune configurations"
     }
     Dot "dot" "A `tl.dot` of which something is known." {
-        problem "`rank`, `inner`, `dtype`, `integer`, `out-dtype`, or an empty string"
+        problem ["rank" "inner" "dtype" "integer" "out-dtype" ""] "what is wrong"
         left "the first operand's type"
         right "the second's"
         dtype "the operands' element type"
@@ -301,30 +332,49 @@ kinds! {
         operand_bytes "the size of both operands"
         tuned "the sizes come from one of several autotune configurations"
     }
-    MathType "math-type" "A math function, scan or atomic applied to an unusual type." { callee "the function" dtype "the type, such as `fp16`, `int32` or `int1`" }
-    Cast "cast" "A function's first use of `fp64` or an 8-bit float, by a conversion, a load or a store." { dtype "the new type" }
+    MathType "math-type" "A math function, scan or atomic applied to an unusual type." {
+        callee "the function"
+        dtype "the type, such as `fp16`, `int32` or `int1`"
+    }
+    Cast "cast" "A function's first use of `fp64` or an 8-bit float, by a conversion, a load or a store." {
+        dtype "the new type"
+    }
     BlockPointer "block-pointer" "A use of block pointers." {
-        problem "`made` for a function's first `make_block_ptr`; `mask`, `arithmetic`, `wide-offset`, `stored-type`, `plain-boundary-check` or `unused-advance`"
+        problem [
+            "made" "mask" "arithmetic" "wide-offset" "stored-type" "plain-boundary-check"
+            "unused-advance"
+        ] "`made` for a function's first `make_block_ptr`; `mask`, `arithmetic`, `wide-offset`, `stored-type`, `plain-boundary-check` or `unused-advance`"
     }
     MemoryOption "memory-option" "A bad option of a load or store." {
-        problem "`other-without-mask`, `integer-mask`, `eviction_policy` or `cache_modifier`"
+        problem ["other-without-mask" "integer-mask" "eviction_policy" "cache_modifier"] "what is wrong"
         value "the text of the option"
     }
-    CompileTime "compile-time" "A misuse of compile-time values." { problem "`redeclared`, `false-assert`, `run-time-assert`, `f-string` or `print`" }
-    GridType "grid-type" "A grid that is not a tuple of integers." { problem "`number` or `float`" }
+    CompileTime "compile-time" "A misuse of compile-time values." {
+        problem ["redeclared" "false-assert" "run-time-assert" "f-string" "print"] "what is wrong"
+    }
+    GridType "grid-type" "A grid that is not a tuple of integers." {
+        problem ["number" "float"] "what is wrong"
+    }
     Autotune "autotune" "A fault in `autotune` or `heuristics`." {
-        problem "`key`, `restore`, `config` or `meta` for a name that is no parameter; `no-key`; `order`"
+        problem ["key" "restore" "config" "meta" "no-key" "order"] "`key`, `restore`, `config` or `meta` for a name that is no parameter; `no-key`; `order`"
         name "the name"
     }
-    AutotuneEffect "autotune-effect" "An update in place that every trial of the autotuner repeats." { name "the parameter" atomic "the update is atomic" }
+    AutotuneEffect "autotune-effect" "An update in place that every trial of the autotuner repeats." {
+        name "the parameter"
+        atomic "the update is atomic"
+    }
     UnmaskedTail "unmasked-tail" "An unmasked access to a tile that the grid rounds up." {
-        operation "`load` or `store`"
+        operation ["load" "store"] "what it does"
         certain "the size is known not to be a multiple of the tile"
     }
-    PaddedReduction "padded-reduction" "A maximum or minimum over a masked load that is padded with zero." { callee "the function" }
+    PaddedReduction "padded-reduction" "A maximum or minimum over a masked load that is padded with zero." {
+        callee "the function"
+    }
     MultipleReturns "multiple-returns" "Several early returns of a value, or a launched kernel that returns a block." {}
     OffsetProduct "offset-product" "A program id multiplied by a run-time value in 32 bits." {}
-    IntegerVector "integer-vector" "Arithmetic on a block of 64-bit integers." { operator "its symbol" }
+    IntegerVector "integer-vector" "Arithmetic on a block of 64-bit integers." {
+        operator "its symbol"
+    }
 
     // CUDA, C++ and GLSL.
     Atomic "atomic" "An atomic function." {
@@ -341,16 +391,26 @@ kinds! {
     }
     SharedRace "shared-race" "Shared memory used by several threads with no barrier between." {
         name "the variable"
-        problem "`read` after a write; `overwrite` in the next round of a loop; `warp` in the last steps of a reduction; `uninitialized`"
+        problem ["read" "overwrite" "warp" "uninitialized"] "`read` after a write; `overwrite` in the next round of a loop; `warp` in the last steps of a reduction; `uninitialized`"
         fenced "GLSL: a memory barrier stands where the barrier belongs"
     }
-    SharedUpdate "shared-update" "A plain update, such as `+=`, of one cell by many threads." { name "the cell" }
-    UnguardedIndex "unguarded-index" "A global thread index that no test bounds, under a grid that is rounded up." { name "the index" }
-    RunningMaximum "running-maximum" "A running maximum of signed data that starts at zero or `FLT_MIN`." { name "the variable" start "its first value" }
-    RuntimeArray "runtime-array" "An array in device code whose size is a run-time value." { name "the array" size "the text of the size" }
+    SharedUpdate "shared-update" "A plain update, such as `+=`, of one cell by many threads." {
+        name "the cell"
+    }
+    UnguardedIndex "unguarded-index" "A global thread index that no test bounds, under a grid that is rounded up." {
+        name "the index"
+    }
+    RunningMaximum "running-maximum" "A running maximum of signed data that starts at zero or `FLT_MIN`." {
+        name "the variable"
+        start "its first value"
+    }
+    RuntimeArray "runtime-array" "An array in device code whose size is a run-time value." {
+        name "the array"
+        size "the text of the size"
+    }
     MemoryCall "memory-call" "A doubtful `cudaMalloc`, `cudaMemcpy` or `cudaMemset`." {
         name "the function"
-        problem "`direction`, `count` for elements where bytes belong, or `value`"
+        problem ["direction" "count" "value"] "`direction`, `count` for elements where bytes belong, or `value`"
         expected "the right direction, or the element type"
     }
     VectorAccess "vector-access" "An access that needs alignment: a cast to a vector pointer, or an aligned SIMD load or store." {
@@ -359,18 +419,32 @@ kinds! {
         offset "how many bytes past such a boundary it is"
         checked "the function tests alignment or divisibility"
     }
-    CheckAfterAtomic "check-after-atomic" "A test of the outcome of `atomicMin` or `atomicMax` that decides another store." { name "the place of that store" }
-    UnfencedUnlock "unfenced-unlock" "A spin lock released with no fence after the stores that it guards." { name "the lock" }
+    CheckAfterAtomic "check-after-atomic" "A test of the outcome of `atomicMin` or `atomicMax` that decides another store." {
+        name "the place of that store"
+    }
+    UnfencedUnlock "unfenced-unlock" "A spin lock released with no fence after the stores that it guards." {
+        name "the lock"
+    }
     OpenMp "openmp" "A fault in an OpenMP loop." {
-        problem "`reduction`, `temporary`, `break`, `condition`, `intervening-call` or `intervening-code`"
+        problem [
+            "reduction" "temporary" "break" "condition" "intervening-call" "intervening-code"
+        ] "what is wrong"
         name "the variable, function or keyword"
     }
-    ParallelRegion "parallel-region" "The first use of OpenMP or `at::parallel_for` in a file." { threaded "it needs threads, and not only `omp simd`" }
-    InstructionSet "instruction-set" "The first x86 intrinsic that needs an extension which no attribute, pragma or `#if` provides." {
-        name "`avx`, `avx2`, `fma` or `avx512f`"
+    ParallelRegion "parallel-region" "The first use of OpenMP or `at::parallel_for` in a file." {
+        threaded "it needs threads, and not only `omp simd`"
     }
-    SimdTail "simd-tail" "A vector loop that can run past the end." { width "its step" bound "the text of its bound" }
-    DataPointer "data-pointer" "`data_ptr` of an argument that nothing makes contiguous." { name "the tensor" strided "a caller passes a transposed or sliced view" }
+    InstructionSet "instruction-set" "The first x86 intrinsic that needs an extension which no attribute, pragma or `#if` provides." {
+        name ["avx" "avx2" "fma" "avx512f"] "the extension"
+    }
+    SimdTail "simd-tail" "A vector loop that can run past the end." {
+        width "its step"
+        bound "the text of its bound"
+    }
+    DataPointer "data-pointer" "`data_ptr` of an argument that nothing makes contiguous." {
+        name "the tensor"
+        strided "a caller passes a transposed or sliced view"
+    }
     Buffer "buffer" "A GLSL storage buffer." {
         name "the block's name"
         binding "its binding"
@@ -382,23 +456,28 @@ kinds! {
         uses_workgroup "it has a barrier, or reads its place in or of a workgroup"
     }
     IllegalStore "illegal-store" "A store that GLSL forbids." {
-        problem "`readonly` for a store to such a buffer, or `initializer` on a shared variable"
+        problem ["readonly" "initializer"] "`readonly` for a store to such a buffer, or `initializer` on a shared variable"
         name "the buffer or variable"
     }
 
     // Python around `load_inline`.
     Extension "extension" "A `load_inline` call that cannot build or import, or is never used." {
-        problem "`two-modules`, `no-module`, `undeclared`, `signature`, `undefined`, `cuda-in-cpp` or `never-called`"
+        problem [
+            "two-modules" "no-module" "undeclared" "signature" "undefined" "cuda-in-cpp"
+            "never-called"
+        ] "what is wrong"
         name "the function"
     }
     ExtensionCall "extension-call" "A call from Python that does not fit the C++ function." {
         name "the function"
-        problem "`count`, `keyword`, `none`, `maybe-none` or `unknown`"
+        problem ["count" "keyword" "none" "maybe-none" "unknown"] "what is wrong"
         expected "how many arguments it takes"
         found "how many are given"
     }
     HostPattern "host-pattern" "Python that hides what a kernel does or how long it takes." {
-        problem "`except-fallback`, `timer-patched`, `side-stream`, `deferred-result` or `torch-operator`"
+        problem [
+            "except-fallback" "timer-patched" "side-stream" "deferred-result" "torch-operator"
+        ] "what is wrong"
         name "what is assigned or called"
     }
 }

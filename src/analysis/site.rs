@@ -1,10 +1,19 @@
-//! What an analyser reports: a place in a file, and what is known there. Whether that is a fault is up to the rules.
+//! What an analyser reports: a place in a file, and what is known there. Whether that is a fault is
+//! up to the rules.
+
+use std::path::PathBuf;
 
 use minijinja::Value;
 
 use super::Kind;
 use crate::diagnostic::Span;
 use crate::target::Platforms;
+
+/// The text of a whole function is of no use in a message, and would be copied for each site in it.
+const TEXT_LIMIT: usize = 2000;
+
+/// Room for the facts of nearly every kind, so that adding them does not grow the list.
+const USUAL_FACTS: usize = 12;
 
 #[derive(Debug, Clone)]
 pub struct Site {
@@ -19,13 +28,24 @@ pub struct Site {
     pub is_certain: bool,
     /// The start of a line at which an `#include` for this site can go.
     pub includes_at: Option<usize>,
+    pub related: Vec<RelatedPlace>,
+}
+
+/// A second place that a finding at a site should point to.
+#[derive(Debug, Clone)]
+pub struct RelatedPlace {
+    /// An absolute path, or nothing for the file being analysed.
+    pub file: Option<PathBuf>,
+    pub span: Span,
+    pub message: String,
 }
 
 /// The compilers that a file may be meant for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Judged {
     pub on: Platforms,
-    /// Others that the file gives no reason to rule out. They add no finding, but an error must hold on them too.
+    /// Others that the file gives no reason to rule out. They add no finding, but an error must
+    /// hold on them too.
     pub errors_also_on: Platforms,
 }
 
@@ -39,17 +59,24 @@ impl From<Platforms> for Judged {
 }
 
 impl Site {
+    pub fn fact(&self, name: &str) -> Option<&Value> {
+        let (_, value) = self.facts.iter().find(|(known, _)| *known == name)?;
+        Some(value)
+    }
+
     /// Records a fact; `None` leaves it unknown.
     pub(super) fn with(&mut self, name: &'static str, value: impl Into<Value>) -> &mut Self {
+        let value = value.into();
+        if value.is_none() {
+            return self;
+        }
+        // Rules are checked against `kind.rs`, so it must say what the analysers really report.
         debug_assert!(
-            self.kind.facts().any(|known| known == name),
-            "`{name}` is no fact of {:?}",
+            self.is_declared(name, &value),
+            "`kind.rs` does not give {:?} the fact `{name}` with the value `{value}`",
             self.kind
         );
-        let value = value.into();
-        if !value.is_none() {
-            self.facts.push((name, value));
-        }
+        self.facts.push((name, value));
         self
     }
 
@@ -65,9 +92,29 @@ impl Site {
         self.holds = self.holds & platforms;
         self
     }
+
+    /// Points to a second place: in `file`, or else in the file being analysed.
+    pub fn see_also(&mut self, file: Option<PathBuf>, span: Span, message: &str) -> &mut Self {
+        self.related.push(RelatedPlace {
+            file,
+            span,
+            message: message.to_owned(),
+        });
+        self
+    }
+
+    fn is_declared(&self, name: &str, value: &Value) -> bool {
+        self.kind.fact(name).is_some_and(|fact| {
+            fact.values.is_empty()
+                || value
+                    .as_str()
+                    .is_some_and(|word| fact.values.contains(&word))
+        })
+    }
 }
 
-/// The kinds of site that some rule looks at, and on which platforms. Analysers skip the work for all others.
+/// The kinds of site that some rule looks at, and on which platforms. Analysers skip the work for
+/// all others.
 #[derive(Debug, Clone)]
 pub struct Wanted(Vec<Platforms>);
 
@@ -83,7 +130,11 @@ impl Wanted {
     }
 
     pub fn insert(&mut self, kind: Kind, platforms: Platforms) {
-        self.0[kind as usize] = self.0[kind as usize] | platforms;
+        self.0[kind as usize] = self.on(kind) | platforms;
+    }
+
+    fn on(&self, kind: Kind) -> Platforms {
+        self.0[kind as usize]
     }
 }
 
@@ -106,31 +157,40 @@ impl<'a> Sites<'a> {
     }
 
     pub(super) fn wants(&self, kind: Kind) -> bool {
-        self.wanted.0[kind as usize].meets(self.judged.on)
+        self.wanted.on(kind).meets(self.judged.on)
     }
 
     pub(super) fn add(&mut self, kind: Kind, span: impl Into<Span>) -> &mut Site {
-        /// The text of a whole function is of no use in a message.
-        const TEXT_LIMIT: usize = 2000;
         let span = span.into();
         let text = &self.source[span.clone()];
-        let mut facts = Vec::with_capacity(12);
+        let mut facts = Vec::with_capacity(USUAL_FACTS);
         facts.push(("text", text[..text.floor_char_boundary(TEXT_LIMIT)].into()));
-        let (holds, judged) = (Platforms::ALL, self.judged);
         self.found.push_mut(Site {
             kind,
             span,
             facts,
-            holds,
-            judged,
+            holds: Platforms::ALL,
+            judged: self.judged,
             is_certain: true,
             includes_at: None,
+            related: Vec::new(),
         })
     }
 
+    /// Records, for the summary and `--coverage`, that a kernel was read. `span` is its name's.
+    pub(super) fn kernel_read(&mut self, span: impl Into<Span>, name: &str) -> &mut Site {
+        self.add(Kind::Coverage, span).with("name", name)
+    }
+
+    /// Records that a kernel was not checked, so that a clean result does not hide that.
+    pub(super) fn kernel_passed_over(&mut self, span: impl Into<Span>, name: &str, reason: &str) {
+        self.kernel_read(span, name).with("reason", reason);
+    }
+
     pub(super) fn finish(mut self) -> Vec<Site> {
+        // Cheap sites are added without asking whether they are wanted.
         self.found
-            .retain(|site| self.wanted.0[site.kind as usize].meets(site.judged.on & site.holds));
+            .retain(|site| self.wanted.on(site.kind).meets(site.judged.on & site.holds));
         self.found
     }
 }

@@ -2,22 +2,32 @@
 
 use std::fmt::Write;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::lint::RuleChoice;
 use super::{Status, output};
-use crate::config::Project;
 use crate::error::Result;
-use crate::rule::Rule;
+use crate::rule::{Rule, RuleSpec};
 use crate::target::Platforms;
 use crate::text;
 
+const EXAMPLES: &str = "Examples:
+  skills rules --target ascend@3.2
+  skills rules divergent-barrier";
+
+const REFERENCE_OPENING: &str = "# Rule reference
+
+Written by `skills rules --markdown`. The severity is the worst that a rule can have; \
+`skills rules ID` shows its examples.
+";
+
+const TABLE_HEAD: &str = "| Rule | Severity | Targets | Proof | Forbids |\n|---|---|---|---|---|";
+
 /// List the lint rules, or explain one
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills rules --target ascend@3.2\n  skills rules divergent-barrier"
-)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
+    /// The rule to explain
     id: Option<String>,
     #[command(flatten)]
     rules: RuleChoice,
@@ -29,107 +39,132 @@ pub(super) struct Arguments {
     markdown: bool,
 }
 
+/// A rule as it stands on the platforms that were asked about.
+#[derive(Serialize)]
+struct Listed<'a> {
+    id: &'a str,
+    skill: &'a str,
+    /// The worst severity that it can have there.
+    level: &'static str,
+    platforms: Vec<String>,
+    #[serde(flatten)]
+    spec: &'a RuleSpec,
+    #[serde(skip)]
+    rule: &'a Rule,
+}
+
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let set = arguments.rules.load(&Project::find()?)?;
-    output::problems(&set.problems);
-    let platforms = arguments
-        .rules
-        .target
-        .as_ref()
-        .map_or(Platforms::ALL, |target| target.platforms);
-    let rules: Vec<_> = set
+    let workspace = arguments.rules.workspace()?;
+    let rules = workspace.rules()?;
+    output::problems(&rules.problems);
+    for note in &rules.notes {
+        output::warning(note);
+    }
+    let target = arguments.rules.target.as_ref();
+    let platforms = target.map_or(Platforms::ALL, |target| target.platforms);
+
+    if let Some(id) = &arguments.id {
+        let rule = Listed::new(rules.find(id)?, platforms);
+        if arguments.json {
+            output::json(&rule)?;
+        } else {
+            output::text(rule.explanation())?;
+        }
+        return Ok(Status::Clean);
+    }
+
+    let listed: Vec<_> = rules
         .iter()
         .filter(|rule| rule.severity(platforms).is_some())
+        .map(|rule| Listed::new(rule, platforms))
         .collect();
-    let severity = |rule: &Rule| {
-        rule.severity(platforms)
-            .map_or("off", |severity| severity.name())
-    };
-    let record = |rule: &Rule| {
-        let mut record = json!({"id": rule.id, "skill": rule.skill, "level": severity(rule), "platforms": rule.platforms.names()});
-        record.as_object_mut().into_iter().for_each(|keys| {
-            keys.extend(json!(rule.spec).as_object().cloned().unwrap_or_default())
-        });
-        record
-    };
-    match &arguments.id {
-        Some(id) if arguments.json => output::json(&record(set.find(id)?))?,
-        Some(id) => output::text(explain(set.find(id)?, severity(set.find(id)?)))?,
-        None if arguments.json => output::json(&rules.into_iter().map(record).collect::<Vec<_>>())?,
-        None if arguments.markdown => {
-            let mut page = String::from(
-                "# Rule reference\n\nWritten by `skills rules --markdown`. The severity is the worst that a rule can have; `skills rules ID` shows its examples.\n",
-            );
-            for group in rules.chunk_by(|a, b| a.skill == b.skill) {
-                _ = write!(
-                    page,
-                    "\n## {}\n\n| Rule | Severity | Targets | Proof | Forbids |\n|---|---|---|---|---|\n",
-                    group[0].skill
-                );
-                for rule in group {
-                    let (targets, summary) = (targets(rule), rule.summary().replace('|', "\\|"));
-                    _ = writeln!(
-                        page,
-                        "| `{}` | {} | {targets} | {} | {summary} |",
-                        rule.id,
-                        severity(rule),
-                        proof(rule)
-                    );
-                }
-            }
-            output::text(page)?;
-        }
-        None => output::table(
-            &rules
-                .into_iter()
-                .map(|rule| {
-                    [
-                        rule.id.clone(),
-                        severity(rule).into(),
-                        rule.skill.clone(),
-                        rule.summary(),
-                    ]
-                })
-                .collect::<Vec<_>>(),
-        )?,
+    if arguments.json {
+        output::json(&listed)?;
+    } else if arguments.markdown {
+        output::text(reference(&listed))?;
+    } else {
+        output::table(&listed.iter().map(Listed::row).collect::<Vec<_>>())?;
     }
     Ok(Status::Clean)
 }
 
-fn targets(rule: &Rule) -> String {
-    let names = |target: &crate::target::Target| match rule.platforms & target.platforms() {
-        all if all == target.platforms() => vec![target.name().to_owned()],
-        some => some.names(),
-    };
-    text::list(rule.spec.targets.iter().flat_map(names))
-}
-
-fn proof(rule: &Rule) -> String {
-    format!("{:?}", rule.spec.proof).to_lowercase()
-}
-
-fn explain(rule: &Rule, severity: &str) -> String {
-    let mut parts = vec![format!("# {}", rule.id), rule.summary()];
-    parts.push(format!(
-        "Skill: {}\nSeverity: {severity}\nTargets: {}\nProof: {}",
-        rule.skill,
-        targets(rule),
-        proof(rule)
-    ));
-    parts.extend(rule.remedy());
-    parts.extend(
-        rule.spec
-            .prevents
-            .iter()
-            .map(|message| format!("Prevents: {message}")),
-    );
-    for (title, examples) in [("Bad", &rule.spec.bad), ("Good", &rule.spec.good)] {
-        parts.extend(examples.iter().map(|example| {
-            format!(
-                "## {title}\n\n{}",
-                text::fenced("", &example.example().code)
-            )
-        }));
+fn reference(rules: &[Listed]) -> String {
+    let mut page = REFERENCE_OPENING.to_owned();
+    for group in rules.chunk_by(|left, right| left.skill == right.skill) {
+        _ = writeln!(page, "\n## {}\n\n{TABLE_HEAD}", group[0].skill);
+        for listed in group {
+            _ = writeln!(
+                page,
+                "| `{}` | {} | {} | {} | {} |",
+                listed.id,
+                listed.level,
+                listed.targets(),
+                listed.spec.proof.name(),
+                // A bar would end the cell.
+                listed.rule.summary().replace('|', "\\|")
+            );
+        }
     }
-    parts.join("\n\n")
+    page
+}
+
+impl<'a> Listed<'a> {
+    fn new(rule: &'a Rule, platforms: Platforms) -> Self {
+        Self {
+            id: &rule.id,
+            skill: &rule.skill,
+            level: rule
+                .severity(platforms)
+                .map_or("off", |severity| severity.name()),
+            platforms: rule.platforms.names(),
+            spec: &rule.spec,
+            rule,
+        }
+    }
+
+    fn row(&self) -> [String; 4] {
+        [
+            self.id.to_owned(),
+            self.level.to_owned(),
+            self.skill.to_owned(),
+            self.rule.summary(),
+        ]
+    }
+
+    fn targets(&self) -> String {
+        let mut names = Vec::new();
+        for target in &self.spec.targets {
+            // Versions are worth naming only when some are left out.
+            if self.rule.platforms.covers(target.platforms()) {
+                names.push(target.name().to_owned());
+            } else {
+                names.extend((self.rule.platforms & target.platforms()).names());
+            }
+        }
+        text::list(names)
+    }
+
+    fn explanation(&self) -> String {
+        let mut parts = vec![format!("# {}", self.id), self.rule.summary()];
+        parts.push(format!(
+            "Skill: {}\nSeverity: {}\nTargets: {}\nProof: {}",
+            self.skill,
+            self.level,
+            self.targets(),
+            self.spec.proof.name()
+        ));
+        if let Some(remedy) = self.rule.remedy() {
+            parts.push(remedy);
+        }
+        for message in &self.spec.prevents {
+            parts.push(format!("Prevents: {message}"));
+        }
+        for (title, examples) in [("Bad", &self.spec.bad), ("Good", &self.spec.good)] {
+            for example in examples {
+                let code = text::fenced("", &example.example().code);
+                parts.push(format!("## {title}\n\n{code}"));
+            }
+        }
+        parts.join("\n\n")
+    }
 }

@@ -3,113 +3,110 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use super::{Status, output};
-use crate::analysis::{COMMON_FACTS, Kind, Wanted};
-use crate::config::Project;
+use crate::analysis::{COMMON_FACTS, Fact, Kind, Site};
 use crate::diagnostic::SourceFile;
 use crate::error::Result;
-use crate::fs;
-use crate::lint::{Linter, Options, RuleSet};
 use crate::target::StatedTarget;
+use crate::{fs, text};
 
 /// Show a file's sites and facts, as rules see them; without a file, list the kinds of site
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  skills sites kernel.cu --on call")]
 pub(super) struct Arguments {
+    /// A kernel file
     file: Option<PathBuf>,
     /// Show only this kind of site
     #[arg(long, value_name = "KIND")]
     on: Option<String>,
     /// As for `lint`
-    #[arg(long)]
+    #[arg(long, requires = "file")]
     target: Option<StatedTarget>,
     /// Print JSON
     #[arg(long, requires = "file")]
     json: bool,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let only = arguments.on.as_deref().map(Kind::named).transpose()?;
-    let is_shown = |kind: &Kind| only.is_none_or(|only| only == *kind);
-    let Some(path) = &arguments.file else {
-        output::text(reference(Kind::ALL.iter().copied().filter(is_shown)))?;
-        return Ok(Status::Clean);
-    };
-    let (mut project, rules, text) = (Project::find()?, RuleSet::default(), fs::read_text(path)?);
-    let config = &mut project.config.lint;
-    (
-        config.select,
-        config.ignore,
-        config.severity,
-        config.settings,
-    ) = Default::default();
-    let linter = Linter::new(
-        &rules,
-        config,
-        &project.root,
-        Options {
-            target: arguments.target.clone(),
-            advice: true,
-        },
-    )?;
-    let mut sites = linter.sites(path, &text, &Wanted::everything())?;
-    sites.retain(|site| is_shown(&site.kind));
-    sites.sort_by_key(|site| (site.span.start, site.kind));
-    sites.dedup_by(|a, b| (a.kind, &a.span, &a.facts) == (b.kind, &b.span, &b.facts));
-    let file = SourceFile::new(path, &text);
-    let (mut records, mut lines) = (Vec::new(), String::new());
-    for site in sites {
-        let place = file.error(site.span.clone(), "", "");
-        let facts: serde_json::Map<_, _> = site
-            .facts
-            .iter()
-            .map(|(name, value)| ((*name).to_owned(), json!(value)))
-            .collect();
-        let shown: Vec<_> = facts
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        _ = writeln!(
-            lines,
-            "{}:{} {} {}",
-            place.line,
-            place.column,
-            site.kind.name(),
-            shown.join(" ")
-        );
-        let platforms = (site.holds & site.judged.on).names();
-        records.push(json!({"line": place.line, "column": place.column, "on": site.kind.name(), "platforms": platforms, "facts": facts}));
-    }
-    if arguments.json {
-        output::json(&records)
-    } else {
-        output::text(lines)
-    }
-    .map(|()| Status::Clean)
+#[derive(Serialize)]
+struct Shown {
+    line: usize,
+    column: usize,
+    on: &'static str,
+    platforms: Vec<String>,
+    facts: Map<String, Value>,
 }
 
-fn reference(kinds: impl Iterator<Item = Kind>) -> String {
-    let list = |facts: &[(&str, &str)]| {
-        facts
-            .iter()
-            .map(|(name, meaning)| format!("- `{name}`: {meaning}\n"))
-            .collect::<Vec<_>>()
-            .concat()
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let kinds = match &arguments.on {
+        Some(name) => &[Kind::named(name)?],
+        None => Kind::ALL,
     };
-    let mut page = format!(
-        "# Sites\n\nWritten by `skills sites`. Any site can have these facts:\n\n{}",
-        list(COMMON_FACTS)
-    );
+    let Some(path) = &arguments.file else {
+        output::text(reference(kinds))?;
+        return Ok(Status::Clean);
+    };
+    let text = fs::read_text(path)?;
+    let file = SourceFile::new(path, &text);
+    let sites = super::workspace()?.sites(path, &text, arguments.target.clone())?;
+    let shown: Vec<_> = sites
+        .iter()
+        .filter(|site| kinds.contains(&site.kind))
+        .map(|site| Shown::new(&file, site))
+        .collect();
+    if arguments.json {
+        output::json(&shown)?;
+    } else {
+        output::text(shown.iter().map(Shown::line).collect::<String>())?;
+    }
+    Ok(Status::Clean)
+}
+
+impl Shown {
+    fn new(file: &SourceFile, site: &Site) -> Self {
+        let region = file.region(&site.span);
+        let facts = site
+            .facts
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), json!(value)));
+        Self {
+            line: region.line,
+            column: region.column,
+            on: site.kind.name(),
+            platforms: (site.holds & site.judged.on).names(),
+            facts: facts.collect(),
+        }
+    }
+
+    fn line(&self) -> String {
+        let mut line = format!("{}:{} {}", self.line, self.column, self.on);
+        for (name, value) in &self.facts {
+            _ = write!(line, " {name}={value}");
+        }
+        line + "\n"
+    }
+}
+
+fn reference(kinds: &[Kind]) -> String {
+    let mut page =
+        "# Sites\n\nWritten by `skills sites`. Any site can have these facts:\n\n".to_owned();
+    write_facts(&mut page, COMMON_FACTS);
     for kind in kinds {
-        _ = write!(
-            page,
-            "\n## `{}`\n\n{}\n\n{}",
-            kind.name(),
-            kind.about(),
-            list(kind.own_facts())
-        );
+        _ = write!(page, "\n## `{}`\n\n{}\n\n", kind.name(), kind.about());
+        write_facts(&mut page, kind.own_facts());
     }
     page
+}
+
+fn write_facts(page: &mut String, facts: &[Fact]) {
+    for fact in facts {
+        _ = write!(page, "- `{}`: {}", fact.name, fact.meaning);
+        if !fact.values.is_empty() {
+            let values = fact.values.iter().map(|value| format!("`\"{value}\"`"));
+            _ = write!(page, ". It is one of {}", text::list(values));
+        }
+        page.push('\n');
+    }
 }

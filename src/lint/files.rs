@@ -1,159 +1,176 @@
-//! Linting files and folders: which files count, reading them in parallel, and writing fixes back.
+//! Lints files and folders: reads them in parallel, and writes fixes back.
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::Linter;
+use super::{Linter, Report, walk};
 use crate::analysis::Language;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{self, Diagnostic};
 use crate::error::{Error, Result};
-use crate::fs::{self, MIB, Text};
+use crate::fs::{self, TEXT_LIMIT, Text};
+use crate::text;
 
-const SIZE_LIMIT: u64 = 16 * MIB;
+/// One file can take a thousand times as long as the next, so threads take only a few at a time.
+const FILES_FOR_EACH_TASK: usize = 4;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What to do with the fixes that findings carry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Fixing {
+    /// Leave them in the findings.
+    #[default]
     Off,
-    /// Work out the fixes, and write nothing.
+    /// Work out the diffs, and write nothing.
     Diff,
+    /// Change the files.
     Write,
 }
 
-#[derive(Debug, Default)]
-pub struct Report {
-    pub files: usize,
-    pub findings: Vec<Diagnostic>,
-    /// A unified diff for each file that fixes change.
-    pub diffs: Vec<String>,
+pub struct Checked {
+    pub report: Report,
+    /// The file's new bytes, if fixes change it.
+    pub fixed: Option<Vec<u8>>,
 }
 
 impl Linter<'_> {
     pub fn check_paths(&self, paths: &[PathBuf], fixing: Fixing) -> Result<Report> {
-        let mut files = Vec::new();
-        for path in paths {
-            if fs::is_folder(path).map_err(|error| error.hint("name a kernel file or a folder"))? {
-                files.extend(walk(path)?);
-            } else if Language::of(path).is_some() || self.target(path).is_some() {
-                files.push(path.clone());
-            } else {
-                let problem = Error::new(format!(
-                    "cannot tell what language `{}` is in",
-                    path.display()
-                ));
-                return Err(problem.hint(
-                    "pass `--target`, or use an extension such as `.cu`, `.cpp`, `.py` or `.comp`",
-                ));
+        let mut total = Report::default();
+        let files = self.files_at(paths, &mut total)?;
+        // Handing one file to another thread takes as long as linting it.
+        if let [file] = &files[..] {
+            total.absorb(self.check_file(file, fixing));
+        } else {
+            let tasks = files.par_iter().with_max_len(FILES_FOR_EACH_TASK);
+            let reports: Vec<_> = tasks.map(|file| self.check_file(file, fixing)).collect();
+            for report in reports {
+                total.absorb(report);
             }
         }
-        files.retain(|file| !self.matches(&self.excluded, file));
-        files.sort();
-        files.dedup();
-        let check = |path: &PathBuf| {
-            let unreadable = |error| Report {
-                findings: vec![Diagnostic::unreadable(path, error)],
-                ..Report::default()
-            };
-            self.check_file(path, fixing).unwrap_or_else(unreadable)
-        };
-        // Starting the thread pool takes as long as linting a file.
-        let reports: Vec<Report> = if let [file] = &files[..] {
-            vec![check(file)]
-        } else {
-            files.par_iter().with_max_len(4).map(check).collect()
-        };
-        let mut total = Report {
-            files: files.len(),
-            ..Report::default()
-        };
-        for report in reports {
-            total.findings.extend(report.findings);
-            total.diffs.extend(report.diffs);
-        }
+        diagnostic::sort(&mut total.findings);
         Ok(total)
     }
 
-    fn check_file(&self, path: &Path, fixing: Fixing) -> Result<Report> {
-        let text = Text::decode(&fs::read(path, SIZE_LIMIT)?);
-        let (report, fixed) = self.check_text(path, &text, fixing)?;
-        if let Some(fixed) = fixed.filter(|_| fixing == Fixing::Write) {
-            fs::write_atomically(path, &fixed)?;
+    /// Lints a file's bytes, however they were saved.
+    pub fn check_bytes(&self, path: &Path, bytes: &[u8], fixing: Fixing) -> Result<Checked> {
+        let text = Text::decode(bytes);
+        if text.is_binary() {
+            let error = Error::invalid("the file is binary, or UTF-16 with no byte-order mark");
+            return Err(error.hint("save it as UTF-8"));
         }
-        Ok(report)
+        if fixing == Fixing::Off || text.malformed {
+            let mut report = self.report(path, &text.content);
+            // Comments in a legacy encoding do not hinder linting, but writing back would ruin them.
+            if text.malformed {
+                for finding in &mut report.findings {
+                    finding.fix = None;
+                }
+            }
+            return Ok(Checked {
+                report,
+                fixed: None,
+            });
+        }
+        let result = self.fix(path, &text.content);
+        let mut checked = Checked {
+            report: result.report,
+            fixed: None,
+        };
+        if result.text != text.content {
+            checked
+                .report
+                .diffs
+                .push(diff(path, &text.content, &result.text));
+            checked.fixed = Some(text.encode(&result.text));
+        }
+        Ok(checked)
     }
 
-    /// Lints decoded text, and gives its new bytes if fixes change it.
-    pub fn check_text(
-        &self,
-        path: &Path,
-        text: &Text,
-        fixing: Fixing,
-    ) -> Result<(Report, Option<Vec<u8>>)> {
-        let content = &text.content;
-        if text.is_binary() {
-            return Err(
-                Error::new("the file is binary, or UTF-16 with no byte-order mark")
-                    .hint("save it as UTF-8"),
-            );
+    /// The files that `paths` stand for. What could not be listed goes into `report`.
+    fn files_at(&self, paths: &[PathBuf], report: &mut Report) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for path in paths {
+            if !self.is_folder(path)? {
+                self.check_language(path)?;
+                files.push(path.clone());
+                continue;
+            }
+            let folder = fs_err::canonicalize(self.current.join(path))?;
+            let listing = walk::sources(&folder);
+            // `./a.cu` is shown as `a.cu`.
+            let shown = path.strip_prefix(".").unwrap_or(path);
+            files.extend(listing.files.iter().map(|file| shown.join(file)));
+            report.notes.extend(listing.notes);
+            for unreadable in listing.unreadable {
+                let path = shown.join(unreadable.path);
+                if !self.patterns.excludes(&self.absolute(&path).join("*")) {
+                    report
+                        .findings
+                        .push(Diagnostic::unreadable(path, unreadable.error));
+                }
+            }
         }
-        // Comments in a legacy encoding do not hinder linting, but writing the text back would destroy them.
-        if fixing == Fixing::Off || text.malformed {
-            let mut findings = self.check(path, content);
-            findings
-                .iter_mut()
-                .filter(|_| text.malformed)
-                .for_each(|finding| finding.fix = None);
-            return Ok((
-                Report {
-                    files: 1,
-                    findings,
-                    diffs: Vec::new(),
-                },
-                None,
-            ));
+        files.retain(|file| !self.patterns.excludes(&self.absolute(file)));
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+
+    fn is_folder(&self, path: &Path) -> Result<bool> {
+        if self.unsaved(path).is_some() {
+            return Ok(false);
         }
-        let (fixed, findings) = self.fix(path, content);
-        let mut report = Report {
-            files: 1,
-            findings,
-            diffs: Vec::new(),
-        };
-        if fixed == *content {
-            return Ok((report, None));
+        match self.current.join(path).metadata() {
+            Ok(metadata) => Ok(metadata.is_dir()),
+            Err(error) => Err(Error::from(error)
+                .about(format!("cannot read `{}`", path.display()))
+                .hint("name a kernel file or a folder")),
         }
-        let name = path.to_string_lossy();
-        report.diffs.push(
-            similar::TextDiff::from_lines(content, &fixed)
-                .unified_diff()
-                .header(&name, &name)
-                .to_string(),
-        );
-        Ok((report, Some(text.encode(&fixed))))
+    }
+
+    fn check_language(&self, path: &Path) -> Result<()> {
+        if Language::of(path).is_some() || self.target(&self.absolute(path)).is_some() {
+            return Ok(());
+        }
+        let message = format!("cannot tell what language `{}` is in", path.display());
+        let hint = "pass `--target`, or use an extension such as `.cu`, `.cpp`, `.py` or `.comp`";
+        Err(Error::invalid(message).hint(hint))
+    }
+
+    fn unsaved(&self, path: &Path) -> Option<&str> {
+        self.projects.as_ref()?.unsaved(&self.absolute(path))
+    }
+
+    fn check_file(&self, path: &Path, fixing: Fixing) -> Report {
+        // What an editor holds is the editor's to change, so it is never fixed on disk.
+        if let Some(text) = self.unsaved(path) {
+            return self.report(path, text);
+        }
+        self.check_on_disk(path, fixing)
+            .unwrap_or_else(|error| Report::of(Diagnostic::unreadable(path, error)))
+    }
+
+    fn check_on_disk(&self, path: &Path, fixing: Fixing) -> Result<Report> {
+        let on_disk = self.current.join(path);
+        let bytes = fs::read(&on_disk, TEXT_LIMIT)?;
+        let checked = self.check_bytes(path, &bytes, fixing)?;
+        if fixing == Fixing::Write
+            && let Some(fixed) = &checked.fixed
+            && let Err(error) = fs::edit(&on_disk, &bytes, fixed)
+        {
+            // The file is as it was, and so are its findings.
+            let mut report = self.check_bytes(path, &bytes, Fixing::Off)?.report;
+            report.notes.push(format!("not fixed: {error}"));
+            return Ok(report);
+        }
+        Ok(checked.report)
     }
 }
 
-/// The kernel sources under a folder that git would not ignore. Markdown is linted only when it is named.
-fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_environment =
-        |path: &Path| path.ends_with("site-packages") || path.ends_with("node_modules");
-    let mut walker = ignore::WalkBuilder::new(folder);
-    walker
-        .require_git(false)
-        .filter_entry(move |entry| entry.depth() == 0 || !is_environment(entry.path()));
-    let mut files = Vec::new();
-    for entry in walker.build() {
-        let entry = entry.map_err(Error::new)?;
-        let is_source =
-            Language::of(entry.path()).is_some_and(|language| language != Language::Markdown);
-        if is_source && entry.file_type().is_some_and(|kind| kind.is_file()) {
-            files.push(
-                entry
-                    .path()
-                    .strip_prefix(".")
-                    .unwrap_or(entry.path())
-                    .to_owned(),
-            );
-        }
-    }
-    Ok(files)
+fn diff(path: &Path, before: &str, after: &str) -> String {
+    let name = path.to_string_lossy();
+    let changes = similar::TextDiff::from_lines(before, after);
+    let diff = changes.unified_diff().header(&name, &name).to_string();
+    // `patch` needs a Windows file's line ends as they are; all else must be safe to show.
+    let lines: Vec<_> = diff.split("\r\n").map(text::printable).collect();
+    lines.join("\r\n")
 }

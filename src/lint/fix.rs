@@ -1,53 +1,82 @@
-//! Applying the fixes that findings carry.
+//! Applies the fixes that findings carry.
 
 use std::path::Path;
 
-use super::Linter;
+use super::{Linter, Report};
 use crate::diagnostic::{Diagnostic, Fix, SourceFile};
 
-/// One fix can uncover another; a rule whose fix triggers itself must not run for ever.
+/// One fix can uncover another, but a rule whose fix triggers itself must not run for ever.
 const ROUNDS: usize = 10;
 
+pub struct Fixed {
+    pub text: String,
+    /// What is still wrong with it.
+    pub report: Report,
+}
+
 impl Linter<'_> {
-    /// The text with every fix applied, and the findings that remain.
-    pub fn fix(&self, path: &Path, original: &str) -> (String, Vec<Diagnostic>) {
+    /// The text with every fix applied.
+    pub fn fix(&self, path: &Path, original: &str) -> Fixed {
         let mut text = original.to_owned();
         for _ in 0..ROUNDS {
-            let findings = self.check(path, &text);
-            let fixed = apply(&text, &findings);
+            let report = self.report(path, &text);
+            let fixed = apply(&text, &report.findings);
             if fixed == text {
-                return (text, findings);
+                return Fixed { text, report };
             }
             text = fixed;
         }
-        (original.to_owned(), self.check(path, original))
-    }
-}
-
-/// Applies the edits that do not touch an earlier one.
-fn apply(text: &str, findings: &[Diagnostic]) -> String {
-    let mut edits: Vec<&Fix> = findings
-        .iter()
-        .filter_map(|finding| finding.fix.as_ref())
-        .collect();
-    edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
-    let mut fixed = String::with_capacity(text.len());
-    let mut copied = None;
-    for edit in edits {
-        if copied.is_none_or(|copied| copied < edit.span.start) {
-            fixed.extend([&text[copied.unwrap_or(0)..edit.span.start], &edit.text]);
-            copied = Some(edit.span.end);
+        // Fixes that never settle cannot be trusted at all.
+        Fixed {
+            text: original.to_owned(),
+            report: self.report(path, original),
         }
     }
-    fixed + &text[copied.unwrap_or(0)..]
 }
 
-/// An edit that includes a header at the line that starts at `offset`, with the file's own line ends.
+/// An edit that includes a header at the line that starts at `offset`.
 pub(super) fn include(file: &SourceFile, offset: usize, header: &str) -> Fix {
-    let line_end = if file.text.contains("\r\n") {
+    let after_first_line = &file.text[file.line(0).span.end..];
+    let line_end = if after_first_line.starts_with('\r') {
         "\r\n"
     } else {
         "\n"
     };
     file.fix(offset..offset, format!("#include <{header}>{line_end}"))
+}
+
+fn apply(text: &str, findings: &[Diagnostic]) -> String {
+    let mut fixes: Vec<&Fix> = findings
+        .iter()
+        .filter_map(|finding| finding.fix.as_ref())
+        .collect();
+    fixes.sort_by_key(|fix| (fix.span.start, fix.span.end));
+    let mut fixed = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (index, fix) in fixes.into_iter().enumerate() {
+        // An edit that touches the one before waits for the next round, where it may be moot.
+        if index > 0 && fix.span.start <= copied {
+            continue;
+        }
+        fixed.push_str(&text[copied..fix.span.start]);
+        fixed.push_str(&fix.text);
+        copied = fix.span.end;
+    }
+    fixed + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_two_edits_that_touch_only_the_first_is_applied() {
+        let file = SourceFile::new("k.cu".as_ref(), "a b c");
+        let findings = [(0..0, "#"), (0..0, "#"), (2..5, "x"), (4..5, "y")].map(|(span, text)| {
+            let mut finding = file.error(span.clone(), "rule", "");
+            finding.fix = Some(file.fix(span, text.to_owned()));
+            finding
+        });
+        assert_eq!(apply(file.text, &findings), "#a x");
+    }
 }

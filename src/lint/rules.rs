@@ -209,15 +209,13 @@ pub(super) fn is_about(problem: &Diagnostic, name: &str) -> bool {
 }
 
 fn name_of(location: &Location) -> String {
-    match Skill::load(location.clone()) {
-        Ok(skill) => skill.name,
-        // A slip in the front matter must not switch the skill's rules off.
-        Err(_) => {
-            let folder = location.folder();
-            let name = folder.file_name().unwrap_or_default();
-            name.to_string_lossy().into_owned()
-        }
+    if let Ok(skill) = Skill::load(location.clone()) {
+        return skill.name;
     }
+    // A slip in the front matter must not switch the skill's rules off.
+    let folder = location.folder();
+    let name = folder.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }
 
 impl LazyRule {

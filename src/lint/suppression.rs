@@ -1,82 +1,121 @@
-//! Comments that switch a rule off: `skills: ignore[a, b]` for one line, and `skills: ignore-file[a]` for a file.
+//! Comments that switch a rule off: `skills: ignore[a, b]` for one line, and `skills: ignore-file[a]`
+//! for a file.
+
+use std::collections::HashSet;
 
 use memchr::memmem;
 
-use super::Linter;
-use crate::diagnostic::{Diagnostic, SourceFile};
+use super::selection::Selection;
+use crate::diagnostic::{self, Diagnostic, SourceFile, Span};
 
 const MARKER: &str = "skills: ignore";
+const COMMENT_OPENERS: [&str; 3] = ["#", "//", "/*"];
+
+struct Comment<'a> {
+    span: Span,
+    reach: Reach,
+    /// What stands between its brackets, if it has any.
+    ids: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reach {
+    File,
+    Line(usize),
+}
 
 /// Drops the findings that comments suppress, and reports the comments that suppress nothing.
-pub(super) fn apply(file: &SourceFile, findings: &mut Vec<Diagnostic>, linter: &Linter) {
-    let mut suppressed = vec![false; findings.len()];
-    let mut complaints = Vec::new();
-    for start in memmem::find_iter(file.text.as_bytes(), MARKER) {
-        let line = file.line(start);
-        let (number, line) = (line.number, line.span);
-        let before = file.text[line.start..start].trim_end();
-        let Some(code) = ["#", "//", "/*"]
-            .iter()
-            .find_map(|opener| before.strip_suffix(opener))
-        else {
-            continue;
-        };
-        let rest = &file.text[start + MARKER.len()..line.end];
-        let (is_for_file, rest) = rest
-            .strip_prefix("-file")
-            .map_or((false, rest), |rest| (true, rest));
-        let mut complain = |message: String, help: &str| {
-            complaints.push(
-                file.warning(start..line.end, "unused-suppression", message)
-                    .help(help),
-            );
-        };
-        let Some((ids, _)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) else {
-            complain(
-                "this comment names no rule, so it suppresses nothing".into(),
-                "write `skills: ignore[rule-id]`",
+pub(super) fn apply(
+    file: &SourceFile,
+    findings: Vec<Diagnostic>,
+    selection: &Selection,
+) -> Vec<Diagnostic> {
+    let comments: Vec<_> = memmem::find_iter(file.text.as_bytes(), MARKER)
+        .filter_map(|start| Comment::at(file, start))
+        .collect();
+    if comments.is_empty() {
+        return findings;
+    }
+
+    let found: HashSet<_> = findings.iter().flat_map(keys).collect();
+    let mut suppressed = HashSet::new();
+    let mut remaining = Vec::new();
+    for comment in &comments {
+        let Some(ids) = comment.ids else {
+            let message = "this comment names no rule, so it suppresses nothing";
+            remaining.push(
+                comment
+                    .complaint(file, message)
+                    .help("write `skills: ignore[rule-id]`"),
             );
             continue;
-        };
-        // A comment on a line of its own speaks of the next line.
-        let number = if code.trim().is_empty() {
-            number + 1
-        } else {
-            number
-        };
-        let first_on = |number| findings.partition_point(|finding| finding.line < number);
-        let covered = if is_for_file {
-            0..findings.len()
-        } else {
-            first_on(number)..first_on(number + 1)
         };
         for id in ids.split(',').map(str::trim) {
-            let mut is_used = false;
-            for index in covered.clone().filter(|index| findings[*index].rule == id) {
-                (suppressed[index], is_used) = (true, true);
-            }
-            match linter.rules.find(id) {
-                _ if is_used => {}
-                Err(error) => complain(error.message, &error.hint.unwrap_or_default()),
-                Ok(rule)
-                    if linter
-                        .active
-                        .get(&rule.kind)
-                        .is_some_and(|slots| slots.iter().any(|slot| slot.id == id)) =>
-                {
-                    complain(
-                        format!("`{id}` reports nothing here"),
-                        "remove the suppression",
-                    );
-                }
-                Ok(_) => {}
+            if found.contains(&(comment.reach, id)) {
+                suppressed.insert((comment.reach, id));
+            } else if let Some(complaint) = comment.unused(file, id, selection) {
+                remaining.push(complaint);
             }
         }
     }
-    let mut suppressed = suppressed.into_iter();
-    findings.retain(|_| suppressed.next() != Some(true));
-    if !complaints.is_empty() {
-        findings.extend(complaints);
-        crate::diagnostic::sort(findings);
+    for finding in findings {
+        if !keys(&finding).iter().any(|key| suppressed.contains(key)) {
+            remaining.push(finding);
+        }
+    }
+    diagnostic::sort(&mut remaining);
+    remaining
+}
+
+/// The two ways in which a comment can name a finding.
+fn keys(finding: &Diagnostic) -> [(Reach, &str); 2] {
+    [
+        (Reach::File, &finding.rule),
+        (Reach::Line(finding.line), &finding.rule),
+    ]
+}
+
+impl<'a> Comment<'a> {
+    /// The comment whose marker is at `start`, unless the marker is in the middle of other text.
+    fn at(file: &SourceFile<'a>, start: usize) -> Option<Self> {
+        let line = file.line(start);
+        let before = file.text[line.span.start..start].trim_end();
+        let code = COMMENT_OPENERS
+            .iter()
+            .find_map(|opener| before.strip_suffix(opener))?;
+        let mut rest = &file.text[start + MARKER.len()..line.span.end];
+        let reach = if let Some(after) = rest.strip_prefix("-file") {
+            rest = after;
+            Reach::File
+        } else if code.trim_start().is_empty() {
+            // A comment on a line of its own speaks of the next line.
+            Reach::Line(line.number + 1)
+        } else {
+            Reach::Line(line.number)
+        };
+        let bracketed = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        Some(Self {
+            span: start..line.span.end,
+            reach,
+            ids: bracketed.map(|(ids, _)| ids),
+        })
+    }
+
+    fn unused(&self, file: &SourceFile, id: &str, selection: &Selection) -> Option<Diagnostic> {
+        if let Err(error) = selection.rules.find(id) {
+            let mut complaint = self.complaint(file, error.message);
+            complaint.help = error.hint;
+            return Some(complaint);
+        }
+        // A rule that is switched off in this run may well fire in another.
+        if !selection.all().any(|active| active.rule.id == id) {
+            return None;
+        }
+        let message = format!("`{id}` reports nothing here");
+        Some(self.complaint(file, message).help("remove the suppression"))
+    }
+
+    fn complaint(&self, file: &SourceFile, message: impl Into<String>) -> Diagnostic {
+        file.warning(self.span.clone(), "unused-suppression", message)
     }
 }

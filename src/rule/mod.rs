@@ -1,12 +1,17 @@
-//! A lint rule, checked and compiled. Every mistake of its author surfaces here, before any kernel is read.
+//! A lint rule, checked and compiled. Every mistake of its author surfaces here, before any kernel
+//! is read.
 
+mod breaches;
+mod names;
 mod spec;
 
 use std::path::{Path, PathBuf};
 
-use minijinja::{Expression, Template, Value};
+use minijinja::{Expression, Value};
 
-use self::spec::SeveritySpec;
+pub use self::breaches::Breaches;
+use self::names::Code;
+use self::spec::{CaseSpec, SeveritySpec};
 pub use self::spec::{Example, ExampleSpec, FixSpec, Level, Proof, RuleSpec};
 use crate::analysis::Kind;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile};
@@ -31,32 +36,33 @@ pub struct Rule {
     cases: Vec<Case>,
 }
 
+/// One line of a rule's `severity`.
 #[derive(Debug)]
 struct Case {
     when: Option<Condition>,
     platforms: Platforms,
+    /// Nothing for `off`.
     severity: Option<Severity>,
 }
 
-/// The platforms on which a site breaks a rule, for each severity in rising order.
-pub type Verdict = [(Severity, Platforms); 3];
+/// A mistake in a rule, and the key under which it stands.
+struct Mistake {
+    key: &'static str,
+    error: Error,
+}
 
 impl Rule {
     /// The id and path of each rule file in a skill.
     pub fn files(location: &Location) -> Vec<(String, PathBuf)> {
-        let is_yaml = |name: &String| matches!(fs::extension(name).as_str(), "yaml" | "yml");
-        let file = |name: String| {
-            (
-                name[..name.rfind('.').unwrap_or(0)].to_owned(),
-                Path::new("rules").join(name),
-            )
-        };
-        location
-            .list("rules")
-            .into_iter()
-            .filter(is_yaml)
-            .map(file)
-            .collect()
+        let mut files = Vec::new();
+        for name in location.list("rules") {
+            if let Some((id, _)) = name.rsplit_once('.')
+                && matches!(fs::extension(&name).as_str(), "yaml" | "yml")
+            {
+                files.push((id.to_owned(), Path::new("rules").join(&name)));
+            }
+        }
+        files
     }
 
     pub fn load(
@@ -70,143 +76,35 @@ impl Rule {
             .read_text(relative)
             .map_err(|error| Diagnostic::unreadable(&path, error))?;
         let file = SourceFile::new(&path, &text);
-        Self::compile(skill, id, yaml::parse(&file)?).map_err(|(key, error)| {
-            let problem = file.error(yaml::locate(&text, [key]), "invalid-rule", error.message);
-            Box::new(Diagnostic {
-                help: error.hint,
-                ..problem
-            })
+        Self::compile(skill, id, yaml::parse(&file)?).map_err(|Mistake { key, error }| {
+            let mut problem = file.error(yaml::locate(&text, [key]), "invalid-rule", error.message);
+            problem.help = error.hint;
+            Box::new(problem)
         })
     }
 
-    /// Fails with the key that is at fault.
-    fn compile(skill: &str, id: &str, spec: RuleSpec) -> Result<Self, (&'static str, Error)> {
-        let at = |key| move |error| (key, error);
-        let kind = Kind::named(&spec.on).map_err(at("on"))?;
-        let platforms = narrow(
-            spec.targets
-                .iter()
-                .copied()
-                .map(Target::platforms)
-                .collect(),
-            &spec.versions,
-        );
-        let platforms = platforms.map_err(at("versions"))?;
-        let condition = spec
-            .condition
-            .as_deref()
-            .map(|source| compile_condition(kind, source));
-        let condition = condition.transpose().map_err(at("where"))?;
-        let cases = match &spec.severity {
-            SeveritySpec::Always(severity) => vec![Case {
-                when: None,
-                platforms,
-                severity: Some(*severity),
-            }],
-            SeveritySpec::Cases(cases) => {
-                let compile = |case: &spec::CaseSpec| {
-                    let when = case
-                        .when
-                        .as_deref()
-                        .map(|source| compile_condition(kind, source))
-                        .transpose()?;
-                    let named: Platforms = case
-                        .versions
-                        .iter()
-                        .map(|version| version.parse())
-                        .collect::<Result<_>>()?;
-                    let platforms = if case.versions.is_empty() {
-                        platforms
-                    } else {
-                        platforms & named
-                    };
-                    Ok(Case {
-                        when,
-                        platforms,
-                        severity: case.level.severity(),
-                    })
-                };
-                cases
-                    .iter()
-                    .map(compile)
-                    .collect::<Result<_>>()
-                    .map_err(at("severity"))?
-            }
-        };
-        let fix = spec
-            .fix
-            .as_ref()
-            .map(|(FixSpec::Replace(source) | FixSpec::Include { include: source })| source);
-        for (key, source) in [
-            ("message", Some(&spec.message)),
-            ("help", spec.help.as_ref()),
-            ("fix", fix),
-        ] {
-            let Some(source) = source.filter(|source| source.contains('{')) else {
-                continue;
-            };
-            let template: Template = EXPRESSIONS
-                .template_from_str(source)
-                .map_err(Error::new)
-                .map_err(at(key))?;
-            check_names(kind, template.undeclared_variables(true)).map_err(at(key))?;
-        }
-        let conditions = condition
-            .iter()
-            .chain(cases.iter().filter_map(|case| case.when.as_ref()));
-        let variables = conditions.flat_map(|condition| condition.undeclared_variables(true));
-        let settings = variables
-            .filter_map(|name| {
-                Some(
-                    name.strip_prefix("settings.")?
-                        .split('.')
-                        .next()?
-                        .to_owned(),
-                )
-            })
-            .collect();
-        Ok(Self {
-            id: id.to_owned(),
-            skill: skill.to_owned(),
-            kind,
-            platforms,
-            spec,
-            settings,
-            condition,
-            cases,
-        })
-    }
-
-    /// Where the site in `context` breaks the rule, among `platforms`.
+    /// Where, among `platforms`, the site that `variables` describe breaks the rule.
     pub fn judge(
         &self,
-        context: &Value,
+        variables: &Value,
         platforms: Platforms,
-    ) -> Result<Verdict, minijinja::Error> {
-        let holds = |condition: &Option<Condition>| match condition
-            .as_ref()
-            .map(|condition| condition.eval(context.clone()))
-        {
-            None => Ok(true),
-            Some(Err(error)) if error.kind() == minijinja::ErrorKind::UndefinedError => Ok(false),
-            Some(outcome) => outcome.map(|value| value.is_true()),
-        };
-        let mut verdict = [Severity::Advice, Severity::Warning, Severity::Error]
-            .map(|level| (level, Platforms::NONE));
+    ) -> Result<Breaches, minijinja::Error> {
+        let mut breaches = Breaches::default();
         let mut undecided = platforms & self.platforms;
-        if undecided.is_empty() || !holds(&self.condition)? {
-            return Ok(verdict);
+        if undecided.is_empty() || !is_met(self.condition.as_ref(), variables)? {
+            return Ok(breaches);
         }
+        // The first case that fits decides, for each platform by itself.
         for case in &self.cases {
-            if undecided.meets(case.platforms) && holds(&case.when)? {
-                if let Some(severity) = case.severity {
-                    let (_, platforms) = &mut verdict[severity as usize];
-                    *platforms = *platforms | undecided & case.platforms;
-                }
-                undecided = undecided & !case.platforms;
+            if !undecided.meets(case.platforms) || !is_met(case.when.as_ref(), variables)? {
+                continue;
             }
+            if let Some(severity) = case.severity {
+                breaches.add(severity, undecided & case.platforms);
+            }
+            undecided = undecided & !case.platforms;
         }
-        Ok(verdict)
+        Ok(breaches)
     }
 
     /// The worst severity that the rule can have on any of `platforms`.
@@ -220,75 +118,177 @@ impl Rule {
 
     /// The help, unless it only makes sense with a site's facts filled in.
     pub fn remedy(&self) -> Option<String> {
-        self.spec
-            .help
-            .as_ref()
-            .filter(|help| !help.contains("{{") && !help.contains("{%"))
-            .map(|help| text::one_line(help, usize::MAX))
+        let help = self.spec.help.as_ref()?;
+        if names::is_template(help) {
+            return None;
+        }
+        Some(text::one_line(help, usize::MAX))
     }
 
     /// What the rule forbids, in one line.
     pub fn summary(&self) -> String {
-        text::one_line(
-            self.spec.summary.as_ref().unwrap_or(&self.spec.message),
-            usize::MAX,
-        )
+        let summary = self.spec.summary.as_ref().unwrap_or(&self.spec.message);
+        text::one_line(summary, usize::MAX)
+    }
+
+    fn compile(skill: &str, id: &str, spec: RuleSpec) -> Result<Self, Mistake> {
+        let mut compiler = Compiler {
+            kind: Kind::named(&spec.on).map_err(under("on"))?,
+            settings: Vec::new(),
+        };
+        let platforms = platforms_of(&spec).map_err(under("versions"))?;
+        let condition = compiler
+            .condition(spec.condition.as_deref())
+            .map_err(under("where"))?;
+        let cases = compiler
+            .cases(&spec.severity, platforms)
+            .map_err(under("severity"))?;
+        compiler.template(&spec.message).map_err(under("message"))?;
+        if let Some(help) = &spec.help {
+            compiler.template(help).map_err(under("help"))?;
+        }
+        if let Some(fix) = &spec.fix {
+            compiler.template(fix.template()).map_err(under("fix"))?;
+        }
+        Ok(Self {
+            id: id.to_owned(),
+            skill: skill.to_owned(),
+            kind: compiler.kind,
+            platforms,
+            spec,
+            settings: compiler.settings,
+            condition,
+            cases,
+        })
     }
 }
 
-/// A target that `versions` does not mention keeps all of its versions.
-fn narrow(platforms: Platforms, versions: &[String]) -> Result<Platforms> {
-    let named: Platforms = versions
-        .iter()
-        .map(|version| version.parse())
-        .collect::<Result<_>>()?;
-    let unmentioned = Target::all()
-        .map(Target::platforms)
-        .filter(|all| !all.meets(named))
-        .collect();
-    Ok(platforms & (named | unmentioned))
+/// Compiles the parts of one rule, and gathers the settings that they read.
+struct Compiler {
+    kind: Kind,
+    settings: Vec<String>,
 }
 
-fn compile_condition(kind: Kind, source: &str) -> Result<Condition> {
-    let condition = EXPRESSIONS
-        .compile_expression_owned(source.to_owned())
-        .map_err(Error::new)?;
-    check_names(kind, condition.undeclared_variables(true))?;
-    Ok(condition)
-}
+impl Compiler {
+    fn condition(&mut self, source: Option<&str>) -> Result<Option<Condition>> {
+        let Some(source) = source else {
+            return Ok(None);
+        };
+        let condition = EXPRESSIONS
+            .compile_expression_owned(source.to_owned())
+            .map_err(Error::invalid)?;
+        names::check_variables(condition.undeclared_variables(false))?;
+        self.settings
+            .extend(names::check_members(self.kind, source, Code::Expression)?);
+        Ok(Some(condition))
+    }
 
-fn check_names(kind: Kind, names: impl IntoIterator<Item = String>) -> Result<()> {
-    const VARIABLES: [&str; 4] = ["site", "settings", "limits", "variant"];
-    let mut names: Vec<String> = names.into_iter().collect();
-    names.sort();
-    for name in names {
-        let mut steps = name.split('.');
-        match (steps.next().unwrap_or_default(), steps.next()) {
-            ("site", Some(fact)) if fact != "has" && !kind.facts().any(|known| known == fact) => {
-                let known = format!("a `{}` site has {}", kind.name(), text::list(kind.facts()));
-                return Err(Error::unknown("fact", fact, kind.facts(), &known));
-            }
-            (variable, _)
-                if !VARIABLES.contains(&variable)
-                    && !EXPRESSIONS.globals().any(|(name, _)| name == variable) =>
-            {
-                return Err(Error::unknown(
-                    "variable",
-                    variable,
-                    VARIABLES,
-                    &format!("write `site.{variable}`"),
-                ));
-            }
-            _ => {}
+    /// Only checks a template. Few are ever filled, so each is compiled again when it is.
+    fn template(&mut self, source: &str) -> Result<()> {
+        if !source.contains('{') {
+            return Ok(());
+        }
+        let template = EXPRESSIONS
+            .template_from_str(source)
+            .map_err(Error::invalid)?;
+        names::check_variables(template.undeclared_variables(false))?;
+        self.settings
+            .extend(names::check_members(self.kind, source, Code::Template)?);
+        Ok(())
+    }
+
+    fn cases(&mut self, severity: &SeveritySpec, platforms: Platforms) -> Result<Vec<Case>> {
+        match severity {
+            SeveritySpec::Always(severity) => Ok(vec![Case {
+                when: None,
+                platforms,
+                severity: Some(*severity),
+            }]),
+            SeveritySpec::Cases(cases) => cases
+                .iter()
+                .map(|case| self.case(case, platforms))
+                .collect(),
         }
     }
-    Ok(())
+
+    fn case(&mut self, case: &CaseSpec, mut platforms: Platforms) -> Result<Case> {
+        if !case.versions.is_empty() {
+            platforms = platforms & parse_versions(&case.versions)?;
+        }
+        Ok(Case {
+            when: self.condition(case.when.as_deref())?,
+            platforms,
+            severity: case.level.severity(),
+        })
+    }
 }
 
+/// Whether a YAML file that does not load was meant as one of our rules, and not another linter's.
 pub fn is_lint_rule(text: &str) -> bool {
-    text.lines().any(|line| {
-        ["on:", "targets:", "where:"]
-            .iter()
-            .any(|key| line.starts_with(key))
-    })
+    // Semgrep, ast-grep and Vale have `message` and `severity` too, but none of these.
+    const TELLING_KEYS: [&str; 3] = ["on", "targets", "where"];
+    const OTHER_KEYS: [&str; 10] = [
+        "versions", "summary", "severity", "message", "help", "fix", "prevents", "proof", "bad",
+        "good",
+    ];
+    // The file may not even parse, so its top-level keys are taken from the starts of its lines.
+    let keys: Vec<&str> = text
+        .lines()
+        .filter(|line| line.starts_with(char::is_alphabetic))
+        .filter_map(|line| Some(line.split_once(':')?.0.trim_end()))
+        .collect();
+    let telling = keys.iter().filter(|key| TELLING_KEYS.contains(key)).count();
+    let other = keys.iter().filter(|key| OTHER_KEYS.contains(key)).count();
+    // A CI workflow has an `on`, but most of its keys are not ours.
+    telling > 0 && 2 * (telling + other) > keys.len()
+}
+
+fn under(key: &'static str) -> impl Fn(Error) -> Mistake {
+    move |error| Mistake { key, error }
+}
+
+fn is_met(condition: Option<&Condition>, variables: &Value) -> Result<bool, minijinja::Error> {
+    let Some(condition) = condition else {
+        return Ok(true);
+    };
+    match condition.eval(variables.clone()) {
+        Ok(value) => Ok(value.is_true()),
+        // The condition read a fact that is unknown here, and what is unknown is no finding.
+        Err(error) if error.kind() == minijinja::ErrorKind::UndefinedError => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+fn platforms_of(spec: &RuleSpec) -> Result<Platforms> {
+    let named = parse_versions(&spec.versions)?;
+    let each_target = spec.targets.iter().copied().map(Target::platforms);
+    let narrowed = each_target.map(|all| {
+        // A target that `versions` does not mention keeps all of its versions.
+        if all.meets(named) { all & named } else { all }
+    });
+    Ok(narrowed.collect())
+}
+
+fn parse_versions(versions: &[String]) -> Result<Platforms> {
+    versions.iter().map(|version| version.parse()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::ours_with_a_misspelt_key("targets: [cuda]\nonn: call\nseverity: error\n", true)]
+    #[case::ours_with_a_syntax_error("targets: [cuda\non: call\n", true)]
+    #[case::ast_grep(
+        "id: a\nlanguage: python\nmessage: m\nseverity: error\nrule:\n  on: x\n",
+        false
+    )]
+    #[case::semgrep("rules:\n- id: a\n  message: m\n", false)]
+    #[case::workflow("name: ci\non: push\njobs: {}\n", false)]
+    fn another_linters_yaml_is_not_our_rule(#[case] text: &str, #[case] expected: bool) {
+        assert_eq!(is_lint_rule(text), expected);
+    }
 }

@@ -138,6 +138,26 @@ pub struct Example {
     pub settings: BTreeMap<String, serde_json::Value>,
 }
 
+impl FixSpec {
+    pub fn template(&self) -> &str {
+        match self {
+            Self::Replace(template) | Self::Include { include: template } => template,
+        }
+    }
+}
+
+impl Proof {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Compile => "compile",
+            Self::Launch => "launch",
+            Self::Run => "run",
+            Self::Guidance => "guidance",
+            Self::Judgement => "judgement",
+        }
+    }
+}
+
 impl ExampleSpec {
     pub fn example(&self) -> Example {
         match self {

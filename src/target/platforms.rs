@@ -138,6 +138,11 @@ impl Platforms {
         self.compilers().any(|compiler| compiler.version.is_some())
     }
 
+    /// Whether any of these compilers is as old as `version`.
+    pub fn reaches_back_to(self, version: Version) -> bool {
+        !self.with_versions(|known| known <= version).is_empty()
+    }
+
     /// Names such as `triton@3.9`.
     pub fn names(self) -> Vec<String> {
         self.compilers()

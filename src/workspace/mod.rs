@@ -3,12 +3,15 @@
 //! Each part is loaded when it is first needed and then kept, so a short command pays only for what
 //! it uses and a server pays only once.
 
+mod lint;
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+pub use self::lint::{BaselineUse, LintOptions};
 use crate::config::Project;
 use crate::error::Result;
-use crate::lint::{self, Linter, RuleSet, Unsaved};
+use crate::lint::{Linter, Options, RuleSet, Unsaved};
 use crate::registry::Registry;
 use crate::search::Index;
 
@@ -86,7 +89,7 @@ impl Workspace {
     }
 
     /// A linter for one run. It remembers the headers and modules that it reads, so do not keep it.
-    pub(crate) fn linter(&self, options: lint::Options) -> Result<Linter<'_>> {
+    pub(crate) fn linter(&self, options: Options) -> Result<Linter<'_>> {
         Linter::in_project(self.rules()?, &self.project, &self.unsaved, options)
     }
 

@@ -1,0 +1,53 @@
+//! The rest of the project, as the analysers see it when a file imports or includes another.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// The analysers' only way to the disk. Paths are absolute, and what lies outside the project does
+/// not exist.
+pub trait Files: Send + Sync {
+    fn root(&self) -> &Path;
+
+    /// The text of a file, or what an editor holds in its place. Each call reads again.
+    fn read(&self, path: &Path) -> Option<Arc<str>>;
+
+    fn is_file(&self, path: &Path) -> bool;
+
+    fn is_folder(&self, path: &Path) -> bool;
+
+    /// The source files whose paths end with `tail`, in order. The first call lists the whole
+    /// project, which takes longer than linting a file, so try the likely places first.
+    fn ending_with(&self, tail: &Path) -> Vec<PathBuf>;
+}
+
+/// What the project's settings say about things that cannot be found by looking.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Hints {}
+
+/// One project, shared by all the files of a run and by the threads that analyse them.
+pub struct Neighbours {
+    pub files: Box<dyn Files>,
+    pub hints: Hints,
+    /// The folder that paths in `hints` are relative to.
+    pub hints_folder: PathBuf,
+    pub(super) caches: Caches,
+}
+
+/// What the analysers have learnt of other files, so that each is read once in a run.
+#[derive(Default)]
+pub(super) struct Caches {}
+
+impl Neighbours {
+    pub fn new(files: Box<dyn Files>, hints: Hints, hints_folder: PathBuf) -> Self {
+        Self {
+            files,
+            hints,
+            hints_folder,
+            caches: Caches::default(),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Findings as SARIF 2.1, with all that GitHub's code scanning requires of it.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+
+use super::{Repository, message_with_help};
+use crate::diagnostic::{Diagnostic, Region, Severity};
+use crate::lint::RuleSet;
+use crate::text::one_line;
+
+/// GitHub refuses a description of more than 1,024 characters.
+const DESCRIPTION_LIMIT: usize = 1000;
+
+const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
+
+pub(super) fn log(findings: &[Diagnostic], rules: &RuleSet, repository: &Repository) -> Value {
+    let one_of_each: BTreeMap<_, _> = findings
+        .iter()
+        .map(|finding| (&finding.rule, finding))
+        .collect();
+    let descriptions: Vec<_> = one_of_each
+        .values()
+        .map(|finding| describe(finding, rules))
+        .collect();
+    let results: Vec<_> = findings
+        .iter()
+        .map(|finding| result(finding, repository))
+        .collect();
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {
+                "driver": {
+                    "name": "skills",
+                    "version": env!("CARGO_PKG_VERSION"),
+                    "rules": descriptions,
+                },
+            },
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
+    })
+}
+
+fn describe(example: &Diagnostic, rules: &RuleSet) -> Value {
+    // Findings such as `unreadable-file` come from no rule, so one of them speaks for the rest.
+    let (summary, remedy) = match rules.find(&example.rule) {
+        Ok(rule) => (rule.summary(), rule.remedy()),
+        Err(_) => (example.message.clone(), example.help.clone()),
+    };
+    let help = remedy.unwrap_or_else(|| summary.clone());
+    let summary = one_line(&summary, DESCRIPTION_LIMIT);
+    json!({
+        "id": example.rule,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": summary},
+        "help": {"text": help},
+        "properties": {"skill": example.skill},
+    })
+}
+
+fn result(finding: &Diagnostic, repository: &Repository) -> Value {
+    let level = match finding.severity {
+        Severity::Advice => "note",
+        severity => severity.name(),
+    };
+    let mut related = Vec::new();
+    for (id, place) in finding.related.iter().enumerate() {
+        related.push(json!({
+            "id": id,
+            "physicalLocation": location(&repository.locate(&place.path), place.region),
+            "message": {"text": place.message},
+        }));
+    }
+    let place = location(&repository.locate(&finding.path), finding.region());
+    json!({
+        "ruleId": finding.rule,
+        "level": level,
+        "message": {"text": message_with_help(finding)},
+        "locations": [{"physicalLocation": place}],
+        "relatedLocations": related,
+    })
+}
+
+fn location(path: &Path, region: Region) -> Value {
+    let scheme = if path.is_absolute() { "file://" } else { "" };
+    let escaped = percent_encode(path.as_os_str().as_bytes(), ESCAPED_IN_URI);
+    json!({
+        "artifactLocation": {"uri": format!("{scheme}{escaped}")},
+        "region": {
+            "startLine": region.line,
+            "startColumn": region.column,
+            "endLine": region.end_line,
+            "endColumn": region.end_column,
+        },
+    })
+}

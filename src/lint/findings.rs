@@ -1,0 +1,232 @@
+//! Turns the sites of one file into findings: asks the rules, and decides how sure we are.
+
+use minijinja::Value;
+
+use super::selection::ActiveRule;
+use super::surroundings::Surroundings;
+use super::variables::{self, FileVariables};
+use super::{Linter, fix};
+use crate::analysis::{Judged, RelatedPlace, Site};
+use crate::diagnostic::{Diagnostic, Fix, Related, Severity, SourceFile};
+use crate::fs;
+use crate::rule::{Breaches, FixSpec, Rule};
+use crate::target::{Platforms, StatedTarget};
+
+pub(super) struct FileJudge<'a> {
+    linter: &'a Linter<'a>,
+    file: &'a SourceFile<'a>,
+    target: Option<&'a StatedTarget>,
+    surroundings: Option<&'a Surroundings>,
+    /// Made when the first rule is asked, since most Python files have no site at all.
+    variables: Option<FileVariables>,
+    findings: Vec<Diagnostic>,
+}
+
+/// A site, once the rules have been asked about it.
+struct Case<'a> {
+    site: &'a Site,
+    judged: Judged,
+    variables: &'a Value,
+    /// The platforms on which any rule finds an error here. Two skills may forbid the same thing,
+    /// each for its own target.
+    fails_on: Platforms,
+}
+
+impl<'a> FileJudge<'a> {
+    pub(super) fn new(
+        linter: &'a Linter<'a>,
+        file: &'a SourceFile<'a>,
+        target: Option<&'a StatedTarget>,
+        surroundings: Option<&'a Surroundings>,
+    ) -> Self {
+        Self {
+            linter,
+            file,
+            target,
+            surroundings,
+            variables: None,
+            findings: Vec::new(),
+        }
+    }
+
+    pub(super) fn judge(&mut self, mut site: Site) {
+        let rules = self.linter.selection.on(site.kind);
+        if rules.is_empty() {
+            return;
+        }
+        let judged = self.narrow_to_pins(site.judged);
+        let platforms = site.holds & (judged.on | judged.errors_also_on);
+        let variables = self
+            .file_variables()
+            .with_site(std::mem::take(&mut site.facts));
+
+        let mut broken: Vec<(ActiveRule, Breaches)> = Vec::new();
+        // The platforms are compared first, so that a rule for another target is never compiled.
+        for active in rules
+            .iter()
+            .filter(|active| active.rule.platforms.meets(platforms))
+        {
+            let rule = active.rule.get();
+            match rule.judge(&variables, platforms) {
+                Ok(breaches) if breaches.is_empty() => {}
+                Ok(breaches) => broken.push((*active, breaches)),
+                Err(error) => self.findings.push(self.faulty_rule(rule, &site, &error)),
+            }
+        }
+        let errors = broken
+            .iter()
+            .map(|(_, breaches)| breaches.at(Severity::Error));
+        let case = Case {
+            site: &site,
+            judged,
+            variables: &variables,
+            fails_on: errors.collect(),
+        };
+        for (active, breaches) in broken {
+            match self.finding(&case, active, breaches) {
+                Ok(Some(finding)) => self.findings.push(finding),
+                Ok(None) => {}
+                Err(error) => {
+                    self.findings
+                        .push(self.faulty_rule(active.rule.get(), &site, &error));
+                }
+            }
+        }
+    }
+
+    /// The findings in order, with one for each rule and place.
+    pub(super) fn finish(mut self) -> Vec<Diagnostic> {
+        // A function is analysed once for each way in which it is called; the worst finding stands.
+        self.findings.sort_by(|left, right| {
+            let worst_first = right.severity.cmp(&left.severity);
+            left.position().cmp(&right.position()).then(worst_first)
+        });
+        self.findings
+            .dedup_by(|later, earlier| later.position() == earlier.position());
+        self.findings
+    }
+
+    fn file_variables(&mut self) -> &FileVariables {
+        self.variables.get_or_insert_with(|| {
+            let hardware = self.linter.hardware_for(self.target);
+            FileVariables::new(&self.linter.config.settings, hardware, self.target)
+        })
+    }
+
+    fn narrow_to_pins(&self, judged: Judged) -> Judged {
+        // A version that the user states outweighs the one in the project's dependencies.
+        let is_version_stated = self
+            .target
+            .is_some_and(|stated| stated.platforms != stated.target.platforms());
+        match self.surroundings {
+            Some(surroundings) if !is_version_stated && judged.on.has_versions() => {
+                surroundings.pins().narrow(judged)
+            }
+            _ => judged,
+        }
+    }
+
+    fn finding(
+        &self,
+        case: &Case,
+        active: ActiveRule,
+        breaches: Breaches,
+    ) -> Result<Option<Diagnostic>, minijinja::Error> {
+        let Case { site, judged, .. } = case;
+        let Some(worst) = breaches.worst_on(judged.on) else {
+            return Ok(None);
+        };
+        // One false error costs more than ten misses, so any doubt makes it a warning.
+        let is_sure = site.is_certain && case.fails_on.covers(judged.on | judged.errors_also_on);
+        let own_severity = if is_sure {
+            worst
+        } else {
+            worst.min(Severity::Warning)
+        };
+        let severity = active.severity.unwrap_or(own_severity);
+        if severity == Severity::Advice && !self.linter.options.advice {
+            return Ok(None);
+        }
+
+        let rule = active.rule.get();
+        let Some(mut message) = variables::fill(&rule.spec.message, case.variables)? else {
+            return Ok(None);
+        };
+        let is_everywhere = breaches.at(worst).covers(judged.on);
+        let is_error = worst == Severity::Error;
+        if !is_everywhere || is_error && !case.fails_on.covers(judged.errors_also_on) {
+            let names = (breaches.at(worst) & judged.on).names();
+            message = format!("{message} (on {})", names.join(", "));
+        }
+        if is_error && !site.is_certain {
+            message.push_str(" (if this code is compiled)");
+        }
+
+        let mut finding = self
+            .file
+            .diagnostic(site.span.clone(), severity, &rule.id, message);
+        finding.skill = Some(rule.skill.clone());
+        finding.help = rule.spec.help.as_ref().and_then(|help| case.fill(help));
+        finding.related = site
+            .related
+            .iter()
+            .filter_map(|place| self.related(place))
+            .collect();
+        // What mends the code for one version could break it for another.
+        if is_everywhere {
+            finding.fix = self.fix(rule, case);
+        }
+        Ok(Some(finding))
+    }
+
+    fn fix(&self, rule: &Rule, case: &Case) -> Option<Fix> {
+        let span = case.site.span.clone();
+        match rule.spec.fix.as_ref()? {
+            FixSpec::Replace(template) => {
+                // Code inside a string may be written with escapes, which the fix would not have.
+                let written = self.file.text.get(span.clone())?;
+                if variables::site_text(case.variables)?.as_str() != Some(written) {
+                    return None;
+                }
+                Some(self.file.fix(span, case.fill(template)?))
+            }
+            FixSpec::Include { include } => {
+                let offset = case.site.includes_at?;
+                Some(fix::include(self.file, offset, &case.fill(include)?))
+            }
+        }
+    }
+
+    fn related(&self, place: &RelatedPlace) -> Option<Related> {
+        let message = place.message.clone();
+        let Some(path) = &place.file else {
+            return Some(Related {
+                path: self.file.path.to_owned(),
+                region: self.file.region(&place.span),
+                message,
+            });
+        };
+        let text = self.surroundings?.neighbours().files.read(path)?;
+        Some(Related {
+            path: fs::relative(self.linter.current, path),
+            region: SourceFile::new(path, &text).region(&place.span),
+            message,
+        })
+    }
+
+    fn faulty_rule(&self, rule: &Rule, site: &Site, error: &minijinja::Error) -> Diagnostic {
+        let message = format!("the rule `{}` fails here: {error}", rule.id);
+        let mut problem = self.file.error(site.span.clone(), "invalid-rule", message);
+        problem.skill = Some(rule.skill.clone());
+        problem.help("mend the rule, or add it to `ignore`")
+    }
+}
+
+impl Case<'_> {
+    /// Fills a template that a finding can do without.
+    fn fill(&self, template: &str) -> Option<String> {
+        let text = variables::fill(template, self.variables).ok()??;
+        // An empty result is how a template says that it has nothing to offer here.
+        if text.is_empty() { None } else { Some(text) }
+    }
+}

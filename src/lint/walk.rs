@@ -1,0 +1,177 @@
+//! Which files under a folder are linted: all that git tracks, and all others that it does not ignore.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use crate::analysis::Language;
+use crate::config::repository_root;
+use crate::error::{Error, Result};
+use crate::registry;
+
+/// Folders of other people's packages, which projects often forget to ignore.
+const ENVIRONMENTS: [&str; 2] = ["site-packages", "node_modules"];
+
+/// Paths are relative to the folder that was listed.
+#[derive(Default)]
+pub(super) struct Listing {
+    pub files: Vec<PathBuf>,
+    pub unreadable: Vec<Unreadable>,
+    pub notes: Vec<String>,
+}
+
+pub(super) struct Unreadable {
+    pub path: PathBuf,
+    pub error: Error,
+}
+
+/// The kernel sources under a folder, whose path is absolute.
+pub(super) fn sources(folder: &Path) -> Listing {
+    // Git reads its index while we walk, so asking it costs next to nothing.
+    let outer = repository_root(folder).map(|_| start_git(folder));
+    let mut listing = Listing::default();
+    let inner_repositories = listing.walk(folder, outer.is_some());
+    if let Some(git) = outer {
+        listing.add_tracked(folder, Path::new(""), git);
+    }
+    for repository in inner_repositories {
+        listing.add_tracked(folder, &repository, start_git(&folder.join(&repository)));
+    }
+    listing
+}
+
+impl Listing {
+    /// Adds the files that are not ignored, and gives the repositories that it passed.
+    fn walk(&mut self, folder: &Path, is_in_repository: bool) -> Vec<PathBuf> {
+        let repositories = Arc::new(Mutex::new(Vec::new()));
+        let seen = Arc::clone(&repositories);
+        let mut walker = ignore::WalkBuilder::new(folder);
+        walker
+            // `.ignore` is for search tools, and git does not read it.
+            .ignore(false)
+            // In a repository, ignore files count up to its top. Elsewhere none above the folder
+            // does, since a home folder's `.gitignore` often ignores everything.
+            .require_git(is_in_repository)
+            .parents(is_in_repository)
+            // Hidden entries are dropped below, once a `.git` among them has been noticed.
+            .hidden(false)
+            .filter_entry(move |entry| {
+                let name = entry.file_name();
+                if name == ".git"
+                    && entry.depth() > 1
+                    && let Ok(mut seen) = seen.lock()
+                {
+                    seen.push(entry.path().with_file_name(""));
+                }
+                !name.as_bytes().starts_with(b".")
+                    && !ENVIRONMENTS.iter().any(|known| name == *known)
+            });
+        for entry in walker.build() {
+            match entry {
+                Ok(entry) => {
+                    let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+                    if is_file && is_source(entry.path()) {
+                        self.files.push(below(folder, entry.path()));
+                    }
+                }
+                Err(error) => self.add_unreadable(folder, &error),
+            }
+        }
+        let repositories = repositories
+            .lock()
+            .map(|seen| seen.clone())
+            .unwrap_or_default();
+        repositories
+            .iter()
+            .map(|path| below(folder, path))
+            .collect()
+    }
+
+    fn add_unreadable(&mut self, folder: &Path, error: &ignore::Error) {
+        let hint = "make it readable, or add it to `exclude` under `[lint]` in `skills.toml`";
+        // A bad pattern in an ignore file only makes us read more.
+        if let ignore::Error::WithPath { path, .. } = error
+            && let Some(cause) = error.io_error()
+        {
+            self.unreadable.push(Unreadable {
+                path: below(folder, path),
+                error: Error::io(format!("cannot read this folder: {}", cause.kind())).hint(hint),
+            });
+        }
+    }
+
+    fn add_tracked(&mut self, folder: &Path, repository: &Path, git: std::io::Result<Child>) {
+        let names = match finish_git(git) {
+            Ok(names) => names,
+            Err(error) => {
+                self.notes.push(format!(
+                    "cannot ask git which files it tracks in `{}`, so those that an ignore file \
+                     hides are left out: {error}",
+                    folder.join(repository).display()
+                ));
+                return;
+            }
+        };
+        let walked: HashSet<&OsStr> = self.files.iter().map(|file| file.as_os_str()).collect();
+        let mut missed = Vec::new();
+        for name in names.split(|byte| *byte == 0) {
+            let file = repository.join(OsStr::from_bytes(name));
+            if walked.contains(file.as_os_str()) || !is_source(&file) {
+                continue;
+            }
+            // Installed skills are often committed, and their samples are faulty on purpose.
+            if registry::is_installed(&file) {
+                continue;
+            }
+            // It may have been deleted since, or be a link, which is linted where it leads.
+            let metadata = folder.join(&file).symlink_metadata();
+            if metadata.is_ok_and(|metadata| metadata.is_file()) {
+                missed.push(file);
+            }
+        }
+        self.files.extend(missed);
+    }
+}
+
+/// Markdown is linted only when it is named.
+fn is_source(path: &Path) -> bool {
+    Language::of(path).is_some_and(|language| language != Language::Markdown)
+}
+
+fn below(folder: &Path, path: &Path) -> PathBuf {
+    path.strip_prefix(folder).unwrap_or(path).to_owned()
+}
+
+fn start_git(folder: &Path) -> std::io::Result<Child> {
+    Command::new("git")
+        // The file monitor is the one program that a repository could make this command run.
+        // Without it, a checkout of another user's, as in a container, is safe to list.
+        .args([
+            "-c",
+            "core.fsmonitor=",
+            "-c",
+            "safe.directory=*",
+            "ls-files",
+            "-z",
+        ])
+        .current_dir(folder)
+        // Git exports these to hooks, and they would aim it at the wrong repository in a submodule.
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_INDEX_FILE")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+}
+
+fn finish_git(git: std::io::Result<Child>) -> Result<Vec<u8>> {
+    let output = git?.wait_with_output()?;
+    if !output.status.success() {
+        return Err(Error::tool(String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    Ok(output.stdout)
+}
