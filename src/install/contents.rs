@@ -133,7 +133,7 @@ pub(super) fn differences<T: PartialEq>(
 }
 
 /// Writes a file, and makes the folders on the way to it.
-pub(super) fn write_file(path: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
+fn write_file(path: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
     let mut options = fs_err::OpenOptions::new();
     // The user's umask narrows the mode, as it does for git.
     let mode = if is_executable { 0o777 } else { 0o666 };

@@ -33,7 +33,8 @@ impl<'a> Package<'a> {
             root: &catalog.fetched.root,
             destinations: &destinations_inside(&folder, installation),
         };
-        let contents = Contents::of_source(&folder, bounds)?;
+        let mut contents = Contents::of_source(&folder, bounds)?;
+        contents.left_out.extend(catalog.fetched.left_out(&folder));
         Ok(Self {
             catalog,
             offer,

@@ -1,105 +1,245 @@
-//! Unpacking what was downloaded: zip, tar, gzipped tar, or a lone `SKILL.md`, told apart by content.
+//! Unpacking a zip, a tar or a lone `SKILL.md`, each possibly gzipped.
+//!
+//! They are told apart by content, because a URL such as `/get?id=7` has no extension.
 
 use std::io::{Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use super::write_file;
+use flate2::read::MultiGzDecoder;
+
+use super::destination::{self, Destination, Mode, Omission};
+use super::links::{self, Links};
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
 use crate::skill;
 
+/// An archive is held in memory, because a zip's directory is at its end.
 pub(super) const SIZE_LIMIT: u64 = 128 * MIB;
+
+/// The size of the largest skill that can be installed.
 const UNPACKED_LIMIT: u64 = 512 * MIB;
+
+/// Empty files cost nothing to pack, so the size alone would not bound the time.
 const ENTRY_LIMIT: usize = 100_000;
 
-/// Unpacks into `folder`, and gives the folder to look in: an archive's lone top folder is entered.
-pub(super) fn unpack(bytes: &[u8], folder: &Path) -> Result<PathBuf> {
-    let mut target = Target {
+/// A tar's first header, which is enough to tell every format.
+const HEAD_LENGTH: usize = 512;
+
+/// Where macOS puts the resource forks of a zip's files.
+const MACOS_FOLDER: &str = "__MACOSX";
+
+#[derive(Clone, Copy)]
+enum Format {
+    Gzip,
+    Zip,
+    Tar,
+    SkillFile,
+}
+
+enum Kind {
+    File(Mode),
+    Folder,
+    /// With its target as it is written.
+    Link(PathBuf),
+    Special,
+}
+
+/// Unpacks into `folder`, a path in the destination.
+pub(super) fn unpack(bytes: &[u8], destination: &Destination, folder: &Path) -> Result<()> {
+    let mut unpacker = Unpacker {
+        destination,
         folder,
+        links: Links::default(),
         room: UNPACKED_LIMIT,
         entries: 0,
     };
-    if bytes.starts_with(b"PK") {
-        let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(Error::new)?;
-        for index in 0..archive.len() {
-            let entry = archive.by_index(index).map_err(Error::new)?;
-            let path = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
-            target.add(
-                path.as_ref(),
-                entry.is_file() && !path.ends_with('/'),
-                entry.unix_mode().unwrap_or(0),
-                entry,
-            )?;
-        }
-    } else if bytes.starts_with(&[0x1F, 0x8B]) {
-        target.untar(flate2::read::GzDecoder::new(bytes))?;
-    } else if bytes.get(257..262) == Some(b"ustar") {
-        target.untar(bytes)?;
-    } else if fs::Text::decode(bytes)
-        .content
-        .trim_start()
-        .starts_with("---")
-    {
-        write_file(folder, skill::FILE_NAME.as_ref(), bytes, false)?;
-    } else {
-        return Err(
-            Error::new("it is neither a SKILL.md nor a zip or tar archive")
-                .hint("end the URL of a git repository with `.git`"),
-        );
+    match Format::of(bytes) {
+        Some(Format::Gzip) => unpacker.gzip(bytes)?,
+        format => unpacker.uncompressed(bytes, format)?,
     }
-    let top: Vec<_> = fs_err::read_dir(folder)?
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    Ok(
-        if let [only] = &top[..]
-            && only.is_dir()
-        {
-            only.clone()
-        } else {
-            folder.to_owned()
-        },
-    )
+    unpacker.make_links()
 }
 
-struct Target<'a> {
+pub(super) fn is_recognised(bytes: &[u8]) -> bool {
+    Format::of(bytes).is_some()
+}
+
+pub(super) fn unrecognised() -> Error {
+    Error::invalid("it is neither a SKILL.md nor a zip or tar archive")
+        .hint("end the URL of a git repository with `.git`")
+}
+
+impl Format {
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let head = &bytes[..bytes.len().min(HEAD_LENGTH)];
+        if head.starts_with(&[0x1F, 0x8B]) {
+            return Some(Self::Gzip);
+        }
+        // A tar starts with a file's name, which could look like any of the others.
+        if head.get(257..262) == Some(b"ustar") {
+            return Some(Self::Tar);
+        }
+        if head.starts_with(b"PK") {
+            return Some(Self::Zip);
+        }
+        // The front matter may follow a byte-order mark, and be in UTF-16.
+        let text = fs::Text::decode(head).content;
+        if text.trim_start().starts_with("---") {
+            return Some(Self::SkillFile);
+        }
+        None
+    }
+}
+
+struct Unpacker<'a> {
+    destination: &'a Destination,
     folder: &'a Path,
+    links: Links,
+    /// The bytes that may still be written.
     room: u64,
     entries: usize,
 }
 
-impl Target<'_> {
-    fn untar(&mut self, stream: impl Read) -> Result<()> {
-        for entry in tar::Archive::new(stream.take(2 * UNPACKED_LIMIT)).entries()? {
-            let entry = entry?;
-            let path = entry.path()?.into_owned();
-            self.add(
-                &path,
-                entry.header().entry_type().is_file(),
-                entry.header().mode()?,
-                entry,
-            )?;
+impl Unpacker<'_> {
+    fn gzip(&mut self, bytes: &[u8]) -> Result<()> {
+        // Parallel compressors write several members, and the plain decoder stops after the first.
+        // The limit also covers what the tar reader takes in by itself, such as long names.
+        let mut stream = MultiGzDecoder::new(bytes).take(2 * UNPACKED_LIMIT);
+        let mut bytes = Vec::new();
+        let mut head = stream.by_ref().take(HEAD_LENGTH as u64);
+        head.read_to_end(&mut bytes).map_err(damaged)?;
+        let format = Format::of(&bytes);
+        if let Some(Format::Tar) = format {
+            return self.tar(bytes.chain(stream));
+        }
+        let mut rest = stream.take(SIZE_LIMIT);
+        rest.read_to_end(&mut bytes).map_err(damaged)?;
+        if rest.limit() == 0 {
+            return Err(too_large());
+        }
+        self.uncompressed(&bytes, format)
+    }
+
+    fn uncompressed(&mut self, bytes: &[u8], format: Option<Format>) -> Result<()> {
+        match format {
+            Some(Format::Zip) => self.zip(bytes),
+            Some(Format::Tar) => self.tar(bytes),
+            Some(Format::SkillFile) => {
+                self.add(Path::new(skill::FILE_NAME), Kind::File(Mode::Plain), bytes)
+            }
+            // A gzip file can be made to hold itself, so only one layer is opened.
+            Some(Format::Gzip) | None => Err(unrecognised()),
+        }
+    }
+
+    fn zip(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+        for index in 0..archive.len() {
+            let mut entry = archive.by_index(index).map_err(damaged)?;
+            // Many tools write UTF-8 names without the flag that says so.
+            let name = match str::from_utf8(entry.name_raw()) {
+                Ok(name) => name.to_owned(),
+                Err(_) => entry.name().map_err(damaged)?.into_owned(),
+            };
+            // PowerShell's `Compress-Archive` writes backslashes.
+            let name = name.replace('\\', "/");
+            let kind = if name.ends_with('/') {
+                Kind::Folder
+            } else if entry.is_symlink() {
+                Kind::Link(links::read_target(&mut entry).map_err(damaged)?)
+            } else {
+                Kind::File(Mode::of_permissions(entry.unix_mode().unwrap_or(0)))
+            };
+            self.add(Path::new(&name), kind, entry)?;
         }
         Ok(())
     }
 
-    /// Only plain files are written, so there is no link for a later path to go through.
-    fn add(&mut self, path: &Path, is_file: bool, mode: u32, contents: impl Read) -> Result<()> {
-        let mut bytes = Vec::new();
-        let size = contents.take(self.room + 1).read_to_end(&mut bytes)? as u64;
-        self.entries += 1;
-        if size > self.room || self.entries > ENTRY_LIMIT {
-            let problem = format!(
-                "it unpacks to more than {} MiB or {ENTRY_LIMIT} entries",
-                UNPACKED_LIMIT / MIB
-            );
-            return Err(Error::new(problem).hint("unpack it yourself, and add the folder"));
+    fn tar(&mut self, stream: impl Read) -> Result<()> {
+        use tar::EntryType;
+
+        for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
+            let entry = entry.map_err(damaged)?;
+            let path = plain(&entry.path().map_err(damaged)?);
+            let target = entry.link_name().map_err(damaged)?.unwrap_or_default();
+            let kind = match entry.header().entry_type() {
+                EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => Kind::File(
+                    Mode::of_permissions(entry.header().mode().map_err(damaged)?),
+                ),
+                // `git archive` starts with a global header that holds the commit id.
+                EntryType::Directory | EntryType::XGlobalHeader => Kind::Folder,
+                EntryType::Symlink => Kind::Link(target.into_owned()),
+                // A hard link names its target from the archive's root.
+                EntryType::Link => {
+                    Kind::Link(fs::relative(&path.with_file_name(""), &plain(&target)))
+                }
+                _ => Kind::Special,
+            };
+            self.add(&path, kind, entry)?;
         }
-        self.room -= size;
-        if is_file && !path.starts_with("__MACOSX") {
-            write_file(self.folder, path, &bytes, mode & 0o100 != 0)
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
+
+    fn add(&mut self, path: &Path, kind: Kind, contents: impl Read) -> Result<()> {
+        self.entries += 1;
+        if self.entries > ENTRY_LIMIT {
+            return Err(too_large());
+        }
+        let path = plain(path);
+        if path.starts_with(MACOS_FOLDER) {
+            return Ok(());
+        }
+        match kind {
+            Kind::File(mode) => {
+                // A stated size can be false, so what counts is what is read.
+                let contents = contents.take(self.room + 1);
+                let size = self
+                    .destination
+                    .write(&self.locate(&path)?, contents, mode)?;
+                self.room = self.room.checked_sub(size).ok_or_else(too_large)?;
+            }
+            // A folder is made with its first file, and git keeps no empty one either.
+            Kind::Folder => {}
+            Kind::Link(target) => self.links.insert(path, target),
+            Kind::Special => self
+                .destination
+                .omit(&self.locate(&path)?, Omission::SpecialFile),
+        }
+        Ok(())
+    }
+
+    /// Links come last, because one can lead through another that is later in the archive.
+    fn make_links(&self) -> Result<()> {
+        for path in self.links.paths() {
+            let target = self.links.resolve(path);
+            let target = target.map(|target| self.folder.join(target));
+            self.destination
+                .link(&self.locate(path)?, target.as_deref())?;
+        }
+        Ok(())
+    }
+
+    fn locate(&self, path: &Path) -> Result<PathBuf> {
+        destination::check_path(path)?;
+        Ok(self.folder.join(path))
+    }
+}
+
+/// The path without the `./` that `tar -c .` puts before it.
+fn plain(path: &Path) -> PathBuf {
+    let parts = path.components();
+    parts.filter(|part| *part != Component::CurDir).collect()
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("the archive cannot be read: {error}"))
+        .hint("get it again, or unpack it yourself and add the folder")
+}
+
+fn too_large() -> Error {
+    let message = format!(
+        "it unpacks to more than {} MiB or {ENTRY_LIMIT} entries",
+        UNPACKED_LIMIT / MIB
+    );
+    Error::limit(message).hint("unpack it yourself, and add the folder")
 }

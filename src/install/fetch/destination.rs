@@ -1,0 +1,217 @@
+//! The temporary folder that a source is written to, and the record of what could not be.
+//!
+//! Every link made here leads to a place inside the folder, so no later write can leave it.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use fs_err::os::unix::fs::OpenOptionsExt;
+
+use crate::error::{Error, Result};
+use crate::fs::{self, MIB};
+
+/// Four skills of the largest size. It stops a small, highly compressed source from filling the disk.
+pub(super) const SIZE_LIMIT: u64 = 2048 * MIB;
+
+/// Nearly every file of a skill fits, and then takes one write.
+const CHUNK: u64 = MIB;
+
+const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// Git LFS specifies that a pointer is smaller than this.
+const LFS_POINTER_LIMIT: usize = 1024;
+
+pub(super) struct Destination {
+    root: PathBuf,
+    written: AtomicU64,
+    record: Mutex<Record>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Plain,
+    Executable,
+}
+
+/// Why something in a source is not among its fetched files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Omission {
+    LfsContent,
+    Submodule,
+    /// A device or a named pipe in an archive.
+    SpecialFile,
+}
+
+/// All paths are absolute.
+#[derive(Default)]
+struct Record {
+    omissions: BTreeSet<(PathBuf, Omission)>,
+    links: Vec<Link>,
+}
+
+struct Link {
+    path: PathBuf,
+    target: PathBuf,
+}
+
+impl Mode {
+    pub(super) fn of_permissions(permissions: u32) -> Self {
+        // Like git, we keep the owner's execute bit and nothing else.
+        if permissions & 0o100 == 0 {
+            Self::Plain
+        } else {
+            Self::Executable
+        }
+    }
+}
+
+impl Destination {
+    pub(super) fn new(root: PathBuf) -> Result<Self> {
+        fs_err::create_dir(&root)?;
+        Ok(Self {
+            root,
+            written: AtomicU64::new(0),
+            record: Mutex::default(),
+        })
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Writes a file, and gives its size.
+    pub(super) fn write(
+        &self,
+        relative: &Path,
+        mut contents: impl Read,
+        mode: Mode,
+    ) -> Result<u64> {
+        let path = self.locate(relative)?;
+        let mut options = fs_err::OpenOptions::new();
+        options.write(true).create(true).truncate(true);
+        // The user's umask narrows these.
+        options.mode(match mode {
+            Mode::Plain => 0o666,
+            Mode::Executable => 0o777,
+        });
+        let mut file = create_with_parents(&path, || options.open(&path))?;
+
+        let mut size = 0;
+        loop {
+            let mut chunk = Vec::new();
+            let length = contents.by_ref().take(CHUNK).read_to_end(&mut chunk)? as u64;
+            if self.written.fetch_add(length, Ordering::Relaxed) + length > SIZE_LIMIT {
+                let message = format!("the source has more than {} MiB of files", SIZE_LIMIT / MIB);
+                return Err(Error::limit(message).hint("add fewer skills at a time"));
+            }
+            // The pointer is installed all the same, as npm `skills` does, so that the hashes agree.
+            if size == 0 && is_lfs_pointer(&chunk) {
+                self.omit(relative, Omission::LfsContent);
+            }
+            file.write_all(&chunk)?;
+            size += length;
+            if length < CHUNK {
+                return Ok(size);
+            }
+        }
+    }
+
+    /// Makes a link to `target`, a path from the root. With none, the link leads nowhere.
+    pub(super) fn link(&self, relative: &Path, target: Option<&Path>) -> Result<()> {
+        let path = self.locate(relative)?;
+        // A link to itself cannot be followed, and installing names it as left out.
+        let target = self.locate(target.unwrap_or(relative))?;
+        let made = create_with_parents(&path, || fs_err::os::unix::fs::symlink(&target, &path));
+        match made {
+            // An archive can have two entries of one name, and then the file stands.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
+            made => made?,
+        }
+        self.record().links.push(Link { path, target });
+        Ok(())
+    }
+
+    pub(super) fn omit(&self, relative: &Path, omission: Omission) {
+        let path = self.root.join(relative);
+        self.record().omissions.insert((path, omission));
+    }
+
+    /// A note for each omission in the folder, or behind one of its links.
+    pub(super) fn left_out(&self, folder: &Path) -> Vec<String> {
+        let record = self.record();
+        if record.omissions.is_empty() {
+            return Vec::new();
+        }
+        let reached = record.reached_from(folder);
+        let mut notes = Vec::new();
+        for (path, omission) in &record.omissions {
+            if !path.ancestors().any(|above| reached.contains(above)) {
+                continue;
+            }
+            let path = fs::relative(folder, path);
+            let path = path.display();
+            notes.push(match omission {
+                Omission::LfsContent => format!(
+                    "`{path}` is only a Git LFS pointer; for its content, clone the source and add the folder"
+                ),
+                Omission::Submodule => format!(
+                    "left out the submodule `{path}`; for its files, clone the source and add the folder"
+                ),
+                Omission::SpecialFile => format!("left out `{path}`, which is not a regular file"),
+            });
+        }
+        notes
+    }
+
+    fn locate(&self, relative: &Path) -> Result<PathBuf> {
+        check_path(relative)?;
+        Ok(self.root.join(relative))
+    }
+
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Record {
+    /// The folder, and all that its links lead to.
+    fn reached_from<'a>(&'a self, folder: &'a Path) -> BTreeSet<&'a Path> {
+        let mut reached = BTreeSet::from([folder]);
+        let mut pending = vec![folder];
+        while let Some(place) = pending.pop() {
+            for link in &self.links {
+                if link.path.starts_with(place) && reached.insert(&link.target) {
+                    pending.push(&link.target);
+                }
+            }
+        }
+        reached
+    }
+}
+
+/// Refuses a path from a source that would lead out of the folder that it is joined to.
+pub(super) fn check_path(path: &Path) -> Result<()> {
+    if fs::stays_inside(path) {
+        return Ok(());
+    }
+    let message = format!("the path `{}` leads out of the source", path.display());
+    Err(Error::invalid(message).hint("do not install from this source"))
+}
+
+fn create_with_parents<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    // Most files go into a folder that is there already, so trying first saves a system call.
+    match create() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            fs_err::create_dir_all(path.with_file_name(""))?;
+            create()
+        }
+        result => result,
+    }
+}
+
+fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.len() < LFS_POINTER_LIMIT && bytes.starts_with(LFS_POINTER_START)
+}

@@ -1,0 +1,225 @@
+//! Running git so that it ignores the repository that we were started in, and cannot wait for ever.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal};
+
+use crate::error::{Error, Result};
+use crate::fs::MIB;
+use crate::install::fetch::destination::SIZE_LIMIT;
+use crate::install::fetch::{TIMEOUTS_PER_TRANSFER, timed_out, too_slow};
+use crate::process::Group;
+
+/// Git exports these to hooks; inheriting them would aim our commands at the user's repository.
+const INHERITED: [&str; 10] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// The listing of about two million files. A few nested trees can describe billions.
+const OUTPUT_LIMIT: u64 = 256 * MIB;
+
+/// A server can make git print without end.
+const MESSAGES_LIMIT: u64 = MIB;
+
+/// How often a transfer is looked at. Its end is noticed at once.
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+
+const INSTALL_GIT: &str = "install git 2.30 or newer";
+
+/// What git answered.
+pub(super) enum Reply {
+    Output(Vec<u8>),
+    /// It failed, and printed this. The text may hold credentials.
+    Refusal(String),
+}
+
+/// The limits on a command that talks to a server.
+pub(super) struct Watch<'a> {
+    /// Where it stores what it receives. Growth here is the sign of life.
+    pub folder: &'a Path,
+    pub timeout: Duration,
+    pub terminal: Terminal,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Terminal {
+    /// Git runs in a process group of its own, which ends with us and cannot read the terminal.
+    Withheld,
+    /// Git stays in our group, so that ssh can ask the user.
+    Shared,
+}
+
+/// A git command for the repository at `folder`, which may be no repository if the command needs none.
+pub(super) fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    for name in INHERITED {
+        command.env_remove(name);
+    }
+    // Left to itself, git fetches a missing object with another `git fetch`, which can do the same.
+    command.env("GIT_NO_LAZY_FETCH", "1");
+    command.arg("--git-dir").arg(folder);
+    command
+}
+
+/// Runs a command that needs no server.
+pub(super) fn local(command: &mut Command, input: &[u8]) -> Result<Reply> {
+    let messages = redirect(command)?;
+    let child = command.spawn().map_err(|error| cannot_run(&error))?;
+    finish(child, input)?.reply(messages)
+}
+
+/// Runs a command that talks to a server, and ends it if it stalls or receives too much.
+pub(super) fn watched(command: &mut Command, input: Vec<u8>, watch: &Watch) -> Result<Reply> {
+    let messages = redirect(command)?;
+    let group = match watch.terminal {
+        Terminal::Withheld => Some(Group::new()?),
+        Terminal::Shared => None,
+    };
+    let child = match &group {
+        Some(group) => group
+            .spawn(command)
+            .map_err(|error| Error::tool(error.message).hint(INSTALL_GIT))?,
+        None => command.spawn().map_err(|error| cannot_run(&error))?,
+    };
+    let pid = Pid::from_child(&child);
+    let (sender, receiver) = mpsc::channel();
+    // The thread is not joined, so that a pipe that something still holds open cannot hold us.
+    std::thread::spawn(move || sender.send(finish(child, &input)));
+
+    let mut transfer = Transfer::new();
+    loop {
+        match receiver.recv_timeout(WATCH_INTERVAL) {
+            Ok(finished) => return finished?.reply(messages),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(Error::internal("lost sight of git"));
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if let Err(error) = transfer.check(watch, &messages) {
+            // Dropping the group ends git's children too. Without one, they lose their pipes.
+            _ = rustix::process::kill_process(pid, Signal::KILL);
+            return Err(error);
+        }
+    }
+}
+
+pub(super) fn cannot_run(error: &io::Error) -> Error {
+    Error::tool(format!("cannot run `git`: {error}")).hint(INSTALL_GIT)
+}
+
+/// Sets up the standard streams, and gives the file that takes git's messages.
+fn redirect(command: &mut Command) -> Result<File> {
+    // A pipe would not do: ssh's background master keeps it open long after git has ended.
+    let messages = tempfile::tempfile()?;
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(messages.try_clone()?);
+    Ok(messages)
+}
+
+struct Finished {
+    status: ExitStatus,
+    output: Vec<u8>,
+}
+
+fn finish(mut child: Child, input: &[u8]) -> Result<Finished> {
+    // The commands that we run read all their input before they write, so this cannot deadlock.
+    if let Some(mut stdin) = child.stdin.take() {
+        // If git has stopped reading, its status says why.
+        _ = stdin.write_all(input);
+    }
+    let mut output = Vec::new();
+    if let Some(stdout) = child.stdout.take() {
+        stdout.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
+    }
+    // The pipe is closed by now, which ends a git that has more to write.
+    let status = child.wait()?;
+    if output.len() as u64 == OUTPUT_LIMIT {
+        let error = Error::limit("the repository has too many files or refs to list");
+        return Err(error.hint("clone it yourself, and add the folder"));
+    }
+    Ok(Finished { status, output })
+}
+
+impl Finished {
+    fn reply(self, mut messages: File) -> Result<Reply> {
+        if self.status.success() {
+            return Ok(Reply::Output(self.output));
+        }
+        let mut bytes = Vec::new();
+        messages.rewind()?;
+        messages.take(MESSAGES_LIMIT).read_to_end(&mut bytes)?;
+        if bytes.is_empty() {
+            return Ok(Reply::Refusal(format!("git ended with {}", self.status)));
+        }
+        Ok(Reply::Refusal(String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}
+
+/// What has been seen of a running command.
+struct Transfer {
+    start: Instant,
+    last_change: Instant,
+    size: Option<u64>,
+}
+
+impl Transfer {
+    fn new() -> Self {
+        Self {
+            start: Instant::now(),
+            last_change: Instant::now(),
+            size: None,
+        }
+    }
+
+    /// Git has a timeout only for HTTP, and so its folder is watched, whatever the transport.
+    fn check(&mut self, watch: &Watch, messages: &File) -> Result<()> {
+        let size = folder_size(watch.folder);
+        if self.size.replace(size) != Some(size) {
+            self.last_change = Instant::now();
+        }
+        if size > SIZE_LIMIT || messages.metadata()?.len() > MESSAGES_LIMIT {
+            let message = format!(
+                "the server sent more than {} MiB of objects or {} MiB of messages",
+                SIZE_LIMIT / MIB,
+                MESSAGES_LIMIT / MIB
+            );
+            return Err(Error::limit(message).hint("clone it yourself, and add the folder"));
+        }
+        if self.last_change.elapsed() > watch.timeout {
+            return Err(timed_out(watch.timeout));
+        }
+        if self.start.elapsed() > watch.timeout * TIMEOUTS_PER_TRANSFER {
+            return Err(too_slow(watch.timeout));
+        }
+        Ok(())
+    }
+}
+
+fn folder_size(folder: &Path) -> u64 {
+    let mut size = 0;
+    // Git renames files while we look, so one that has gone is no error.
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        match entry.metadata() {
+            Ok(metadata) if metadata.is_dir() => size += folder_size(&entry.path()),
+            Ok(metadata) => size += metadata.len(),
+            Err(_) => {}
+        }
+    }
+    size
+}

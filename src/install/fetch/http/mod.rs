@@ -1,0 +1,286 @@
+//! Downloads, with retries, through a company's proxy and with its certificates.
+
+mod proxy;
+mod tls;
+
+use std::io::ErrorKind;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ureq::http::{Response, StatusCode, header};
+use ureq::{Agent, Body, ProxyProtocol};
+use url::Url;
+
+use super::archive::SIZE_LIMIT;
+use crate::error::{Error, Result};
+use crate::fs::MIB;
+use crate::source::{self, Address};
+
+/// The waits before each retry: enough for a server's restart or a burst, and short for a person.
+const BACKOFF: [Duration; 3] = [
+    Duration::from_millis(250),
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+];
+
+/// If a server asks for a longer wait, the user is better served by being told.
+const RETRY_AFTER_LIMIT: Duration = Duration::from_secs(20);
+
+/// A host that takes longer to accept a connection is behind a firewall, not busy.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Real chains have two or three steps, so more than this is a circle.
+const REDIRECT_LIMIT: usize = 10;
+
+pub(super) struct Client {
+    timeout: Duration,
+    plain: Agent,
+    /// Made on first use, because reading the system's certificates takes milliseconds.
+    secure: OnceLock<Result<Agent>>,
+}
+
+pub(super) struct Download {
+    /// Where the redirects ended, which is what relative links start from.
+    pub url: Url,
+    pub bytes: Vec<u8>,
+}
+
+pub(super) struct Failure {
+    pub cause: Cause,
+    pub error: Error,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// The server has nothing for us at that address.
+    Absent,
+    /// It wants credentials, or other ones.
+    Denied,
+    /// It may well answer later, and may have said when.
+    Busy { retry_after: Option<Duration> },
+    /// No answer could be had, from it or through the proxy.
+    Unreachable,
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let cause = Cause::Unreachable;
+        Self { cause, error }
+    }
+}
+
+impl Client {
+    pub(super) fn new() -> Result<Self> {
+        let timeout = super::network_timeout()?;
+        Ok(Self {
+            timeout,
+            plain: agent(timeout, ureq::tls::TlsConfig::default()),
+            secure: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn get(&self, url: &Url) -> Result<Download, Failure> {
+        let mut waits = BACKOFF.into_iter();
+        loop {
+            let mut failure = match self.follow(url) {
+                Ok(download) => return Ok(download),
+                Err(failure) => failure,
+            };
+            if let Cause::Busy { retry_after } = failure.cause
+                && let Some(backoff) = waits.next()
+                && retry_after.is_none_or(|wait| wait <= RETRY_AFTER_LIMIT)
+            {
+                std::thread::sleep(backoff.max(retry_after.unwrap_or_default()));
+                continue;
+            }
+            let address = Address::from(url.clone());
+            // The library's messages can quote a URL.
+            failure.error.message = address.redact(&failure.error.message);
+            failure.error = failure.error.about(format!("cannot download `{address}`"));
+            return Err(failure);
+        }
+    }
+
+    /// Follows redirects here and not in the library, since each host may need another proxy.
+    fn follow(&self, url: &Url) -> Result<Download, Failure> {
+        let mut url = url.clone();
+        for _ in 0..=REDIRECT_LIMIT {
+            let mut response = self.request(&url)?;
+            if response.status().is_redirection()
+                && let Some(location) = header_text(&response, &header::LOCATION)
+            {
+                url = join(&url, location)?;
+                continue;
+            }
+            if !response.status().is_success() {
+                return Err(refusal(&response));
+            }
+            let body = response.body_mut().with_config().limit(SIZE_LIMIT);
+            let bytes = body.read_to_vec().map_err(|error| self.explain(&error))?;
+            return Ok(Download { url, bytes });
+        }
+        Err(Failure {
+            // Sites send every unknown path to a login page, and some of those go round.
+            cause: Cause::Denied,
+            error: Error::network("it redirects in a circle").hint("check the address"),
+        })
+    }
+
+    fn request(&self, url: &Url) -> Result<Response<Body>, Failure> {
+        let proxy = proxy::choose(url, |name| std::env::var(name).ok())?;
+        let protocol = proxy.as_ref().map(ureq::Proxy::protocol);
+        let agent = if url.scheme() == "https" || protocol == Some(ProxyProtocol::Https) {
+            self.secure_agent()?
+        } else {
+            &self.plain
+        };
+        let mut bare = url.clone();
+        _ = bare.set_username("");
+        _ = bare.set_password(None);
+        let mut request = agent.get(bare.as_str());
+        // The library would send a password as it is written, with its percent-encoding.
+        if bare != *url {
+            let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            let encoded = BASE64_STANDARD.encode(source::decode(&pair));
+            request = request.header(header::AUTHORIZATION, format!("Basic {encoded}"));
+        }
+        let response = request.config().proxy(proxy.clone()).build().call();
+        response.map_err(|error| {
+            let mut failure = self.explain(&error);
+            // People forget that a proxy is set, and then look for the fault at the server.
+            if let Some(proxy) = proxy {
+                let route = format!("through the proxy `{}:{}`", proxy.host(), proxy.port());
+                failure.error = failure.error.about(route);
+            }
+            failure
+        })
+    }
+
+    fn secure_agent(&self) -> Result<&Agent> {
+        let secure = self
+            .secure
+            .get_or_init(|| Ok(agent(self.timeout, tls::config()?)));
+        secure.as_ref().map_err(Error::clone)
+    }
+
+    fn explain(&self, error: &ureq::Error) -> Failure {
+        let general = Error::network(error).hint("check the address and your network");
+        match error {
+            ureq::Error::Timeout(ureq::Timeout::Global) => super::too_slow(self.timeout).into(),
+            ureq::Error::Timeout(ureq::Timeout::Connect) => general.into(),
+            ureq::Error::Timeout(_) => super::timed_out(self.timeout).into(),
+            ureq::Error::BodyExceedsLimit(_) => {
+                let message = format!("it is larger than the limit of {} MiB", SIZE_LIMIT / MIB);
+                let hint = "unpack it yourself, and add the folder";
+                Error::limit(message).hint(hint).into()
+            }
+            _ if is_untrusted(error) => general
+                .hint("if you trust the certificate's issuer, name its PEM file in `SSL_CERT_FILE`")
+                .into(),
+            ureq::Error::Io(cause) if is_broken_off(cause.kind()) => Failure {
+                cause: Cause::Busy { retry_after: None },
+                error: general,
+            },
+            _ => general.into(),
+        }
+    }
+}
+
+/// Resolves a link in a download. The credentials of `base` go to its own origin and to no other.
+pub(super) fn join(base: &Url, link: &str) -> Result<Url> {
+    let joined = base.join(link).ok();
+    let Some(mut url) = joined.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+        // The link is not shown, since it may hold credentials that no parser can find.
+        let error = Error::invalid("it leads to something that is not an HTTP URL");
+        return Err(error.hint("tell the site's owner"));
+    };
+    if url.origin() == base.origin() && url.username().is_empty() {
+        _ = url.set_username(base.username());
+        _ = url.set_password(base.password());
+    }
+    Ok(url)
+}
+
+fn agent(timeout: Duration, tls: ureq::tls::TlsConfig) -> Agent {
+    Agent::config_builder()
+        .tls_config(tls)
+        // The library reads the proxy variables in a way of its own.
+        .proxy(None)
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .timeout_resolve(Some(timeout))
+        .timeout_connect(Some(timeout.min(CONNECT_TIMEOUT)))
+        .timeout_per_read(Some(timeout))
+        .timeout_global(Some(timeout * super::TIMEOUTS_PER_TRANSFER))
+        .build()
+        .new_agent()
+}
+
+fn refusal(response: &Response<Body>) -> Failure {
+    let status = response.status();
+    let error = Error::network(format!("the server answered {status}"));
+    match status {
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Failure {
+            cause: Cause::Denied,
+            error: error.hint(
+                "give `skills add` the URL with credentials, as in `https://user:token@host/`; \
+                 a lock does not keep them",
+            ),
+        },
+        StatusCode::PROXY_AUTHENTICATION_REQUIRED => error
+            .hint("put your credentials in the proxy variable, as in `http://user:password@host:port`")
+            .into(),
+        _ if status.is_server_error()
+            || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT) =>
+        {
+            // The header can also be a date, for which our own waits stand in.
+            let stated = header_text(response, &header::RETRY_AFTER);
+            let seconds: Option<u64> = stated.and_then(|text| text.parse().ok());
+            let retry_after = seconds.map(Duration::from_secs);
+            Failure {
+                cause: Cause::Busy { retry_after },
+                error: match seconds {
+                    Some(seconds) => error.hint(format!("try again in {seconds} s")),
+                    None => error.hint("try again later"),
+                },
+            }
+        }
+        _ => Failure {
+            cause: Cause::Absent,
+            error: error.hint("check the address and your access"),
+        },
+    }
+}
+
+fn header_text<'a>(response: &'a Response<Body>, name: &header::HeaderName) -> Option<&'a str> {
+    // Servers put UTF-8 into `Location`, which the library's own conversion refuses.
+    str::from_utf8(response.headers().get(name)?.as_bytes()).ok()
+}
+
+fn is_untrusted(error: &ureq::Error) -> bool {
+    let cause = match error {
+        ureq::Error::Rustls(cause) => Some(cause),
+        // The handshake happens in the first write, so its failure comes wrapped.
+        ureq::Error::Io(cause) => cause.get_ref().and_then(|inner| inner.downcast_ref()),
+        _ => None,
+    };
+    matches!(cause, Some(rustls::Error::InvalidCertificate(_)))
+}
+
+fn is_broken_off(kind: ErrorKind) -> bool {
+    matches!(
+        kind,
+        ErrorKind::ConnectionReset
+            | ErrorKind::ConnectionAborted
+            | ErrorKind::BrokenPipe
+            | ErrorKind::UnexpectedEof
+    )
+}

@@ -1,0 +1,315 @@
+//! The index of skills that a site can publish under `/.well-known`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::destination::{self, Destination, Mode};
+use super::http::{self, Cause, Client, Download, Failure};
+use super::{archive, skipped_skill};
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, ErrorKind, Result};
+use crate::skill::{self, Location, Skill};
+use crate::source::Address;
+use crate::{fs, text};
+
+const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+const WELL_KNOWN: &str = "/.well-known/";
+const INDEX_FILE: &str = "index.json";
+
+/// Where an index can be, under `/.well-known`: the present name, then the first draft's.
+const FOLDERS: [&str; 2] = ["agent-skills", "skills"];
+
+/// Each skill and each listed file is a request, so the index's size alone would not bound the time.
+const REQUEST_LIMIT: usize = 20_000;
+
+const TELL_THE_OWNER: &str = "tell the site's owner";
+
+pub(super) enum Search {
+    Found(Index),
+    Absent,
+    /// There may be an index, and this is why it could not be had.
+    Failed(Error),
+}
+
+pub(super) struct Index {
+    url: Url,
+    entries: BTreeMap<String, Listed>,
+    skipped: Vec<Diagnostic>,
+}
+
+/// What was taken from an index.
+pub(super) struct Skills {
+    pub digests: BTreeMap<PathBuf, String>,
+    pub skipped: Vec<Diagnostic>,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    #[serde(rename = "$schema")]
+    schema: Option<String>,
+    /// Read one by one, so that a bad entry costs only itself.
+    skills: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    name: String,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    url: Option<String>,
+    digest: Option<String>,
+    /// The first draft lists files instead of a URL. Its digest takes them in order.
+    #[serde(default)]
+    files: BTreeSet<String>,
+}
+
+/// Looks for the index that `url` means. Fails only if the host cannot be reached.
+pub(super) fn find_index(client: &Client, url: &Url) -> Result<Search> {
+    let (site, inside) = url
+        .path()
+        .split_once(WELL_KNOWN)
+        .unwrap_or((url.path(), ""));
+    let (named_folder, rest) = inside.split_once('/').unwrap_or((inside, ""));
+    let mut search = Search::Absent;
+    for folder in FOLDERS {
+        // A site can have both, with different skills.
+        if FOLDERS.contains(&named_folder) && folder != named_folder {
+            continue;
+        }
+        let mut index_url = url.clone();
+        let site = site.trim_end_matches('/');
+        index_url.set_path(&format!("{site}{WELL_KNOWN}{folder}/{INDEX_FILE}"));
+        let error = match client.get(&index_url) {
+            Ok(download) => match Index::parse(download) {
+                Ok(Some(index)) if rest.is_empty() || rest == INDEX_FILE => {
+                    return Ok(Search::Found(index));
+                }
+                Ok(Some(index)) => return Ok(index.narrow(url, rest)),
+                Ok(None) => continue,
+                Err(error) => error,
+            },
+            Err(failure) => match failure.cause {
+                Cause::Absent => continue,
+                Cause::Denied => failure.error,
+                // The older index may be stale, and must not stand in for one that is only busy.
+                Cause::Busy { .. } => return Ok(Search::Failed(failure.error)),
+                Cause::Unreachable => return Err(failure.error),
+            },
+        };
+        if let Search::Absent = search {
+            search = Search::Failed(error);
+        }
+    }
+    Ok(search)
+}
+
+impl Index {
+    /// Gives nothing for a download that is not meant as an index.
+    fn parse(download: Download) -> Result<Option<Self>> {
+        let text = fs::Text::decode(&download.bytes).content;
+        // Single-page sites answer every path with their front page.
+        if !text.trim_start().starts_with('{') {
+            return Ok(None);
+        }
+        let mut index = Self {
+            url: download.url,
+            entries: BTreeMap::new(),
+            skipped: Vec::new(),
+        };
+        match index.read_entries(&text) {
+            Ok(()) => Ok(Some(index)),
+            Err(error) => Err(error.about(format!("the index `{}`", Address::from(index.url)))),
+        }
+    }
+
+    fn read_entries(&mut self, text: &str) -> Result<()> {
+        let document: Document = serde_json::from_str(text)
+            .map_err(|error| Error::invalid(error).hint(TELL_THE_OWNER))?;
+        // The specification forbids reading an index of a schema that one does not know.
+        if let Some(schema) = document.schema.filter(|schema| schema != SCHEMA) {
+            let message = format!("the schema `{schema}` is unknown");
+            return Err(Error::invalid(message).hint("a newer `skills` may know it"));
+        }
+        let mut requests = 0;
+        for (position, value) in document.skills.iter().enumerate() {
+            match self.check_entry(value) {
+                Ok(listed) => {
+                    requests += listed.files.len().max(1);
+                    self.entries.insert(listed.name.clone(), listed);
+                }
+                Err(error) => {
+                    let name = match value["name"].as_str() {
+                        Some(name) => name.to_owned(),
+                        None => format!("entry {}", position + 1),
+                    };
+                    let error = error.about("its entry in the index");
+                    self.skipped.push(skipped_skill(Path::new(&name), error));
+                }
+            }
+        }
+        if requests > REQUEST_LIMIT {
+            let message = format!("it lists more than {REQUEST_LIMIT} files");
+            return Err(Error::limit(message).hint("add a skill's archive by its own URL"));
+        }
+        Ok(())
+    }
+
+    fn check_entry(&self, value: &Value) -> Result<Listed> {
+        let listed = Listed::deserialize(value).map_err(bad_entry)?;
+        // The name becomes a folder's.
+        if !skill::is_standard_name(&listed.name) {
+            return Err(bad_entry(
+                "a name is lower-case letters, digits and hyphens",
+            ));
+        }
+        if self.entries.contains_key(&listed.name) {
+            return Err(bad_entry("an earlier one has the same name"));
+        }
+        if let Some(kind) = &listed.kind
+            && !matches!(kind.as_str(), "skill-md" | "archive")
+        {
+            let message = format!("the type `{kind}` is unknown");
+            return Err(Error::invalid(message).hint("a newer `skills` may know it"));
+        }
+        match (&listed.url, &listed.digest) {
+            (Some(_), None) => Err(bad_entry("it has no `digest`")),
+            (None, _) if listed.files.is_empty() => Err(bad_entry("it has no `url`")),
+            _ => Ok(listed),
+        }
+    }
+
+    /// Keeps the one skill that `url` names. `rest` is its path from the index's folder.
+    fn narrow(mut self, url: &Url, rest: &str) -> Search {
+        let name = rest.split('/').next().unwrap_or_default();
+        self.entries.retain(|_, listed| {
+            let own_url = listed
+                .url
+                .as_ref()
+                .and_then(|link| self.url.join(link).ok());
+            listed.name == name || own_url.is_some_and(|own| own.path() == url.path())
+        });
+        self.skipped
+            .retain(|problem| problem.path.starts_with(name));
+        if self.entries.is_empty() && self.skipped.is_empty() {
+            return Search::Absent;
+        }
+        Search::Found(self)
+    }
+
+    /// Downloads the named skills with those that they require, or all of them.
+    pub(super) fn download(
+        mut self,
+        client: &Client,
+        names: &[String],
+        destination: &Destination,
+    ) -> Result<Skills> {
+        let mut wanted: Vec<String> = names.iter().map(|name| name.to_lowercase()).collect();
+        // A name that is not listed may be `*`, or one that only a skill's front matter has.
+        if wanted.is_empty() || !wanted.iter().all(|name| self.entries.contains_key(name)) {
+            wanted = self.entries.keys().cloned().collect();
+        }
+        let mut digests = BTreeMap::new();
+        while !wanted.is_empty() {
+            // Taking entries out as they are downloaded ends a circle of requirements.
+            let batch: Vec<Listed> = wanted
+                .drain(..)
+                .filter_map(|name| self.entries.remove(&name))
+                .collect();
+            let results: Vec<Result<String>> = batch
+                .par_iter()
+                .map(|listed| self.download_skill(client, listed, destination))
+                .map(fatal_or_result)
+                .collect::<Result<_>>()?;
+            for (listed, result) in batch.iter().zip(results) {
+                let folder = destination.root().join(&listed.name);
+                match result {
+                    Ok(digest) => {
+                        if !self.entries.is_empty() {
+                            wanted.extend(required_names(&folder));
+                        }
+                        digests.insert(folder, digest);
+                    }
+                    Err(error) => {
+                        // Half a skill must not be found and installed.
+                        if folder.exists() {
+                            fs_err::remove_dir_all(&folder)?;
+                        }
+                        self.skipped
+                            .push(skipped_skill(Path::new(&listed.name), error));
+                    }
+                }
+            }
+        }
+        let skipped = self.skipped;
+        Ok(Skills { digests, skipped })
+    }
+
+    /// Gives the digest for the lock.
+    fn download_skill(
+        &self,
+        client: &Client,
+        listed: &Listed,
+        destination: &Destination,
+    ) -> Result<String, Failure> {
+        let folder = Path::new(&listed.name);
+        if let Some(link) = &listed.url {
+            let bytes = client.get(&http::join(&self.url, link)?)?.bytes;
+            let digest = format!("sha256:{}", text::sha256([&bytes]));
+            if listed.digest.as_ref() != Some(&digest) {
+                return Err(bad_entry("the download does not match its digest").into());
+            }
+            archive::unpack(&bytes, destination, folder)?;
+            return Ok(digest);
+        }
+        let mut hashed = Vec::new();
+        for file in &listed.files {
+            destination::check_path(Path::new(file))?;
+            let mut url = http::join(&self.url, &listed.name)?;
+            // Joining would read a `#` or a `?` in a file's name as the end of the path.
+            if let Ok(mut segments) = url.path_segments_mut() {
+                segments.extend(file.split('/'));
+            }
+            let bytes = client.get(&url)?.bytes;
+            destination.write(&folder.join(file), bytes.as_slice(), Mode::Plain)?;
+            // This is the form that npm `skills` hashes.
+            hashed.extend([file.clone().into_bytes(), vec![0], bytes, vec![0]]);
+        }
+        Ok(format!("sha256:{}", text::sha256(hashed)))
+    }
+}
+
+/// Parts a failure of the whole download, the outer error, from a fault of one entry, the inner.
+fn fatal_or_result(result: Result<String, Failure>) -> Result<Result<String>> {
+    let failure = match result {
+        Ok(digest) => return Ok(Ok(digest)),
+        Err(failure) => failure,
+    };
+    // To skip a skill over a passing fault would make the same command install different things.
+    let is_passing = match failure.cause {
+        Cause::Busy { .. } => true,
+        Cause::Unreachable => matches!(failure.error.kind, ErrorKind::Network | ErrorKind::Io),
+        Cause::Absent | Cause::Denied => false,
+    };
+    if is_passing {
+        return Err(failure.error);
+    }
+    Ok(Err(failure.error))
+}
+
+fn required_names(folder: &Path) -> Vec<String> {
+    // A skill that does not load is reported when the whole source is read.
+    let Ok(skill) = Skill::load(Location::Disk(folder.join(skill::FILE_NAME))) else {
+        return Vec::new();
+    };
+    let requirements = skill.requirements().into_iter();
+    requirements.map(|requirement| requirement.name).collect()
+}
+
+fn bad_entry(fault: impl std::fmt::Display) -> Error {
+    Error::invalid(fault).hint(TELL_THE_OWNER)
+}

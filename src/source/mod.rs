@@ -1,0 +1,128 @@
+//! Where skills come from, and how a lock records it. Nothing here touches the disk or the network.
+
+mod address;
+mod lock;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::path::PathBuf;
+
+pub use self::address::Address;
+use crate::error::{Error, Result};
+use crate::fs;
+
+/// What the user gives to `skills add`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    pub place: Place,
+    /// The skill that `owner/repo@skill` selects.
+    pub skill: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    /// A folder, an archive or a `SKILL.md`.
+    Local(PathBuf),
+    Git(Repository),
+    /// An archive or a `SKILL.md`.
+    Download(Address),
+    /// A site with an index of skills, or else something to download.
+    WellKnown(Address),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repository {
+    pub address: Address,
+    pub forge: Forge,
+    /// A branch, a tag or a full commit id. Without one, the default branch is meant.
+    pub reference: Option<String>,
+    /// The folder to look in; empty for the whole repository.
+    pub folder: String,
+    /// A browser's URL does not show whether `tree/a/b` is the branch `a/b` or a folder on `a`.
+    /// This is set when the start of `folder` may be the rest of `reference`.
+    pub reference_may_continue: bool,
+}
+
+/// The kinds of git host that npm `skills` tells apart in a lock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Forge {
+    GitHub,
+    GitLab,
+    Other,
+}
+
+impl From<Place> for Source {
+    fn from(place: Place) -> Self {
+        Self { place, skill: None }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Place::Local(path) => path.display().fmt(f),
+            Place::Git(repository) => repository.address.fmt(f),
+            Place::Download(address) | Place::WellKnown(address) => address.fmt(f),
+        }
+    }
+}
+
+impl Repository {
+    /// The whole repository, at its default branch.
+    fn new(address: Address, forge: Forge) -> Self {
+        Self {
+            address,
+            forge,
+            reference: None,
+            folder: String::new(),
+            reference_may_continue: false,
+        }
+    }
+
+    /// Refuses whatever git could take for an option, a refspec or a program to run.
+    fn check(&self) -> Result<()> {
+        if !is_safe_for_git(self.address.with_credentials()) || !fs::stays_inside(&self.folder) {
+            return Err(unsafe_source(self.address.with_credentials()));
+        }
+        if let Some(reference) = &self.reference
+            && !is_plain_reference(reference)
+        {
+            let message = format!("`{}` is not a git ref", address::mask(reference));
+            return Err(Error::invalid(message).hint("name a branch, a tag or a full commit id"));
+        }
+        Ok(())
+    }
+}
+
+fn is_safe_for_git(url: &str) -> bool {
+    if url.starts_with('-') || url.contains(char::is_control) {
+        return false;
+    }
+    let Some((scheme, rest)) = url.split_once("://") else {
+        // `helper::address` runs the program `git-remote-helper`.
+        return !url.contains("::");
+    };
+    // Git hands the host to ssh, which would read a leading dash as an option.
+    matches!(scheme, "http" | "https" | "ssh" | "git" | "file") && !rest.starts_with('-')
+}
+
+fn is_plain_reference(reference: &str) -> bool {
+    // A dash starts an option, and the rest have a meaning in a refspec or a revision.
+    !reference.starts_with(['-', '+'])
+        && !reference.contains([' ', ':', '*', '?', '[', '\\', '^', '~'])
+        && !reference.contains(char::is_control)
+}
+
+fn unsafe_source(text: &str) -> Error {
+    let message = format!("`{}` is not a safe git source", address::mask(text));
+    Error::invalid(message).hint("use an https, ssh, git or file URL with no `..` in it")
+}
+
+/// Undoes percent-encoding.
+pub fn decode(text: &str) -> String {
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
+}
