@@ -82,27 +82,24 @@ impl Registry {
     }
 
     pub fn load(&self) -> Loaded {
-        let located = self.locate();
-        let results: Vec<_> = located
+        self.locate().load()
+    }
+
+    /// What [`Loaded::find`] gives, without parsing the skills that cannot be meant.
+    pub fn find(&self, wanted: &str) -> Result<Skill> {
+        let mut located = self.locate();
+        located.skills = located
             .skills
             .into_par_iter()
-            .map(|(scope, location)| Skill::load(location).map(|skill| Entry { scope, skill }))
+            // Starting the thread pool costs more than looking at this many skills.
+            .with_min_len(64)
+            .filter(|(_, location)| skill::may_be_named(location, wanted))
             .collect();
-        let mut entries = Vec::new();
-        let mut problems = located.problems;
-        for result in results {
-            match result {
-                Ok(entry) => entries.push(entry),
-                Err(problem) => problems.push(*problem),
-            }
+        if let Ok(skill) = located.load().find(wanted) {
+            return Ok(skill.clone());
         }
-        entries.sort_by(|left, right| {
-            (&left.skill.name, left.scope)
-                .cmp(&(&right.skill.name, right.scope))
-                .then_with(|| left.skill.newest_first(&right.skill))
-        });
-        entries.dedup_by(|later, earlier| later.is_copy_of(earlier));
-        Loaded { entries, problems }
+        // To say what was meant, the error needs all the other names.
+        self.load().find(wanted).cloned()
     }
 
     fn empty(has_builtin: bool) -> Self {
@@ -202,6 +199,31 @@ pub struct Located {
     /// Every folder that was looked in.
     pub folders: Vec<PathBuf>,
     pub problems: Vec<Diagnostic>,
+}
+
+impl Located {
+    pub fn load(self) -> Loaded {
+        let results: Vec<_> = self
+            .skills
+            .into_par_iter()
+            .map(|(scope, location)| Skill::load(location).map(|skill| Entry { scope, skill }))
+            .collect();
+        let mut entries = Vec::new();
+        let mut problems = self.problems;
+        for result in results {
+            match result {
+                Ok(entry) => entries.push(entry),
+                Err(problem) => problems.push(*problem),
+            }
+        }
+        entries.sort_by(|left, right| {
+            (&left.skill.name, left.scope)
+                .cmp(&(&right.skill.name, right.scope))
+                .then_with(|| left.skill.newest_first(&right.skill))
+        });
+        entries.dedup_by(|later, earlier| later.is_copy_of(earlier));
+        Loaded { entries, problems }
+    }
 }
 
 #[derive(Debug)]

@@ -1,8 +1,10 @@
-//! A standard operating procedure: typed inputs, and steps that each have an action, a check and a fallback.
+//! A standard operating procedure: typed inputs, and steps that each have an action, a check and a
+//! fallback.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use minijinja::value::Serde;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,7 +13,7 @@ use crate::diagnostic::{Diagnostic, SourceFile};
 use crate::error::{Error, Result};
 use crate::skill::Location;
 use crate::template::EXPRESSIONS;
-use crate::yaml;
+use crate::{text, yaml};
 
 pub const FILE_NAME: &str = "sop.yaml";
 
@@ -63,6 +65,7 @@ pub struct Step {
 }
 
 impl Sop {
+    /// The procedure of a skill, if it has one.
     pub fn load(location: &Location) -> Result<Option<Self>, Box<Diagnostic>> {
         if !location.contains(FILE_NAME) {
             return Ok(None);
@@ -73,98 +76,120 @@ impl Sop {
             .map_err(|error| Diagnostic::unreadable(&path, error))?;
         let file = SourceFile::new(&path, &text);
         let sop: Self = yaml::parse(&file)?;
-        for source in sop.clone().texts() {
-            let at = text
-                .find(source.lines().next().unwrap_or_default())
-                .unwrap_or(0);
-            let template = EXPRESSIONS
-                .template_from_str(source)
-                .map_err(|error| file.error(at..at + 1, "invalid-sop", error.to_string()))?;
-            if let Some(name) = template
-                .undeclared_variables(false)
-                .into_iter()
-                .filter(|name| !sop.inputs.contains_key(name))
-                .min()
-            {
-                return Err(file
-                    .error(
-                        at..at + 1,
-                        "invalid-sop",
-                        format!("`{name}` is not an input"),
-                    )
-                    .help("declare it under `inputs`")
-                    .into());
-            }
+        // Checked here, a slip shows to the author in `validate`, and not to a user in `render`.
+        sop.check_template(&sop.goal, &file, &["goal"])?;
+        for (index, step) in sop.steps.iter().enumerate() {
+            let index = index.to_string();
+            sop.check_template(&step.action, &file, &["steps", &index, "action"])?;
+            sop.check_template(&step.check, &file, &["steps", &index, "check"])?;
+            sop.check_template(&step.fallback, &file, &["steps", &index, "fallback"])?;
         }
         Ok(Some(sop))
     }
 
+    fn check_template(
+        &self,
+        source: &str,
+        file: &SourceFile,
+        keys: &[&str],
+    ) -> Result<(), Box<Diagnostic>> {
+        let template = EXPRESSIONS
+            .template_from_str(source)
+            .map_err(|error| invalid(file, keys, error.to_string()))?;
+        // The set is in no fixed order, and the same file must always get the same message.
+        let unknown = template
+            .undeclared_variables(false)
+            .into_iter()
+            .filter(|name| !self.inputs.contains_key(name))
+            .min();
+        match unknown {
+            Some(name) => {
+                let problem = invalid(file, keys, format!("`{name}` is not an input"));
+                Err(problem.help("declare it under `inputs`").into())
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The procedure with its inputs filled in.
     pub fn fill(mut self, given: &BTreeMap<String, String>) -> Result<Self> {
-        let names = || self.inputs.keys().map(String::as_str);
-        // Other names may be placeholders in a skill's text.
-        if let Some(typo) = given.keys().find(|name| {
-            !self.inputs.contains_key(*name) && crate::text::nearest(name, names()).is_some()
-        }) {
-            return Err(Error::unknown("input", typo, names(), ""));
-        }
-        let mut values = BTreeMap::new();
-        let mut missing = Vec::new();
-        for (name, input) in &self.inputs {
-            match (given.get(name), &input.default) {
-                (Some(text), _) => drop(
-                    values.insert(
-                        name.clone(),
-                        input
-                            .parse(text)
-                            .map_err(|error| error.about(format!("`--var {name}={text}`")))?,
-                    ),
-                ),
-                (None, Some(default)) => drop(values.insert(name.clone(), default.clone())),
-                (None, None) if input.kind == InputType::Source => {
-                    missing.push(format!("`--source FILE` ({})", input.description));
-                }
-                (None, None) => missing.push(format!("`--var {name}=...` ({})", input.description)),
-            }
-        }
-        if !missing.is_empty() {
-            return Err(Error::new("the procedure lacks inputs").hint(format!(
-                "pass {}; or `--no-sop` for the text alone",
-                missing.join(", ")
-            )));
-        }
-        for text in self.texts() {
-            *text = EXPRESSIONS
-                .render_str(text.trim(), minijinja::value::Serde(&values))
-                .map_err(Error::new)?;
+        self.refuse_misspelt(given)?;
+        let values = self.values(given)?;
+        fill_in(&mut self.goal, &values)?;
+        for step in &mut self.steps {
+            fill_in(&mut step.action, &values)?;
+            fill_in(&mut step.check, &values)?;
+            fill_in(&mut step.fallback, &values)?;
         }
         Ok(self)
     }
 
-    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let steps = self
-            .steps
-            .iter_mut()
-            .flat_map(|step| [&mut step.action, &mut step.check, &mut step.fallback]);
-        std::iter::once(&mut self.goal).chain(steps)
+    fn refuse_misspelt(&self, given: &BTreeMap<String, String>) -> Result<()> {
+        let inputs = self.inputs.keys().map(String::as_str);
+        for name in given.keys() {
+            // A name that is like no input may be a placeholder in the skill's text.
+            if !self.inputs.contains_key(name) && text::nearest(name, inputs.clone()).is_some() {
+                return Err(Error::unknown("input", name, inputs, ""));
+            }
+        }
+        Ok(())
     }
+
+    fn values(&self, given: &BTreeMap<String, String>) -> Result<BTreeMap<String, Value>> {
+        let mut values = BTreeMap::new();
+        // They are all named at once, so that one more try is enough.
+        let mut missing = Vec::new();
+        for (name, input) in &self.inputs {
+            if let Some(text) = given.get(name) {
+                let value = input
+                    .parse(text)
+                    .map_err(|error| error.about(format!("`--var {name}={text}`")))?;
+                values.insert(name.clone(), value);
+            } else if let Some(default) = &input.default {
+                values.insert(name.clone(), default.clone());
+            } else if input.kind == InputType::Source {
+                missing.push(format!("`--source FILE` ({})", input.description));
+            } else {
+                missing.push(format!("`--var {name}=...` ({})", input.description));
+            }
+        }
+        if !missing.is_empty() {
+            let missing = text::list(missing);
+            return Err(Error::invalid("the procedure lacks inputs")
+                .hint(format!("pass {missing}; or `--no-sop` for the text alone")));
+        }
+        Ok(values)
+    }
+}
+
+fn invalid(file: &SourceFile, keys: &[&str], message: String) -> Diagnostic {
+    let place = yaml::locate(file.text, keys.iter().copied());
+    file.error(place, "invalid-sop", message)
+}
+
+fn fill_in(template: &mut String, values: &BTreeMap<String, Value>) -> Result<()> {
+    // A YAML block ends in a line break, which would split the list of steps.
+    *template = EXPRESSIONS
+        .render_str(template.trim(), Serde(values))
+        .map_err(Error::invalid)?;
+    Ok(())
 }
 
 impl Input {
     fn parse(&self, text: &str) -> Result<Value> {
         if !self.choices.is_empty() && !self.choices.iter().any(|choice| choice == text) {
-            return Err(Error::new("that is not among the choices")
-                .hint(format!("use one of {}", self.choices.join(", "))));
+            return Err(Error::invalid("that is not among the choices")
+                .hint(format!("use one of {}", text::list(&self.choices))));
         }
-        let (expected, fits): (_, fn(&Value) -> bool) = match self.kind {
+        // JSON spells numbers and booleans as people do on a command line.
+        let value = text.parse().unwrap_or(Value::Null);
+        let expected = match self.kind {
             InputType::String | InputType::Source => return Ok(text.into()),
-            InputType::Integer => ("a whole number", Value::is_i64),
-            InputType::Number => ("a number", Value::is_number),
-            InputType::Boolean => ("`true` or `false`", Value::is_boolean),
+            InputType::Integer if !value.is_i64() => "a whole number",
+            InputType::Number if !value.is_number() => "a number",
+            InputType::Boolean if !value.is_boolean() => "`true` or `false`",
+            _ => return Ok(value),
         };
-        text.parse()
-            .ok()
-            .filter(fits)
-            .ok_or_else(|| Error::new(format!("the value must be {expected}")))
+        Err(Error::invalid(format!("the value must be {expected}")))
     }
 }

@@ -14,6 +14,7 @@ pub(super) struct Arguments {
     from: Vec<PathBuf>,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Status> {
-    crate::mcp::serve(arguments.from).map(|()| Status::Clean)
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    crate::mcp::serve(super::workspace()?.with_skills_from(&arguments.from))?;
+    Ok(Status::Clean)
 }

@@ -140,7 +140,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Emit(arguments) => emit::run(&arguments),
         Command::Optimize(arguments) => optimize::run(&arguments),
-        Command::Mcp(arguments) => mcp::run(arguments),
+        Command::Mcp(arguments) => mcp::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
         Command::Supervise(arguments) => optimize::supervise(&arguments),

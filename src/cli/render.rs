@@ -3,20 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use super::{Status, add, output, read_input, variable};
-use crate::config::Project;
 use crate::error::{Error, Result};
+use crate::fs;
 use crate::install::{Catalog, Depth};
-use crate::lint::{Linter, Options, RuleSet};
-use crate::prompt::{self, Request, Stage, Template};
+use crate::lint::Options;
+use crate::prompt::{self, Prompt, Request, Source, Stage, Template};
 use crate::registry::Registry;
 use crate::search::{Filter, Index};
-use crate::{fs, text};
+use crate::skill::Skill;
+use crate::workspace::Workspace;
 
 /// Write a prompt from the skills that you name, or from those that fit a task
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills render --task \"matmul with M=N=256, K=131072\" --dsl triton_ascend --budget 4000\n  skills render --source kernel.cu --error build.log\n  skills render --template index >> AGENTS.md"
-)]
+#[command(after_help = "Examples:
+  skills render --task \"matmul with M=N=256, K=131072\" --dsl triton_ascend --budget 4000
+  skills render --source kernel.cu --error build.log
+  skills render --template index >> AGENTS.md")]
 pub(super) struct Arguments {
     /// Skills to include; or a source, as for `add`, to take a skill from without installing it
     #[arg(value_name = "NAME")]
@@ -54,6 +56,7 @@ pub(super) struct Arguments {
     /// The skill to take from a source
     #[arg(short, long, value_name = "NAME")]
     skill: Option<String>,
+    /// Count a source's skills that lie inside other skills too
     #[arg(long, hide = true)]
     full_depth: bool,
     #[command(flatten)]
@@ -64,95 +67,117 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let project = Project::find()?;
-    let template = match Path::new(&arguments.template) {
-        path if path.is_file() || arguments.template.contains(['/', '.']) => {
-            Template::Custom(arguments.template.clone(), fs::read_text(path)?)
-        }
-        _ => Template::builtin(&arguments.template)?,
-    };
-    let mut request = Request {
-        names: arguments.names.clone(),
-        exclude: arguments.exclude.clone(),
-        task: arguments.task.clone(),
-        source: arguments
-            .source
-            .as_ref()
-            .map(|path| Ok::<_, Error>((path.clone(), read_input(path)?)))
-            .transpose()?,
-        error: arguments.error.as_deref().map(read_input).transpose()?,
-        stage: arguments.stage,
-        filter: arguments.filter.clone(),
-        budget: arguments.budget,
-        variables: arguments.variables.iter().cloned().collect(),
-        skips_procedure: arguments.no_sop,
-        reads_files: true,
-        template,
-        ..Request::default()
-    };
-    let mut index = Index::open(&Registry::new(&project, &arguments.from)?)?;
-    super::search::warn(&index, &arguments.filter);
-    // The fetched files last as long as this does.
-    let _catalog = match &arguments.names[..] {
+    let workspace = super::workspace()?.with_skills_from(&arguments.from);
+    let mut request = arguments.request()?;
+    let index = workspace.index()?;
+    output::problems(&index.problems);
+    let prompt = match arguments.names.as_slice() {
+        // A skill's own name may hold these characters too, and then it comes first.
         [source] if source.contains(['/', ':']) && index.find(source).is_err() => {
-            let (catalog, name, folder) = fetch(source, arguments.skill.as_slice())?;
-            (request.names, index) = (
-                vec![name],
-                Index::in_memory(&Registry::new(&project, &[folder])?)?,
-            );
-            Some(catalog)
+            render_from_source(&workspace, source, arguments, request)?
         }
         _ => {
-            request.names.extend(arguments.skill.clone());
-            None
+            if let Some(name) = &arguments.skill {
+                request.names.push(name.clone());
+            }
+            prompt::render(index, &workspace.linter(Options::default())?, &request)?
         }
     };
-    let rules = RuleSet::load(&Registry::for_rules(&project, &arguments.from)?);
-    let prompt = prompt::render(
-        &index,
-        &Linter::new(
-            &rules,
-            &project.config.lint,
-            &project.root,
-            Options::default(),
-        )?,
-        &request,
-    )?;
+    for warning in &prompt.warnings {
+        output::warning(warning);
+    }
     if arguments.json {
-        return output::json(&prompt).map(|()| Status::Clean);
+        output::json(&prompt)?;
+        return Ok(Status::Clean);
     }
     output::text(&prompt.prompt)?;
-    if !prompt.omitted.is_empty() {
-        output::note(format!(
-            "left out to fit the budget: {}",
-            text::list(&prompt.omitted)
-        ));
-    } else if prompt.included.is_empty() {
-        output::note("no skill fits that task");
+    if let Some(note) = prompt.note() {
+        output::note(note);
     }
     Ok(Status::Clean)
 }
 
-fn fetch(source: &str, names: &[String]) -> Result<(Catalog, String, PathBuf)> {
-    let (catalog, names) = add::open(source, names, Depth::Outermost)?;
-    let offer = match (
-        names.first(),
-        &catalog
-            .offers
-            .iter()
-            .filter(|offer| offer.reserved.is_none())
-            .collect::<Vec<_>>()[..],
-    ) {
-        (Some(name), _) => catalog.find(name)?,
-        (None, [only]) => only,
-        (None, _) => {
-            return Err(
-                Error::new(format!("`{}` has several skills", catalog.fetched.source))
-                    .hint("name one with `--skill`"),
-            );
+impl Arguments {
+    fn request(&self) -> Result<Request> {
+        // Whichever came second would be read as empty.
+        let standard_input = Some(Path::new("-"));
+        if self.source.as_deref() == standard_input && self.error.as_deref() == standard_input {
+            let message = "`--source` and `--error` cannot both read standard input";
+            return Err(Error::invalid(message).hint("put one of them in a file"));
         }
+        let source = match &self.source {
+            Some(path) => Some(Source {
+                path: path.clone(),
+                text: read_input(path)?,
+            }),
+            None => None,
+        };
+        Ok(Request {
+            names: self.names.clone(),
+            exclude: self.exclude.clone(),
+            task: self.task.clone(),
+            source,
+            error: self.error.as_deref().map(read_input).transpose()?,
+            stage: self.stage,
+            filter: self.filter.clone(),
+            budget: self.budget,
+            variables: self.variables.iter().cloned().collect(),
+            skips_procedure: self.no_sop,
+            reads_files: true,
+            template: self.template()?,
+            ..Request::default()
+        })
+    }
+
+    fn template(&self) -> Result<Template> {
+        let path = Path::new(&self.template);
+        // What looks like a path is reported as a missing file, and not as an unknown name.
+        if !path.is_file() && !self.template.contains(['/', '.']) {
+            return Template::builtin(&self.template);
+        }
+        Ok(Template::Custom {
+            path: self.template.clone(),
+            text: fs::read_text(path)?,
+        })
+    }
+}
+
+fn render_from_source(
+    workspace: &Workspace,
+    source: &str,
+    arguments: &Arguments,
+    mut request: Request,
+) -> Result<Prompt> {
+    let depth = if arguments.full_depth {
+        Depth::Full
+    } else {
+        Depth::Outermost
     };
-    let (name, folder) = (offer.skill.name.clone(), offer.skill.location.folder());
-    catalog.fetched.complete(std::slice::from_ref(&folder))?;
-    Ok((catalog, name, folder))
+    // The fetched files last as long as the catalog does.
+    let (catalog, names) = add::open(source, arguments.skill.as_slice(), depth)?;
+    let skill = match names.first() {
+        Some(name) => &catalog.find(name)?.skill,
+        None => only_skill(&catalog)?,
+    };
+    let folders = [skill.location.folder()];
+    // So far only the SKILL.md files may have been fetched, and a prompt needs rules and fixtures
+    // too.
+    catalog.fetched.complete(&folders)?;
+    request.names = vec![skill.name.clone()];
+    let index = Index::in_memory(&Registry::new(workspace.project(), &folders)?)?;
+    prompt::render(&index, &workspace.linter(Options::default())?, &request)
+}
+
+fn only_skill(catalog: &Catalog) -> Result<&Skill> {
+    let mut offered = catalog
+        .offers
+        .iter()
+        .filter(|offer| offer.reserved.is_none());
+    if let Some(only) = offered.next()
+        && offered.next().is_none()
+    {
+        return Ok(&only.skill);
+    }
+    let message = format!("`{}` has several skills", catalog.fetched.source);
+    Err(Error::invalid(message).hint("name one with `--skill`"))
 }

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use super::Status;
 use super::output::{self, BOLD};
-use crate::config::Project;
 use crate::error::Result;
-use crate::registry::Registry;
-use crate::search::{Filter, Hit, Index};
+use crate::search::{DEFAULT_LIMIT, Filter, Hit};
 use crate::text::{one_line, printable};
+
+/// In characters: two lines of a narrow terminal.
+const DESCRIPTION_LIMIT: usize = 160;
 
 /// Find skills by keywords, an API name, a compiler error or a whole task, in English or Chinese
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills search bank conflict\n  skills search \"大K 矩阵乘法\" --dsl triton_ascend\n  nvcc -c kernel.cu 2>&1 | skills search -"
-)]
+#[command(after_help = "Examples:
+  skills search bank conflict
+  skills search \"大K 矩阵乘法\" --dsl triton_ascend
+  nvcc -c kernel.cu 2>&1 | skills search -")]
 pub(super) struct Arguments {
     /// `-` reads standard input
     #[arg(required = true)]
@@ -25,7 +27,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     filter: Filter,
     /// How many skills to show
-    #[arg(long, default_value_t = 10)]
+    #[arg(long, default_value_t = DEFAULT_LIMIT)]
     limit: usize,
     /// Print JSON
     #[arg(long)]
@@ -38,43 +40,41 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     } else {
         arguments.query.join(" ")
     };
-    let index = Index::open(&Registry::new(&Project::find()?, &arguments.from)?)?;
-    warn(&index, &arguments.filter);
+    let workspace = super::workspace()?.with_skills_from(&arguments.from);
+    let index = workspace.index()?;
+    output::problems(&index.problems);
+    for warning in index.check_filter(&arguments.filter)? {
+        output::warning(warning);
+    }
     let hits = index.search(&query, &arguments.filter, arguments.limit)?;
+    // An empty result is an answer, so the status stays 0 and the note goes to stderr.
     if hits.is_empty() {
         output::note("no skill fits that query");
     }
     if arguments.json {
-        output::json(&hits)
+        output::json(&hits)?;
     } else {
-        output::styled(&hits.iter().map(describe).collect::<Vec<_>>().join("\n"))
+        let entries: Vec<_> = hits.iter().map(describe).collect();
+        output::styled(&entries.join("\n"))?;
     }
-    .map(|()| Status::Clean)
-}
-
-/// Mentions what a search of this index must do without.
-pub(super) fn warn(index: &Index, filter: &Filter) {
-    output::problems(&index.problems);
-    for label in index.unknown_labels(filter) {
-        output::warning(format!("no skill has the {label}"));
-    }
+    Ok(Status::Clean)
 }
 
 fn describe(hit: &Hit) -> String {
     let detail = match &hit.rule {
-        Some(rule) => format!(
-            "rule `{}`: {}. {}",
-            rule.id,
-            rule.summary,
-            rule.help.as_deref().unwrap_or_default()
-        ),
+        // For a pasted error, the remedy is worth more than any line of the skill.
+        Some(rule) => {
+            let help = rule.help.as_deref().unwrap_or_default();
+            format!("rule `{}`: {}. {help}", rule.id, rule.summary)
+        }
         None if hit.section.is_empty() => hit.snippet.clone(),
         None => format!("[{}] {}", hit.section, hit.snippet),
     };
+    // Our own styles must reach the terminal, so each text from the skill is made safe by itself.
     format!(
         "{BOLD}{}{BOLD:#}\n  {}\n  {}\n",
         printable(&hit.name),
-        printable(&one_line(&hit.description, 160)),
+        printable(&one_line(&hit.description, DESCRIPTION_LIMIT)),
         printable(detail.trim_end())
     )
 }

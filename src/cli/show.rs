@@ -3,17 +3,15 @@
 use std::path::PathBuf;
 
 use super::{Status, output};
-use crate::config::Project;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::fs;
 use crate::prompt::Overview;
-use crate::registry::Registry;
-use crate::search::Index;
 
 /// Print a skill with its rules and fixtures, or one of its files
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills show split-k\n  skills show reduce fixtures/softmax/softmax.cu"
-)]
+#[command(after_help = "Examples:
+  skills show split-k
+  skills show reduce fixtures/softmax/softmax.cu")]
 pub(super) struct Arguments {
     /// A name, or `name@version`
     name: String,
@@ -29,16 +27,16 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let skill =
-        Index::open(&Registry::new(&Project::find()?, &arguments.from)?)?.find(&arguments.name)?;
-    skill
-        .flaws
-        .iter()
-        .for_each(|flaw| output::warning(crate::error::Error::from(flaw.clone())));
-    match &arguments.file {
-        Some(file) => output::text(skill.location.read_text(file)?),
-        None if arguments.json => output::json(&Overview::of(skill)),
-        None => output::text(Overview::of(skill)),
+    let workspace = super::workspace()?.with_skills_from(&arguments.from);
+    let skill = workspace.registry()?.find(&arguments.name)?;
+    // A description that YAML has cut short would otherwise pass for the whole one.
+    for flaw in &skill.flaws {
+        output::warning(Error::from(flaw.clone()));
     }
-    .map(|()| Status::Clean)
+    match &arguments.file {
+        Some(file) => output::file(&skill.location.read(file, fs::TEXT_LIMIT)?)?,
+        None if arguments.json => output::json(&Overview::of(skill))?,
+        None => output::text(Overview::of(skill))?,
+    }
+    Ok(Status::Clean)
 }

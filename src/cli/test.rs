@@ -168,7 +168,7 @@ fn choose(names: &[String]) -> Result<Vec<Chosen>> {
         } else if Path::new(name).exists() {
             chosen.extend(
                 validate::locate(&[PathBuf::from(name)])?
-                    .0
+                    .skills
                     .into_iter()
                     .flat_map(all_of),
             );

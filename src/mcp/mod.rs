@@ -1,112 +1,95 @@
 //! The MCP server: the tools, and the skills themselves through the Skills extension.
+//!
+//! It runs no kernel and writes nothing but the search index. Its standard output is the protocol,
+//! so nothing here may print.
 
+mod files;
+mod skills;
 mod tools;
+mod transport;
 
-use std::path::{Path, PathBuf};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
-    GetSkillResult, Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
-    ServerCapabilities, ServerConfig,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+    GetSkillRequestParams, GetSkillResult, Implementation, ListResourcesResult, ListSkillsResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use crate::config::Project;
-use crate::error::{Error, Result};
-use crate::registry::Registry;
-use crate::search::{Filter, Index, Record};
-use crate::skill::{self, Skill};
-use crate::{fs, text};
+use self::skills::Page;
+use crate::error::{Error, ErrorKind, Result};
+use crate::workspace::Workspace;
 
-const PAGE: usize = 100;
-const FILE_LIMIT: u64 = 16 * fs::MIB;
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
+const INSTRUCTIONS: &str = "Before you write a compute kernel, call `render` with the task. Call `lint` on what you wrote.";
+
+/// Skills can change at any moment, so no answer may be cached.
+const TIME_TO_LIVE: u64 = 0;
+
+/// Answers requests on standard input until it is closed.
+pub fn serve(workspace: Workspace) -> Result<()> {
+    // A mistyped `--from` should stop the server at once, and not fail every call.
+    workspace.registry()?;
+    // One thread is enough for one client, and it keeps the large stack that the analysers need.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
+    runtime.block_on(async {
+        let server = Server::new(workspace);
+        let service = server.serve(transport::stdio()).await.map_err(Error::io)?;
+        service.waiting().await.map_err(Error::internal)?;
+        Ok(())
+    })
+}
 
 struct Server {
-    from: Vec<PathBuf>,
+    workspace: Mutex<Workspace>,
 }
 
 type Reply<T> = Result<T, ErrorData>;
 
-pub fn serve(from: Vec<PathBuf>) -> Result<()> {
-    Registry::new(&Project::find()?, &from)?;
-    tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()?
-        .block_on(async {
-            let service = Server { from }
-                .serve(rmcp::transport::stdio())
-                .await
-                .map_err(Error::new)?;
-            service.waiting().await.map(drop).map_err(Error::new)
-        })
-}
-
 impl Server {
-    /// Opened for each request, so that a skill which is added meanwhile is there.
-    fn index(&self, project: &Project) -> Result<Index> {
-        Index::open(&Registry::new(project, &self.from)?)
+    fn new(workspace: Workspace) -> Self {
+        Self {
+            workspace: Mutex::new(workspace),
+        }
     }
 
-    /// One page of the skills, as `key`. The extension can only address names that follow the specification.
-    fn page(
-        &self,
-        request: Option<PaginatedRequestParams>,
-        key: &str,
-        entry: impl Fn(&Index, &Record) -> Result<Value>,
-    ) -> Result<Value> {
-        let after = request
-            .and_then(|request| request.cursor)
-            .unwrap_or_default();
-        let index = self.index(&Project::find()?)?;
-        let mut records = index.all(&Filter::default())?;
-        records.retain(|record| skill::is_standard_name(&record.name) && record.name > after);
-        records.dedup_by(|a, b| a.name == b.name);
-        let entries = records
-            .iter()
-            .take(PAGE)
-            .map(|record| entry(&index, record))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(
-            json!({key: entries, "nextCursor": (records.len() > PAGE).then(|| &records[PAGE - 1].name)}),
-        )
-    }
-
-    /// The skill and the file that `skill://name/file` means.
-    fn resolve(&self, uri: &str) -> Result<(Skill, PathBuf)> {
-        let (name, file) = uri
-            .strip_prefix("skill://")
-            .and_then(|rest| rest.split_once('/'))
-            .ok_or_else(|| Error::new(format!("`{uri}` is not a skill's file")))?;
-        let skill = self.index(&Project::find()?)?.find(name)?;
-        let file = if file == skill::FILE_NAME {
-            entry_file(&skill)
-        } else {
-            percent_decode_str(file)
-                .decode_utf8_lossy()
-                .into_owned()
-                .into()
-        };
-        Ok((skill, file))
+    /// Does one request's work on the project as it is now.
+    fn answer<T>(&self, work: impl FnOnce(&Workspace) -> Result<T>) -> Result<T> {
+        let mut workspace = self
+            .workspace
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        // A request that panicked would never be answered, and the agent would wait for ever.
+        // Whatever it left half loaded is dropped by the next `refresh`.
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            workspace.refresh()?;
+            work(&workspace)
+        }));
+        outcome.unwrap_or_else(|_| {
+            Err(
+                Error::internal("this call ran into a fault in `skills` itself").hint(
+                    "other calls still work; please report it with the server's standard error",
+                ),
+            )
+        })
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().enable_skills().build())
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_resources()
+            .enable_skills()
+            .build();
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("skills", env!("CARGO_PKG_VERSION")))
-            .with_instructions(
-                "Before you write a compute kernel, call `render` with the task. Call `lint` on what you wrote.",
-            )
+            .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -114,7 +97,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Reply<ListToolsResult> {
-        reply(Ok(json!({"tools": tools::list()})))
+        Ok(ListToolsResult::with_all_items(tools::list())
+            .with_ttl_ms(TIME_TO_LIVE)
+            .with_cache_scope(CacheScope::Private))
     }
 
     async fn call_tool(
@@ -122,13 +107,17 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
-        Ok(
-            match self.call(&request.name, request.arguments.unwrap_or_default().into()) {
-                Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-                Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        let arguments = request.arguments.unwrap_or_default();
+        // A tool's failure is a result, which the model reads; a protocol error only its host does.
+        let result = match self.answer(|workspace| tools::call(workspace, &request.name, arguments))
+        {
+            Ok(answer) => CallToolResult::success(answer.into_content()),
+            Err(error) => {
+                let message = crate::text::printable(&error.to_string()).into_owned();
+                CallToolResult::error(vec![ContentBlock::text(message)])
             }
-            .into(),
-        )
+        };
+        Ok(result.into())
     }
 
     async fn list_skills(
@@ -136,9 +125,12 @@ impl ServerHandler for Server {
         request: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Reply<ListSkillsResult> {
-        reply(self.page(request, "skills", |index, record| {
-            Ok(describe(&index.find(&record.name)?))
-        }))
+        let Page { items, next } = self.answer(|workspace| skills::list(workspace, request))?;
+        let mut result = ListSkillsResult::with_all_items(items);
+        result.next_cursor = next;
+        Ok(result
+            .with_ttl_ms(TIME_TO_LIVE)
+            .with_cache_scope(CacheScope::Private))
     }
 
     async fn get_skill(
@@ -146,13 +138,10 @@ impl ServerHandler for Server {
         request: GetSkillRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Reply<GetSkillResult> {
-        reply(self.resolve(&request.uri).and_then(|(skill, file)| {
-            if file == entry_file(&skill) {
-                Ok(json!({"skill": describe(&skill)}))
-            } else {
-                Err(Error::new("a skill's address ends in `SKILL.md`"))
-            }
-        }))
+        let skill = self.answer(|workspace| skills::get(workspace, &request.uri))?;
+        Ok(GetSkillResult::new(skill)
+            .with_ttl_ms(TIME_TO_LIVE)
+            .with_cache_scope(CacheScope::Private))
     }
 
     async fn list_resources(
@@ -160,12 +149,13 @@ impl ServerHandler for Server {
         request: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Reply<ListResourcesResult> {
-        let resource = |_: &Index, record: &Record| {
-            Ok(
-                json!({"uri": uri(&record.name, skill::FILE_NAME.as_ref()), "name": record.name, "description": record.description, "mimeType": "text/markdown"}),
-            )
-        };
-        reply(self.page(request, "resources", resource))
+        let Page { items, next } =
+            self.answer(|workspace| skills::list_resources(workspace, request))?;
+        let mut result = ListResourcesResult::with_all_items(items);
+        result.next_cursor = next;
+        Ok(result
+            .with_ttl_ms(TIME_TO_LIVE)
+            .with_cache_scope(CacheScope::Private))
     }
 
     async fn read_resource(
@@ -173,51 +163,34 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Reply<ReadResourceResponse> {
-        let contents = self.resolve(&request.uri).and_then(|(skill, file)| skill.location.read(&file, FILE_LIMIT)).map(|bytes| match String::from_utf8(bytes) {
-            Ok(text) => json!({"contents": [{"uri": request.uri, "text": text}]}),
-            Err(binary) => json!({"contents": [{"uri": request.uri, "blob": base64::Engine::encode(&base64::prelude::BASE64_STANDARD, binary.as_bytes())}]}),
-        });
-        reply::<ReadResourceResult>(contents).map(Into::into)
+        let contents = self.answer(|workspace| skills::read(workspace, &request.uri))?;
+        Ok(ReadResourceResult::new(vec![contents])
+            .with_ttl_ms(TIME_TO_LIVE)
+            .with_cache_scope(CacheScope::Private)
+            .into())
     }
 }
 
-/// Skills can change at any moment, so no answer may be cached.
-fn reply<T: DeserializeOwned>(result: Result<Value>) -> Reply<T> {
-    let mut value = result.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
-    (value["resultType"], value["ttlMs"], value["cacheScope"]) =
-        ("complete".into(), 0.into(), "private".into());
-    serde_json::from_value(value)
-        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+impl From<Error> for ErrorData {
+    fn from(error: Error) -> Self {
+        match error.kind {
+            ErrorKind::Internal => Self::internal_error(error.to_string(), None),
+            // The Skills extension asks for this code when an address is unknown.
+            _ => Self::invalid_params(error.to_string(), None),
+        }
+    }
 }
 
-fn entry_file(skill: &Skill) -> PathBuf {
-    skill.location.file().file_name().unwrap_or_default().into()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn uri(name: &str, file: &Path) -> String {
-    format!(
-        "skill://{name}/{}",
-        utf8_percent_encode(&file.to_string_lossy(), ESCAPED)
-    )
-}
-
-fn describe(skill: &Skill) -> Value {
-    let resource = |file: PathBuf| {
-        let bytes = skill.location.read(&file, FILE_LIMIT).ok()?;
-        let name = if file == entry_file(skill) {
-            skill::FILE_NAME.as_ref()
-        } else {
-            file.as_path()
-        };
-        Some(
-            json!({"uri": uri(&skill.name, name), "digest": format!("sha256:{}", text::sha256([&bytes])), "size": bytes.len()}),
-        )
-    };
-    let resources: Vec<_> = skill
-        .location
-        .files("")
-        .into_iter()
-        .filter_map(resource)
-        .collect();
-    json!({"uri": uri(&skill.name, skill::FILE_NAME.as_ref()), "frontmatter": skill.front_matter, "resources": resources})
+    #[test]
+    fn a_panic_costs_only_its_own_call() {
+        let folder = tempfile::tempdir().unwrap();
+        let server = Server::new(Workspace::open(folder.path()).unwrap());
+        let failed = server.answer::<()>(|_| panic!("a fault of ours"));
+        assert_eq!(failed.unwrap_err().kind, ErrorKind::Internal);
+        assert_eq!(server.answer(|_| Ok(1)).unwrap(), 1);
+    }
 }

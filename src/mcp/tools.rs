@@ -1,19 +1,124 @@
 //! The tools. Each calls what the command of the same name calls, and none runs a kernel.
+//!
+//! The doc comments on a tool's arguments are what a model reads about it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use rmcp::model::{ContentBlock, JsonObject, Tool, ToolAnnotations};
 use schemars::{JsonSchema, schema_for};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use super::Server;
-use crate::config::Project;
+use super::files;
 use crate::error::{Error, Result};
-use crate::lint::{Fixing, Linter, Options, RuleSet};
-use crate::prompt::{self, Overview, Request, Stage, Template};
-use crate::registry::Registry;
-use crate::search::Filter;
+use crate::lint::{Options, Report};
+use crate::prompt::{self, Overview, Request, Source, Stage, Template};
+use crate::search::{self, Filter, Index};
+use crate::workspace::{LintOptions, Workspace};
+use crate::{fs, text};
+
+/// For code that comes with no name. With no extension, its language is told from its text.
+const UNNAMED: &str = "kernel";
+
+static TOOLS: LazyLock<[Registered; 4]> = LazyLock::new(|| {
+    [
+        Registered::new::<Search>("search"),
+        Registered::new::<Show>("show"),
+        Registered::new::<Render>("render"),
+        Registered::new::<Lint>("lint"),
+    ]
+});
+
+pub(super) fn list() -> Vec<Tool> {
+    TOOLS.iter().map(|known| known.tool.clone()).collect()
+}
+
+pub(super) fn call(workspace: &Workspace, name: &str, arguments: JsonObject) -> Result<Answer> {
+    let Some(known) = TOOLS.iter().find(|known| known.tool.name == name) else {
+        let names = TOOLS.iter().map(|known| &*known.tool.name);
+        let hint = format!("the tools are {}", text::list(names.clone()));
+        return Err(Error::unknown("tool", name, names, &hint));
+    };
+    known.refuse_unknown(&arguments)?;
+    (known.run)(workspace, arguments)
+}
+
+pub(super) struct Answer {
+    text: String,
+    /// What the command would have written to standard error.
+    warnings: Vec<String>,
+}
+
+impl Answer {
+    fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn into_content(self) -> Vec<ContentBlock> {
+        // Each warning is a block of its own, so that the first one can still be parsed as JSON.
+        let mut blocks = vec![ContentBlock::text(self.text)];
+        for warning in self.warnings {
+            let warning = text::printable(&warning);
+            blocks.push(ContentBlock::text(format!("warning: {warning}")));
+        }
+        blocks
+    }
+}
+
+/// The arguments of one tool.
+trait Arguments: DeserializeOwned + JsonSchema {
+    fn run(self, workspace: &Workspace) -> Result<Answer>;
+}
+
+struct Registered {
+    tool: Tool,
+    run: fn(&Workspace, JsonObject) -> Result<Answer>,
+}
+
+impl Registered {
+    fn new<T: Arguments>(name: &'static str) -> Self {
+        let mut schema = std::mem::take(schema_for!(T).ensure_object());
+        // A host shows the description with the tool, and would send it to the model twice.
+        let description = schema.remove("description").unwrap_or_default();
+        let description = description.as_str().unwrap_or_default().to_owned();
+        // Told so, a host can refuse a misspelt argument before it calls.
+        schema.insert("additionalProperties".into(), false.into());
+        // With these hints, a host need not ask its user before each call.
+        let annotations = ToolAnnotations::new().read_only(true).open_world(false);
+        Self {
+            tool: Tool::new(name, description, schema).with_annotations(annotations),
+            run: |workspace, arguments| {
+                serde_json::from_value::<T>(arguments.into())?.run(workspace)
+            },
+        }
+    }
+
+    /// Serde cannot do this for a struct with a flattened field, such as the filter.
+    fn refuse_unknown(&self, arguments: &JsonObject) -> Result<()> {
+        let properties = self.tool.input_schema.get("properties");
+        let known = properties.and_then(Value::as_object).into_iter();
+        let known: Vec<_> = known
+            .flat_map(JsonObject::keys)
+            .map(String::as_str)
+            .collect();
+        match arguments
+            .keys()
+            .find(|name| !known.contains(&name.as_str()))
+        {
+            Some(name) => {
+                let hint = format!("`{}` takes {}", self.tool.name, text::list(&known));
+                Err(Error::unknown("argument", name, known, &hint))
+            }
+            None => Ok(()),
+        }
+    }
+}
 
 /// Find kernel skills by keywords, an API name, a pasted compiler error or a whole task, in English or Chinese.
 #[derive(Deserialize, JsonSchema)]
@@ -25,13 +130,38 @@ struct Search {
     filter: Filter,
 }
 
+impl Arguments for Search {
+    fn run(self, workspace: &Workspace) -> Result<Answer> {
+        let index = workspace.index()?;
+        let mut warnings = index.check_filter(&self.filter)?;
+        warnings.extend(skipped_skills(index));
+        let limit = self.limit.unwrap_or(search::DEFAULT_LIMIT);
+        let hits = index.search(&self.query, &self.filter, limit)?;
+        Ok(Answer {
+            text: text::json(&hits)?,
+            warnings,
+        })
+    }
+}
+
 /// Read a skill with its rules and fixtures, or one of its files.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct Show {
     name: String,
     /// A file of the skill, such as `fixtures/softmax/softmax.cu`.
     file: Option<PathBuf>,
+}
+
+impl Arguments for Show {
+    fn run(self, workspace: &Workspace) -> Result<Answer> {
+        let skill = workspace.registry()?.find(&self.name)?;
+        // A file may be copied from here, so its characters stay; the transport escapes them.
+        if let Some(file) = self.file {
+            return Ok(Answer::new(skill.location.read_text(file)?));
+        }
+        let overview = Overview::of(skill).to_string();
+        Ok(Answer::new(text::printable(&overview)))
+    }
 }
 
 /// Get the knowledge that a kernel task needs: skills, enforced rules, lint findings and a reference kernel.
@@ -43,10 +173,11 @@ struct Render {
     /// Skills never to choose.
     #[serde(default)]
     exclude: Vec<String>,
+    /// What the kernel must do.
     task: Option<String>,
-    /// The text of the current kernel.
+    /// The text of the current kernel. Without it, the file at `path` is read.
     source: Option<String>,
-    /// The name of that kernel's file, which tells its language.
+    /// That kernel's file in the project, or only a name such as `kernel.cu` when `source` is given.
     path: Option<PathBuf>,
     /// What the compiler or the judge said.
     error: Option<String>,
@@ -65,9 +196,59 @@ struct Render {
     filter: Filter,
 }
 
+impl Arguments for Render {
+    fn run(self, workspace: &Workspace) -> Result<Answer> {
+        let source = match (self.source, self.path) {
+            (Some(text), path) => {
+                let path = path.unwrap_or(UNNAMED.into());
+                Some(Source { path, text })
+            }
+            (None, Some(path)) => {
+                // A prompt shows the whole file, so this boundary matters even more than for
+                // `lint`.
+                let project = workspace.project();
+                files::check_inside(project, &path)?;
+                let text = fs::read_text(&project.current.join(&path))?;
+                Some(Source { path, text })
+            }
+            (None, None) => None,
+        };
+        let linter = match &source {
+            Some(source) if files::is_in_project(workspace.project(), &source.path) => {
+                workspace.linter(Options::default())?
+            }
+            _ => files::isolated_linter(workspace, Options::default())?,
+        };
+        let request = Request {
+            names: self.names,
+            exclude: self.exclude,
+            task: self.task,
+            source,
+            error: self.error,
+            stage: self.stage,
+            filter: self.filter,
+            budget: self.budget,
+            variables: self.vars,
+            skips_procedure: self.no_sop,
+            // A template of the user's own is a file, which may be anywhere.
+            template: match &self.template {
+                Some(name) => Template::builtin(name)?,
+                None => Template::default(),
+            },
+            ..Request::default()
+        };
+        let index = workspace.index()?;
+        let mut prompt = prompt::render(index, &linter, &request)?;
+        prompt.warnings.extend(skipped_skills(index));
+        Ok(Answer {
+            text: text::printable(&prompt.prompt).into_owned(),
+            warnings: prompt.warnings,
+        })
+    }
+}
+
 /// Check CUDA, C++, Triton, Triton-Ascend or GLSL kernel code, without compiling it.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct Lint {
     /// The code. Without it, the file or folder at `path` is read.
     source: Option<String>,
@@ -80,130 +261,67 @@ struct Lint {
     advice: bool,
 }
 
-pub(super) fn list() -> Vec<Value> {
-    let schemas = [
-        ("search", schema_for!(Search)),
-        ("show", schema_for!(Show)),
-        ("render", schema_for!(Render)),
-        ("lint", schema_for!(Lint)),
-    ];
-    let tool = |(name, mut schema): (&str, schemars::Schema)| json!({"name": name, "description": schema.remove("description"), "inputSchema": schema, "annotations": {"readOnlyHint": true, "openWorldHint": false}});
-    schemas.into_iter().map(tool).collect()
+impl Arguments for Lint {
+    fn run(self, workspace: &Workspace) -> Result<Answer> {
+        let options = LintOptions {
+            target: self.target.as_deref().map(str::parse).transpose()?,
+            advice: self.advice,
+            ..LintOptions::default()
+        };
+        let report = match (self.source, self.path) {
+            (Some(source), path) => {
+                let path = path.unwrap_or(UNNAMED.into());
+                lint_source(workspace, &path, &source, options)?
+            }
+            (None, Some(path)) => {
+                files::check_inside(workspace.project(), &path)?;
+                workspace.lint(&[path], &options)?
+            }
+            (None, None) => {
+                return Err(Error::invalid("there is nothing to lint")
+                    .hint("give `source`, or a `path` inside the project"));
+            }
+        };
+        let mut warnings = report.notes;
+        // An empty list of findings would read as a clean result.
+        if report.files == 0 {
+            warnings.push("there is no kernel file to lint at that path".to_owned());
+        }
+        Ok(Answer {
+            text: text::json(&report.findings)?,
+            warnings,
+        })
+    }
 }
 
-impl Server {
-    /// The text that a tool answers with.
-    pub(super) fn call(&self, name: &str, arguments: Value) -> Result<String> {
-        let project = Project::find()?;
-        let rules =
-            || Registry::for_rules(&project, &self.from).map(|registry| RuleSet::load(&registry));
-        match name {
-            "search" => {
-                let Search {
-                    query,
-                    limit,
-                    filter,
-                } = serde_json::from_value(arguments)?;
-                Ok(serde_json::to_string(&self.index(&project)?.search(
-                    &query,
-                    &filter,
-                    limit.unwrap_or(10),
-                )?)?)
-            }
-            "show" => {
-                let Show { name, file } = serde_json::from_value(arguments)?;
-                let skill = self.index(&project)?.find(&name)?;
-                file.map_or_else(
-                    || Ok(Overview::of(skill.clone()).to_string()),
-                    |file| skill.location.read_text(file),
-                )
-            }
-            "render" => {
-                let Render {
-                    names,
-                    exclude,
-                    task,
-                    source,
-                    path,
-                    error,
-                    stage,
-                    budget,
-                    vars,
-                    no_sop,
-                    template,
-                    filter,
-                } = serde_json::from_value(arguments)?;
-                let (source, template) = (
-                    source.map(|text| (path.unwrap_or("kernel".into()), text)),
-                    Template::builtin(template.as_deref().unwrap_or("markdown"))?,
-                );
-                let request = Request {
-                    names,
-                    exclude,
-                    task,
-                    source,
-                    error,
-                    stage,
-                    filter,
-                    budget,
-                    variables: vars,
-                    skips_procedure: no_sop,
-                    template,
-                    ..Request::default()
-                };
-                Ok(prompt::render(
-                    &self.index(&project)?,
-                    &Linter::new(
-                        &rules()?,
-                        &project.config.lint,
-                        &project.root,
-                        Options::default(),
-                    )?,
-                    &request,
-                )?
-                .prompt)
-            }
-            "lint" => {
-                let (
-                    Lint {
-                        source,
-                        path,
-                        target,
-                        advice,
-                    },
-                    rules,
-                ) = (serde_json::from_value(arguments)?, rules()?);
-                let linter = Linter::new(
-                    &rules,
-                    &project.config.lint,
-                    &project.root,
-                    Options {
-                        target: target.map(|target| target.parse()).transpose()?,
-                        advice,
-                    },
-                )?;
-                let findings = match (source, path) {
-                    (Some(source), path) => linter.check(&path.unwrap_or("kernel".into()), &source),
-                    (None, Some(path))
-                        if fs_err::canonicalize(&path)?.starts_with(&project.root) =>
-                    {
-                        linter.check_paths(&[path], Fixing::Off)?.findings
-                    }
-                    _ => {
-                        return Err(Error::new("there is nothing to lint")
-                            .hint("give `source`, or a `path` inside the project"));
-                    }
-                };
-                Ok(serde_json::to_string(
-                    &[rules.problems.clone(), findings].concat(),
-                )?)
-            }
-            _ => Err(Error::unknown(
-                "tool",
-                name,
-                [],
-                "the tools are `search`, `show`, `render` and `lint`",
-            )),
-        }
+fn lint_source(
+    workspace: &Workspace,
+    path: &Path,
+    source: &str,
+    options: LintOptions,
+) -> Result<Report> {
+    if files::is_in_project(workspace.project(), path) {
+        return workspace.lint_text(path, source, &options);
     }
+    // A made-up path and an `#include` would otherwise be a way to read any folder.
+    let options = Options {
+        target: options.target,
+        advice: options.advice,
+    };
+    let linter = files::isolated_linter(workspace, options)?;
+    let mut report = linter.report(path, source);
+    // A rule that does not load is a check that is off, which the caller has to know.
+    report.findings.extend(linter.broken_rules().cloned());
+    Ok(report)
+}
+
+/// One line for all the skills that do not load, since it comes with every answer.
+fn skipped_skills(index: &Index) -> Vec<String> {
+    if index.problems.is_empty() {
+        return Vec::new();
+    }
+    let skipped = text::count(index.problems.len(), "skill");
+    vec![format!(
+        "{skipped} could not be loaded; `skills validate` says why"
+    )]
 }

@@ -107,7 +107,10 @@ impl Workshop<'_> {
             details: Some(details),
             // A procedure works on a kernel that is there and is right.
             skips_procedure: source.is_none() || error.is_some(),
-            source: source.map(|source| (name.into(), source)),
+            source: source.map(|source| prompt::Source {
+                path: name.into(),
+                text: source,
+            }),
             error,
             target: settings.backend.target(),
             budget: Some(fixed + KNOWLEDGE_BUDGET),

@@ -10,7 +10,7 @@ use super::run::{Attempt, Run, Status};
 use crate::error::{Error, Result};
 use crate::fixture;
 use crate::verify::Kernel;
-use crate::{fs, process, prompt, skill, text, yaml};
+use crate::{fs, process, skill, text, yaml};
 
 const ERROR_LIMIT: usize = 8;
 
@@ -134,7 +134,7 @@ fn page(
     ));
     let dsl = backend
         .target()
-        .map(|target| format!("  dsl: \"{}\"\n", prompt::dsl(target)))
+        .map(|target| format!("  dsl: \"{}\"\n", target.language().dsl))
         .unwrap_or_default();
     let mut parts = vec![format!(
         "---\nname: \"{name}\"\ndescription: {description}\nmetadata:\n  version: \"0.1.0\"\n  category: \"case\"\n{dsl}---\n\n# {name}"

@@ -1,291 +1,267 @@
-//! Which skills a task calls for: the fundamentals of its language, the best guides, their examples, and cases or fixes.
+//! Which skills a task calls for: the fundamentals of its language, the best guides, their
+//! examples, and cases or fixes.
+//!
+//! Each floor below is a share of the best score, since scores have no scale of their own.
 
 use super::{Request, Stage};
-use crate::analysis::{self, Language};
 use crate::error::Result;
-use crate::search::{Filter, Index, Query, Ranked, Record, Role};
+use crate::search::{Filter, Index, Query, Ranked, Record, Role, operators};
 use crate::skill::Skill;
-use crate::target::{Hardware, Target, squash};
 
-/// A second guide comes only if it fits nearly as well as the first, as for an operator that fuses two patterns.
+/// Enough results to hold some skills of every role.
+const CANDIDATES: usize = 40;
+
+/// A second skill of a role comes only if it fits nearly as well as the first, as for an operator
+/// that fuses two patterns.
 const RUNNER_UP: f64 = 0.6;
 
-/// What a language is called in skills' metadata, and the words that suggest it. The first to fit wins.
-const LANGUAGES: [(Target, &str, &[&str]); 5] = [
-    (
-        Target::Ascend,
-        "triton_ascend",
-        &["ascend", "npu", "昇腾", "910b", "ascend910b", "ub"],
-    ),
-    (Target::Triton, "triton_cuda", &["triton", "tl"]),
-    (Target::Glsl, "glsl", &["glsl", "vulkan", "shader"]),
-    (
-        Target::Cuda,
-        "cuda_c",
-        &[
-            "cuda",
-            "nvcc",
-            "cu",
-            "__syncthreads",
-            "__shared__",
-            "__global__",
-        ],
-    ),
-    (
-        Target::Cpu,
-        "cpp",
-        &[
-            "cpu", "avx", "avx2", "avx512", "neon", "openmp", "simd", "x86", "arm", "cpp",
-        ],
-    ),
-];
+/// Two skills of one role show a pattern; a third mostly repeats it.
+const PER_ROLE: usize = 2;
+
+/// Low, since a case that shares a task's very words can far outscore the guide to its operator.
+const GUIDE_FLOOR: f64 = 0.25;
+
+/// Each candidate guide has to be read from disk to learn its operators.
+const GUIDE_CANDIDATES: usize = 6;
+
+/// Examples and fixes are mostly code, and share fewer words with a task than prose does.
+const CODE_FLOOR: f64 = 0.3;
+
+/// A case tunes one kernel, and misleads on a kernel that is only a little like it.
+const CASE_FLOOR: f64 = 0.4;
+
+/// Further skills are a few near misses, for a reader who finds the chosen ones lacking.
+const FURTHER_FLOOR: f64 = 0.4;
+const FURTHER_LIMIT: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Chosen {
+    /// The more important first.
+    pub skills: Vec<Choice>,
+    /// The skills that are only worth a line.
+    pub further: Vec<Record>,
+}
 
 pub(super) struct Choice {
     pub skill: Skill,
-    /// The skills that were named, the best guide and the most specific fundamental come before all others.
-    pub is_primary: bool,
+    pub standing: Standing,
 }
 
-/// What the kernel is written for, from the filter, else the source, else the words of the task.
-pub(super) fn target(request: &Request) -> Option<Target> {
-    let filter = &request.filter;
-    let backend = filter.backend.as_deref().map(squash).or_else(|| {
-        Some(
-            Hardware::find(filter.hardware.as_ref()?)?
-                .backend
-                .to_owned(),
-        )
-    });
-    let is_ascend = matches!(backend.as_deref(), Some("ascend" | "npu"));
-    if let Some(dsl) = filter.dsl.as_deref().map(squash) {
-        let dsl = if dsl == "triton" && is_ascend {
-            "tritonascend".into()
-        } else {
-            dsl
-        };
-        return LANGUAGES
-            .iter()
-            .find(|(target, name, _)| squash(name) == dsl || target.name() == dsl)
-            .map(|(target, ..)| *target);
-    }
-    let text = [&request.task, &request.error]
-        .into_iter()
-        .flatten()
-        .fold(String::new(), |text, part| {
-            text + " " + &part.to_lowercase()
-        });
-    let has = |word: &&str| {
-        if word.is_ascii() {
-            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .any(|other| other == *word)
-        } else {
-            text.contains(word)
-        }
-    };
-    let from_words = LANGUAGES
-        .iter()
-        .find(|(.., words)| words.iter().any(has))
-        .map(|(target, ..)| *target);
-    let from_source = request.source.as_ref().and_then(|(path, text)| {
-        analysis::infer_target(
-            text,
-            Language::of(path).unwrap_or_else(|| Language::guess(text, None)),
-        )
-    });
-    match (from_source.or(from_words), backend.as_deref()) {
-        _ if ["tilelang", "pypto", "ascendc"].iter().any(has) => None,
-        (Some(Target::Triton), _) if from_words == Some(Target::Ascend) => from_words,
-        _ if is_ascend => Some(Target::Ascend),
-        (_, Some("cpu")) => Some(Target::Cpu),
-        (None, Some("cuda")) => Some(Target::Cuda),
-        (target, _) => target,
-    }
+/// A skill's claim on the budget.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// Asked for by name, and so never left out.
+    Named,
+    /// The best fix, the best guide, the most specific fundamental, and the best result of all.
+    Primary,
+    Secondary,
 }
 
-pub(super) fn narrowed(filter: &Filter, target: Option<Target>) -> Filter {
-    Filter {
-        dsl: target
-            .map(|target| dsl(target).to_owned())
-            .or_else(|| filter.dsl.clone()),
-        ..filter.clone()
-    }
-}
-
-/// What skills call a target's language.
-pub fn dsl(target: Target) -> &'static str {
-    LANGUAGES
-        .iter()
-        .find(|(known, ..)| *known == target)
-        .map_or("", |(_, dsl, _)| dsl)
-}
-
-/// The chosen skills, the more important first, and the further ones that are only worth a line.
 pub(super) fn choose(
     index: &Index,
     request: &Request,
     query: &Query,
     filter: &Filter,
     stage: Stage,
-) -> Result<(Vec<Choice>, Vec<Record>)> {
-    let mut chosen = request
-        .names
-        .iter()
-        .map(|name| {
-            Ok(Choice {
-                skill: index.find(name)?,
-                is_primary: true,
-            })
-        })
-        .collect::<Result<Vec<_>>>()?;
+) -> Result<Chosen> {
+    let mut chosen = Chosen::default();
+    if request.is_listing() {
+        chosen.further = index.all(filter)?;
+        chosen
+            .further
+            .retain(|skill| !request.excludes(&skill.name));
+        return Ok(chosen);
+    }
+    for name in &request.names {
+        chosen.add_named(index.find(name)?);
+    }
     if !request.chooses() {
-        return Ok((chosen, Vec::new()));
+        return Ok(chosen);
     }
-    let is_wanted = |record: &Record| {
-        !request
-            .exclude
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(&record.name))
-    };
-    let mut ranked = index.rank(query, filter, 40)?;
-    ranked.retain(|ranked| is_wanted(&ranked.record));
-    let top = ranked.first().map_or(0.0, |first| first.score);
-    let best = |roles: &[Role], count: usize, floor: f64| -> Vec<&Record> {
-        let fitting: Vec<&Ranked> = ranked
-            .iter()
-            .filter(|ranked| roles.contains(&ranked.record.role) && ranked.score >= floor * top)
-            .collect();
-        fitting
-            .iter()
-            .take(count)
-            .filter(|ranked| ranked.score >= RUNNER_UP * fitting[0].score)
-            .map(|ranked| &ranked.record)
-            .collect()
-    };
-    let mut add = |skill: Skill, is_primary| {
-        if chosen.iter().all(|choice| choice.skill.name != skill.name) {
-            chosen.push(Choice { skill, is_primary });
-        }
-    };
+    let mut results = index.rank(query, filter, CANDIDATES)?;
+    results.retain(|result| !request.excludes(&result.record.name));
+    let ranking = Ranking(results);
 
-    let mut fundamentals = match &filter.dsl {
-        Some(_) if filter.category.is_none() => index.all(&Filter {
-            category: Some("fundamental".into()),
-            ..filter.clone()
-        })?,
-        _ => best(&[Role::Fundamental], 1, RUNNER_UP)
-            .into_iter()
-            .cloned()
-            .collect(),
-    };
-    fundamentals.retain(is_wanted);
-    let position = |name: &str| {
-        ranked
-            .iter()
-            .position(|ranked| ranked.record.name == name)
-            .unwrap_or(usize::MAX)
-    };
-    let mut fundamentals = fundamentals
-        .iter()
-        .map(Record::load)
-        .collect::<Result<Vec<_>>>()?;
-    fundamentals.sort_by_key(|skill| {
-        (
-            skill.values("dsl").len().wrapping_sub(1),
-            position(&skill.name),
-        )
-    });
-    let guides = guides(&ranked, stage)?;
-    let operators: Vec<_> = guides.iter().flat_map(operators).collect();
-
-    let fixes = if stage == Stage::Debug {
-        best(&[Role::Fix], 2, 0.3)
-    } else {
-        Vec::new()
-    };
-    for (position, fix) in fixes.into_iter().enumerate() {
-        add(fix.load()?, position == 0);
+    // Skills are added in the order of their claim on the budget, and a known fix has the best
+    // claim.
+    if stage == Stage::Debug {
+        chosen.add_group(load(ranking.best(Role::Fix, CODE_FLOOR))?);
     }
-    for group in [guides, fundamentals] {
-        group
-            .into_iter()
-            .enumerate()
-            .for_each(|(position, skill)| add(skill, position == 0));
+    let guides = ranking.guides(stage)?;
+    let examples = ranking.examples(&guides)?;
+    chosen.add_group(guides);
+    chosen.add_group(fundamentals(index, request, filter, &ranking)?);
+    for example in examples {
+        chosen.add(example, Standing::Secondary);
     }
-    for example in best(&[Role::Example], 2, 0.3) {
-        let example = example.load()?;
-        let own = self::operators(&example);
-        if own.is_empty()
-            || operators.is_empty()
-            || own.iter().any(|operator| operators.contains(operator))
-        {
-            add(example, false);
-        }
-    }
-    let cases = if stage == Stage::Debug {
-        Vec::new()
-    } else {
-        best(&[Role::Case], 2, 0.4)
-    };
-    for record in cases
-        .into_iter()
-        .chain(ranked.first().map(|first| &first.record))
-    {
-        add(record.load()?, ranked[0].record.name == record.name);
-    }
-    let further = ranked.iter().filter(|ranked| {
-        ranked.score >= 0.4 * top
-            && chosen
-                .iter()
-                .all(|choice| choice.skill.name != ranked.record.name)
-    });
-    let further = further
-        .take(5)
-        .map(|ranked| ranked.record.clone())
+    chosen.add_cases_and_best(&ranking, stage)?;
+    chosen.further = ranking
+        .above(FURTHER_FLOOR)
+        .filter(|result| !chosen.has(&result.record.name))
+        .take(FURTHER_LIMIT)
+        .map(|result| result.record.clone())
         .collect();
-    Ok((chosen, further))
+    Ok(chosen)
 }
 
-/// The best guide to an operator, a second one if it fits nearly as well, and the best guide to the platform.
-fn guides(ranked: &[Ranked], stage: Stage) -> Result<Vec<Skill>> {
-    let floor = ranked.first().map_or(0.0, |first| first.score)
-        * if stage == Stage::Debug {
-            RUNNER_UP
-        } else {
-            0.25
-        };
-    let mut chosen: Vec<(f64, Skill)> = Vec::new();
-    for Ranked { record, score } in ranked
-        .iter()
-        .filter(|each| each.record.role == Role::Guide && each.score >= floor)
-        .take(6)
-    {
-        let skill = record.load()?;
-        let is_general = operators(&skill).is_empty();
-        let alike: Vec<_> = chosen
-            .iter()
-            .filter(|(_, other)| operators(other).is_empty() == is_general)
-            .collect();
-        let is_wanted = match alike[..] {
-            [] => {
-                !is_general
-                    || chosen
-                        .first()
-                        .is_none_or(|(best, _)| *score >= RUNNER_UP * best)
-            }
-            [(best, _)] => !is_general && stage != Stage::Debug && *score >= RUNNER_UP * best,
-            _ => false,
-        };
-        chosen.extend(is_wanted.then_some((*score, skill)));
+impl Chosen {
+    fn has(&self, name: &str) -> bool {
+        self.skills.iter().any(|choice| choice.skill.name == name)
     }
-    Ok(chosen.into_iter().map(|(_, skill)| skill).collect())
+
+    fn add_named(&mut self, skill: Skill) {
+        // Two versions of one name may both be asked for, so names cannot tell a repeat.
+        if self.skills.iter().all(|had| had.skill.text != skill.text) {
+            let standing = Standing::Named;
+            self.skills.push(Choice { skill, standing });
+        }
+    }
+
+    fn add(&mut self, skill: Skill, standing: Standing) {
+        // A skill keeps the first standing that it gets, so a named one stays named.
+        if !self.has(&skill.name) {
+            self.skills.push(Choice { skill, standing });
+        }
+    }
+
+    /// Adds skills of one role, of which the first is primary.
+    fn add_group(&mut self, skills: Vec<Skill>) {
+        let mut standing = Standing::Primary;
+        for skill in skills {
+            self.add(skill, standing);
+            standing = Standing::Secondary;
+        }
+    }
+
+    fn add_cases_and_best(&mut self, ranking: &Ranking, stage: Stage) -> Result<()> {
+        let Some(best) = ranking.0.first() else {
+            return Ok(());
+        };
+        // Cases are about speed, which has to wait until the kernel is right.
+        let mut records = match stage {
+            Stage::Debug => Vec::new(),
+            Stage::Initial | Stage::Optimize => ranking.best(Role::Case, CASE_FLOOR),
+        };
+        // Whatever its role, what `search` would show first is in the prompt.
+        records.push(&best.record);
+        for record in records {
+            let standing = if record.name == best.record.name {
+                Standing::Primary
+            } else {
+                Standing::Secondary
+            };
+            self.add(record.load()?, standing);
+        }
+        Ok(())
+    }
 }
 
-fn operators(skill: &Skill) -> Vec<String> {
-    let written = ["operator_type", "operator_patterns"]
-        .iter()
-        .flat_map(|key| skill.values(key));
-    written
-        .map(|operator| squash(&operator).replace("reduction", "reduce"))
-        .filter(|operator| operator != "all")
-        .collect()
+/// All the fundamentals of a known language, or else the one that fits the task best.
+fn fundamentals(
+    index: &Index,
+    request: &Request,
+    filter: &Filter,
+    ranking: &Ranking,
+) -> Result<Vec<Skill>> {
+    // With no language, all the fundamentals would be those of every language. With a category,
+    // they would be skills that the user has ruled out.
+    if filter.dsl.is_none() || filter.category.is_some() {
+        let mut best = ranking.best(Role::Fundamental, RUNNER_UP);
+        best.truncate(1);
+        return load(best);
+    }
+    let mut records = index.all(&Filter {
+        category: Some(Role::Fundamental.name().to_owned()),
+        ..filter.clone()
+    })?;
+    records.retain(|record| !request.excludes(&record.name));
+    let mut skills = load(&records)?;
+    skills.sort_by_cached_key(|skill| {
+        // The fewer languages a skill is for, the more it says about this one. None means all.
+        let languages = match skill.values("dsl").len() {
+            0 => usize::MAX,
+            count => count,
+        };
+        (languages, ranking.position(&skill.name))
+    });
+    Ok(skills)
+}
+
+fn load<'a>(records: impl IntoIterator<Item = &'a Record>) -> Result<Vec<Skill>> {
+    records.into_iter().map(Record::load).collect()
+}
+
+/// The results of searching for the task, the best first.
+struct Ranking(Vec<Ranked>);
+
+impl Ranking {
+    fn above(&self, floor: f64) -> impl Iterator<Item = &Ranked> {
+        let least = floor * self.0.first().map_or(0.0, |best| best.score);
+        self.0.iter().filter(move |result| result.score >= least)
+    }
+
+    fn of_role(&self, role: Role, floor: f64) -> impl Iterator<Item = &Ranked> {
+        self.above(floor)
+            .filter(move |result| result.record.role == role)
+    }
+
+    fn position(&self, name: &str) -> usize {
+        self.0
+            .iter()
+            .position(|result| result.record.name == name)
+            .unwrap_or(usize::MAX)
+    }
+
+    /// The best skill of a role, and its runner-up.
+    fn best(&self, role: Role, floor: f64) -> Vec<&Record> {
+        let results: Vec<_> = self.of_role(role, floor).take(PER_ROLE).collect();
+        results
+            .iter()
+            .filter(|result| result.score >= RUNNER_UP * results[0].score)
+            .map(|result| &result.record)
+            .collect()
+    }
+
+    /// The best guide to an operator, its runner-up, and the best guide to the platform.
+    fn guides(&self, stage: Stage) -> Result<Vec<Skill>> {
+        // An error's words are about the fault, so a guide that fits them loosely is a guess.
+        let is_debugging = stage == Stage::Debug;
+        let floor = if is_debugging { RUNNER_UP } else { GUIDE_FLOOR };
+        let operator_limit = if is_debugging { 1 } else { PER_ROLE };
+
+        let mut guides = Vec::new();
+        let mut operator_scores = Vec::new();
+        let mut has_platform_guide = false;
+        for result in self.of_role(Role::Guide, floor).take(GUIDE_CANDIDATES) {
+            let guide = result.record.load()?;
+            // Only a guide to an operator sets the bar: one to the platform shares common words
+            // with every task.
+            let best_score = operator_scores.first().unwrap_or(&result.score);
+            if result.score < RUNNER_UP * best_score {
+                break;
+            }
+            let is_for_platform = operators(&guide).is_empty();
+            if is_for_platform && !has_platform_guide {
+                has_platform_guide = true;
+                guides.push(guide);
+            } else if !is_for_platform && operator_scores.len() < operator_limit {
+                operator_scores.push(result.score);
+                guides.push(guide);
+            }
+        }
+        Ok(guides)
+    }
+
+    /// The best examples, unless they are known to be of another operator than the guides.
+    fn examples(&self, guides: &[Skill]) -> Result<Vec<Skill>> {
+        let wanted: Vec<_> = guides.iter().flat_map(operators).collect();
+        let mut examples = load(self.best(Role::Example, CODE_FLOOR))?;
+        if !wanted.is_empty() {
+            examples.retain(|example| {
+                let own = operators(example);
+                own.is_empty() || own.iter().any(|operator| wanted.contains(operator))
+            });
+        }
+        Ok(examples)
+    }
 }

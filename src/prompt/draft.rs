@@ -1,250 +1,278 @@
-//! Everything that a prompt could hold, and the fitting of it to a budget by leaving whole pieces out.
+//! Everything that a prompt could hold, as pieces, and the text that any choice of them gives.
 
 use std::collections::BTreeSet;
 
 use minijinja::value::Serde;
-use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::{Prompt, tokens};
-use crate::error::{Error, Result};
-use crate::search::Role;
-use crate::text;
+use super::choose::{Choice, Standing};
+use super::context::{Context, Entry, Fixed, Kernel, RuleLine, ShownSkill};
+use super::{Prompt, Request, placeholders, template, tokens};
+use crate::diagnostic::Diagnostic;
+use crate::error::Result;
+use crate::search::{Role, RuleRecord, Weights};
+use crate::{markdown, text};
 
-pub(super) struct Draft {
-    /// What every version of the prompt has: the task, the source, the error and the procedure.
-    pub fixed: Value,
+/// More titles than this would crowd out the sections themselves, so only their number is given.
+pub(super) const LISTED_TITLES: usize = 64;
+
+/// In characters: enough to recognise a section by.
+const TITLE_LIMIT: usize = 40;
+
+pub(super) struct Draft<'a> {
+    pub fixed: Fixed<'a>,
+    /// The more important first.
     pub skills: Vec<DraftSkill>,
-    pub findings: Vec<Value>,
-    pub remedies: Vec<Value>,
+    pub findings: Vec<Diagnostic>,
+    /// With those that are too many to show.
+    pub finding_count: usize,
+    pub remedies: Vec<RuleRecord>,
     /// The enforced rules, in groups that come or go together.
-    pub rules: Vec<Vec<Value>>,
-    pub kernel: Option<Value>,
-    pub index: Vec<Value>,
+    pub rules: Vec<Vec<RuleLine>>,
+    pub kernel: Option<Kernel>,
+    pub further: Vec<Entry>,
+    /// The entries of `further` are what was asked for, and no afterthought.
+    pub is_listing: bool,
+    /// The named skills whose procedures give way to the first one.
+    pub other_procedures: Vec<String>,
+    pub used_variables: BTreeSet<String>,
 }
 
-#[derive(Serialize)]
 pub(super) struct DraftSkill {
     pub name: String,
     pub description: String,
     pub role: Role,
     pub path: String,
-    /// The text links to other files of the skill.
     pub has_files: bool,
-    #[serde(skip)]
-    pub is_primary: bool,
-    /// Each section's title, its text, and how well it fits the task.
-    #[serde(skip)]
-    pub sections: Vec<(String, String, f64)>,
+    pub standing: Standing,
+    pub sections: Vec<DraftSection>,
 }
 
+pub(super) struct DraftSection {
+    pub title: String,
+    pub text: String,
+    pub tokens: usize,
+    /// How well it fits the task.
+    pub fit: f64,
+}
+
+/// A part of a draft that is kept or left out whole, by its position there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Piece {
+pub(super) enum Piece {
     Finding(usize),
     Remedy(usize),
-    Section(usize, usize),
+    Section { skill: usize, section: usize },
     Rules(usize),
     Kernel,
     Entry(usize),
 }
 
-impl Draft {
-    pub(super) fn fit(
-        &self,
-        template: &minijinja::Template,
-        budget: Option<usize>,
-    ) -> Result<Prompt> {
-        let (pieces, budget) = (self.by_priority(), budget.unwrap_or(usize::MAX));
-        let whole = self.render(template, &pieces.iter().copied().collect())?;
-        if whole.tokens <= budget {
-            return Ok(whole);
-        }
-        let mut kept = BTreeSet::new();
-        let mut best = self.render(template, &kept)?;
-        if best.tokens > budget {
-            let problem = Error::new(format!(
-                "the prompt needs {} tokens before any skill is added, and the budget is {budget}",
-                best.tokens
-            ));
-            return Err(
-                problem.hint("raise `--budget`, or shorten the task, the source or the error")
-            );
-        }
-        // Pieces are taken in runs that double while they fit, which keeps the number of renderings small.
-        let (mut rest, mut run) = (&pieces[..], 4);
-        while !rest.is_empty() {
-            let (taken, after) = rest.split_at(run.min(rest.len()));
-            let trial: BTreeSet<_> = kept.iter().chain(taken).copied().collect();
-            let is_hopeless = taken.iter().map(|piece| self.cost(*piece)).sum::<usize>()
-                > budget - best.tokens + 20;
-            match if is_hopeless {
-                None
-            } else {
-                Some(self.render(template, &trial)?).filter(|prompt| prompt.tokens <= budget)
-            } {
-                Some(prompt) => (best, kept, rest, run) = (prompt, trial, after, 2 * run),
-                None if taken.len() == 1 => rest = after,
-                None => run = taken.len() / 2,
-            }
-        }
-        Ok(best)
-    }
+pub(super) type Pieces = BTreeSet<Piece>;
 
-    fn cost(&self, piece: Piece) -> usize {
-        if let Piece::Section(skill, section) = piece {
-            tokens::estimate(&self.skills[skill].sections[section].1)
+impl DraftSkill {
+    pub(super) fn new(choice: &Choice, request: &Request, weights: &Weights) -> Self {
+        let skill = &choice.skill;
+        // With no sections, a skill costs the budget only its line.
+        let body = if request.template.is_index() {
+            String::new()
         } else {
-            0
+            placeholders::fill(skill.body(), &request.variables)
+        };
+        Self {
+            name: skill.name.clone(),
+            description: skill.description.clone(),
+            role: Role::of(skill),
+            path: skill.location.file().to_string_lossy().into_owned(),
+            has_files: body.contains("](references/") || body.contains("](fixtures/"),
+            standing: choice.standing,
+            sections: sections(&body, weights),
         }
     }
 
-    fn by_priority(&self) -> Vec<Piece> {
-        // Each skill's best section comes before any skill's second best.
-        let sections = |test: &dyn Fn(&DraftSkill) -> bool| {
-            let mut pieces = Vec::new();
-            for (index, skill) in self
-                .skills
-                .iter()
-                .enumerate()
-                .filter(|(_, skill)| test(skill))
-            {
-                let mut order: Vec<_> = (0..skill.sections.len()).collect();
-                order[1.min(skill.sections.len())..]
-                    .sort_by(|a, b| skill.sections[*b].2.total_cmp(&skill.sections[*a].2));
-                pieces.extend(
-                    order
-                        .into_iter()
-                        .enumerate()
-                        .map(|(rank, section)| (rank, Piece::Section(index, section))),
-                );
+    /// The titles of the sections that are not among `kept`, which is in order.
+    fn omitted_titles(&self, kept: &[usize]) -> Vec<String> {
+        let mut titles = Vec::new();
+        for (index, section) in self.sections.iter().enumerate() {
+            if kept.binary_search(&index).is_err() {
+                titles.push(section.title.clone());
             }
-            pieces.sort_by_key(|(rank, _)| *rank);
-            pieces
-                .into_iter()
-                .map(|(_, piece)| piece)
-                .collect::<Vec<_>>()
-        };
-        let (primary, rules) = (
-            sections(&|skill| skill.is_primary),
-            (0..self.rules.len()).map(Piece::Rules).collect::<Vec<_>>(),
-        );
-        let leading =
-            (2 * self.skills.iter().filter(|skill| skill.is_primary).count()).min(primary.len());
-        let (first_rules, other_rules) = rules.split_at(1.min(rules.len()));
-        [
-            (0..self.findings.len())
-                .map(Piece::Finding)
-                .chain((0..self.remedies.len()).map(Piece::Remedy))
-                .collect(),
-            primary[..leading].to_vec(),
-            first_rules.to_vec(),
-            primary[leading..].to_vec(),
-            self.kernel.iter().map(|_| Piece::Kernel).collect(),
-            sections(&|skill| !skill.is_primary && skill.role <= Role::Guide),
-            other_rules.to_vec(),
-            sections(&|skill| !skill.is_primary && skill.role > Role::Guide),
-            (0..self.index.len()).map(Piece::Entry).collect(),
-        ]
-        .concat()
+        }
+        titles
     }
 
-    fn render(&self, template: &minijinja::Template, kept: &BTreeSet<Piece>) -> Result<Prompt> {
-        let (mut included, mut omitted, mut omitted_sections, mut skills) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut order: Vec<_> = self.skills.iter().enumerate().collect();
-        order.sort_by_key(|(_, skill)| skill.role);
-        for (index, skill) in order {
-            let (shown, left): (Vec<_>, Vec<_>) = skill
-                .sections
-                .iter()
-                .enumerate()
-                .partition(|(section, _)| kept.contains(&Piece::Section(index, *section)));
-            if shown.is_empty() && !left.is_empty() {
-                omitted.push(skill.name.clone());
+    fn show(&self, kept: &[usize]) -> ShownSkill<'_> {
+        let total = self.sections.len();
+        let omitted = total - kept.len();
+        // A named skill with no room for a section must take as little room as it can.
+        let omitted_sections = if kept.is_empty() && omitted > 0 {
+            vec![format!("all {total}")]
+        } else if omitted > LISTED_TITLES {
+            vec![format!("{omitted} of {total}")]
+        } else {
+            self.omitted_titles(kept)
+        };
+        let body: String = kept
+            .iter()
+            .map(|index| self.sections[*index].text.as_str())
+            .collect();
+        ShownSkill {
+            name: &self.name,
+            description: &self.description,
+            role: self.role,
+            path: &self.path,
+            has_files: self.has_files,
+            body: body.trim().to_owned(),
+            omitted_sections,
+        }
+    }
+
+    fn is_shown(&self, kept: &[usize]) -> bool {
+        // With no section, a template shows the description.
+        self.standing == Standing::Named || self.sections.is_empty() || !kept.is_empty()
+    }
+}
+
+pub(super) fn sections(body: &str, weights: &Weights) -> Vec<DraftSection> {
+    let mut sections = Vec::new();
+    let mut text = String::new();
+    let mut found = markdown::sections(body).into_iter().peekable();
+    while let Some(section) = found.next() {
+        text += section.text;
+        // A heading with nothing under it goes with the section that follows.
+        let is_bare = !section.title.is_empty() && !section.text.trim().contains('\n');
+        if is_bare && found.peek().is_some() {
+            continue;
+        }
+        sections.push(DraftSection {
+            title: match section.title {
+                "" => "the opening".to_owned(),
+                title => text::one_line(title, TITLE_LIMIT),
+            },
+            // Counted once here, since fitting asks again and again.
+            tokens: tokens::estimate(&text),
+            fit: if is_bare {
+                0.0
+            } else {
+                weights.fit(section.text)
+            },
+            text: std::mem::take(&mut text),
+        });
+    }
+    sections
+}
+
+impl Draft<'_> {
+    /// The text with only the `kept` pieces. It costs time for those alone, and not for all there
+    /// are, since fitting asks for many texts.
+    pub(super) fn render(&self, template: &minijinja::Template, kept: &Pieces) -> Result<String> {
+        let text = template
+            .render(Serde(&self.context(kept)))
+            .map_err(|error| template::failure(&error))?;
+        // Blocks in a template leave blank lines at both ends.
+        Ok(format!("{}\n", text.trim()))
+    }
+
+    /// The rendered text with an account of what is in it.
+    pub(super) fn finish(&self, text: String, kept: &Pieces) -> Prompt {
+        let mut prompt = Prompt {
+            tokens: tokens::estimate(&text),
+            prompt: text,
+            included: Vec::new(),
+            omitted: Vec::new(),
+            omitted_sections: Vec::new(),
+            stage: self.fixed.stage,
+            warnings: Vec::new(),
+        };
+        for (skill, sections) in self.skills_in_order(kept) {
+            let name = &skill.name;
+            if !skill.is_shown(&sections) {
+                prompt.omitted.push(name.clone());
                 continue;
             }
-            let titles: Vec<_> = left
-                .into_iter()
-                .map(|(_, (title, ..))| text::one_line(title, 40))
-                .collect();
-            omitted_sections.extend(
-                titles
-                    .iter()
-                    .map(|title| format!("{}: {title}", skill.name)),
-            );
-            let mut value = json!(skill);
-            value["body"] = shown
-                .into_iter()
-                .map(|(_, (_, text, _))| text.as_str())
-                .collect::<String>()
-                .trim()
-                .into();
-            value["omitted_sections"] = titles.into();
-            included.push(skill.name.clone());
-            skills.push(value);
+            prompt.included.push(name.clone());
+            // This account is outside the budget, so it names every section.
+            for title in skill.omitted_titles(&sections) {
+                prompt.omitted_sections.push(format!("{name}: {title}"));
+            }
         }
-        let pick = |values: &[Value], piece: fn(usize) -> Piece| -> Vec<Value> {
-            values
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| kept.contains(&piece(*index)))
-                .map(|(_, value)| value.clone())
-                .collect()
+        if self.is_listing {
+            for (index, entry) in self.further.iter().enumerate() {
+                if kept.contains(&Piece::Entry(index)) {
+                    prompt.included.push(entry.name.clone());
+                } else {
+                    prompt.omitted.push(entry.name.clone());
+                }
+            }
+        }
+        prompt
+    }
+
+    fn context(&self, kept: &Pieces) -> Context<'_> {
+        let mut context = Context {
+            fixed: &self.fixed,
+            skills: Vec::new(),
+            findings: Vec::new(),
+            remedies: Vec::new(),
+            rules: Vec::new(),
+            kernel: None,
+            index: Vec::new(),
+            omitted: Vec::new(),
         };
-        let rules: Vec<_> = self
-            .rules
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| kept.contains(&Piece::Rules(*index)))
-            .flat_map(|(_, group)| group)
-            .collect();
-        let (findings, kernel) = (
-            pick(&self.findings, Piece::Finding),
-            self.kernel
-                .as_ref()
-                .filter(|_| kept.contains(&Piece::Kernel)),
-        );
-        let counted = [
-            (
-                self.rules.iter().flatten().count() - rules.len(),
-                "lint rule",
-            ),
-            (self.findings.len() - findings.len(), "finding"),
-            (
-                usize::from(self.kernel.is_some() && kernel.is_none()),
-                "reference kernel",
-            ),
-        ];
-        let left_out: Vec<_> = omitted
-            .iter()
-            .cloned()
-            .chain(
-                counted
-                    .into_iter()
-                    .filter(|(count, _)| *count > 0)
-                    .map(|(count, noun)| text::count(count, noun)),
-            )
-            .collect();
-        let mut context = json!({
-            "skills": skills, "findings": findings, "remedies": pick(&self.remedies, Piece::Remedy), "rules": rules, "kernel": kernel,
-            "index": pick(&self.index, Piece::Entry), "omitted": left_out,
-        });
-        context.as_object_mut().into_iter().for_each(|context| {
-            context.extend(self.fixed.as_object().cloned().unwrap_or_default())
-        });
-        let prompt = template
-            .render(Serde(&context))
-            .map_err(super::template_error)?
-            .trim()
-            .to_owned()
-            + "\n";
-        Ok(Prompt {
-            tokens: tokens::estimate(&prompt),
-            prompt,
-            included,
-            omitted,
-            omitted_sections,
-            stage: self.fixed["stage"].as_str().unwrap_or_default().to_owned(),
-        })
+        for (skill, sections) in self.skills_in_order(kept) {
+            if skill.is_shown(&sections) {
+                context.skills.push(skill.show(&sections));
+            } else {
+                context.omitted.push(skill.name.clone());
+            }
+        }
+        // The set is ordered by position, so kept pieces come in their own order, whatever their
+        // priority.
+        for piece in kept {
+            match *piece {
+                Piece::Finding(index) => context.findings.push(&self.findings[index]),
+                Piece::Remedy(index) => context.remedies.push(&self.remedies[index]),
+                Piece::Rules(index) => context.rules.extend(&self.rules[index]),
+                Piece::Kernel => context.kernel = self.kernel.as_ref(),
+                Piece::Entry(index) => context.index.push(&self.further[index]),
+                Piece::Section { .. } => {}
+            }
+        }
+        self.count_omitted(&mut context);
+        context
+    }
+
+    /// Adds what is left out besides skills, which has no names that a reader could use.
+    fn count_omitted(&self, context: &mut Context) {
+        let rules = self.rules.iter().map(Vec::len).sum::<usize>() - context.rules.len();
+        let findings = self.finding_count - context.findings.len();
+        let remedies = self.remedies.len() - context.remedies.len();
+        let kernels = usize::from(self.kernel.is_some() && context.kernel.is_none());
+        let further = self.further.len() - context.index.len();
+        for (count, noun) in [
+            (rules, "lint rule"),
+            (findings, "finding"),
+            (remedies, "likely cause"),
+            (kernels, "reference kernel"),
+            (further, "further skill"),
+        ] {
+            if count > 0 {
+                context.omitted.push(text::count(count, noun));
+            }
+        }
+        for skill in &self.other_procedures {
+            context.omitted.push(format!("the procedure of {skill}"));
+        }
+    }
+
+    /// Each skill with its kept sections, in the order of a prompt: the basics come first.
+    fn skills_in_order(&self, kept: &Pieces) -> Vec<(&DraftSkill, Vec<usize>)> {
+        let mut skills: Vec<_> = self.skills.iter().map(|skill| (skill, vec![])).collect();
+        for piece in kept {
+            if let Piece::Section { skill, section } = *piece {
+                let (_, sections) = &mut skills[skill];
+                sections.push(section);
+            }
+        }
+        skills.sort_by_key(|(skill, _)| skill.role);
+        skills
     }
 }

@@ -1,5 +1,18 @@
-//! An estimate of how many tokens a text takes. It errs high, and needs no vocabulary, which would take longer to load
-//! than everything else that a prompt needs.
+//! An estimate of how many tokens a text takes. It errs high, and needs no vocabulary, which would
+//! take longer to load than everything else that a prompt needs.
+
+/// Costs are counted in halves of a token.
+const TOKEN: usize = 2;
+
+/// A common Chinese character is one token, and a rare one is two or three.
+const IDEOGRAPH: usize = 3;
+
+// The longest run of each class that the `o200k` and `cl100k` vocabularies reliably keep in one
+// token.
+const LOWER_RUN: usize = 6;
+const UPPER_RUN: usize = 3;
+const DIGIT_RUN: usize = 3;
+const SPACE_RUN: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -10,35 +23,55 @@ enum Class {
     Other,
 }
 
+impl Class {
+    fn of(character: char) -> Self {
+        match character {
+            'a'..='z' => Self::Lower,
+            'A'..='Z' => Self::Upper,
+            '0'..='9' => Self::Digit,
+            ' ' => Self::Space,
+            _ => Self::Other,
+        }
+    }
+}
+
 pub fn estimate(text: &str) -> usize {
-    // Counted in halves of a token.
-    let (mut halves, mut previous, mut run) = (0, Class::Other, 0);
+    let mut halves = 0;
+    let mut previous = Class::Other;
+    let mut position = 0;
     for character in text.chars() {
-        let class = match character {
-            'a'..='z' => Class::Lower,
-            'A'..='Z' => Class::Upper,
-            '0'..='9' => Class::Digit,
-            ' ' => Class::Space,
-            _ => Class::Other,
-        };
-        run = if class == previous || (previous, class, run) == (Class::Upper, Class::Lower, 0) {
-            run + 1
+        let class = Class::of(character);
+        // One capital belongs to the word that it starts.
+        let follows_initial = previous == Class::Upper && position == 0 && class == Class::Lower;
+        if class == previous || follows_initial {
+            position += 1;
         } else {
-            0
-        };
-        halves += match class {
-            Class::Lower => 2 * usize::from(run % 6 == 0),
-            Class::Upper => 2 * usize::from(run % 3 == 0),
-            // A space does not join the number after it, as it does a word.
-            Class::Digit => {
-                2 * usize::from(run % 3 == 0) + 2 * usize::from(previous == Class::Space)
-            }
-            Class::Space => 2 * usize::from(run % 16 == 1),
-            Class::Other if character.is_ascii() => 2,
-            Class::Other if ('\u{3000}'..='\u{FFEF}').contains(&character) => 3,
-            Class::Other => 2 * (character.len_utf8() - 1),
-        };
+            position = 0;
+        }
+        halves += cost(character, class, position);
+        // A space does not join the number after it, as it does a word.
+        if class == Class::Digit && previous == Class::Space {
+            halves += TOKEN;
+        }
         previous = class;
     }
-    halves.div_ceil(2)
+    halves.div_ceil(TOKEN)
+}
+
+/// What a character adds, at a position in a run of its class.
+fn cost(character: char, class: Class, position: usize) -> usize {
+    let starts_token = match class {
+        Class::Lower => position.is_multiple_of(LOWER_RUN),
+        Class::Upper => position.is_multiple_of(UPPER_RUN),
+        Class::Digit => position.is_multiple_of(DIGIT_RUN),
+        // A single space is free, since the next word takes it in.
+        Class::Space => position % SPACE_RUN == 1,
+        Class::Other => match character {
+            '\0'..='\x7F' => true,
+            '\u{3000}'..='\u{FFEF}' => return IDEOGRAPH,
+            // A character that a vocabulary lacks is spelt out nearly byte by byte.
+            _ => return TOKEN * (character.len_utf8() - 1),
+        },
+    };
+    if starts_token { TOKEN } else { 0 }
 }

@@ -1,14 +1,19 @@
-//! A skill's labels, in one spelling, and the filter over them. A skill that lacks a label passes a filter on it.
+//! A skill's labels in one spelling, as facets such as `dsl:cudac`, and the filter over them.
+//!
+//! A skill that lacks a label passes a filter on it.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Query;
 use crate::skill::Skill;
-use crate::target::{Hardware, squash};
+use crate::target::{Hardware, Target, squash};
 
 /// The value of a label that a skill lacks, or lists `all` for.
-pub(super) const ANY: &str = "all";
+const ANY: &str = "all";
 
-#[derive(Debug, Clone, Default, clap::Args, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Filter {
     /// Such as `cuda_c`, `cpp`, `triton_cuda`, `triton_ascend` or `glsl`
@@ -31,7 +36,195 @@ pub struct Filter {
     pub operator: Option<String>,
 }
 
-/// A skill's part in a prompt.
+impl Filter {
+    /// The backend of the stated chip.
+    pub fn hardware_backend(&self) -> Option<&'static str> {
+        Some(Hardware::find(self.hardware.as_ref()?)?.backend)
+    }
+
+    pub(super) fn conditions(&self) -> Vec<Condition> {
+        let stated = [
+            (Label::Dsl, self.dsl.as_deref()),
+            (Label::Backend, self.backend.as_deref()),
+            // Few skills name chips, so without this a chip would rule out almost nothing.
+            (Label::Backend, self.hardware_backend()),
+            (Label::Hardware, self.hardware.as_deref()),
+            (Label::Framework, self.framework.as_deref()),
+            (Label::Operator, self.operator.as_deref()),
+            (Label::Category, self.category.as_deref()),
+        ];
+        let mut conditions = Vec::new();
+        for (label, value) in stated {
+            let Some(value) = value else { continue };
+            let mut values = vec![label.spell(value)];
+            // Plain `triton` means its dialect for any device.
+            if label == Label::Dsl && values == ["triton"] {
+                values.push(squash(Target::Triton.language().dsl));
+                values.push(squash(Target::Ascend.language().dsl));
+            }
+            conditions.push(Condition { label, values });
+        }
+        conditions
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Label {
+    Dsl,
+    Backend,
+    Hardware,
+    Framework,
+    Operator,
+    Category,
+}
+
+impl Label {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Dsl => "dsl",
+            Self::Backend => "backend",
+            Self::Hardware => "hardware",
+            Self::Framework => "framework",
+            Self::Operator => "operator",
+            Self::Category => "category",
+        }
+    }
+
+    /// The label's values in a skill's front matter, under any of the keys in use for it.
+    fn written(self, skill: &Skill) -> Vec<String> {
+        let keys: &[&str] = match self {
+            // Published collections use both keys of each pair.
+            Self::Hardware => &["hardware", "architecture"],
+            Self::Operator => &["operator_type", "operator_patterns"],
+            _ => &[self.name()],
+        };
+        keys.iter().flat_map(|key| skill.values(key)).collect()
+    }
+
+    /// The one spelling of a value that is compared.
+    fn spell(self, value: &str) -> String {
+        let value = squash(value);
+        match (self, value.as_str()) {
+            // Skills name families and users name chips, so both are compared as families.
+            (Self::Hardware, chip) => match Hardware::find(chip) {
+                Some(hardware) => squash(hardware.family),
+                None => value,
+            },
+            (Self::Operator, "reduction") => "reduce".into(),
+            (Self::Dsl, "cuda") => "cudac".into(),
+            (Self::Dsl, "c++") => "cpp".into(),
+            (Self::Backend, "npu") => "ascend".into(),
+            _ => value,
+        }
+    }
+
+    fn facet(self, value: &str) -> String {
+        format!("{}:{value}", self.name())
+    }
+}
+
+/// That a skill has one of some values for a label.
+pub(super) struct Condition {
+    pub label: Label,
+    values: Vec<String>,
+}
+
+impl Condition {
+    pub(super) fn stated_facets(&self) -> impl Iterator<Item = String> {
+        self.values.iter().map(|value| self.label.facet(value))
+    }
+
+    pub(super) fn passing_facets(&self) -> Vec<String> {
+        let mut facets: Vec<_> = self.stated_facets().collect();
+        // Every skill has a category, if only by default.
+        if self.label != Label::Category {
+            facets.push(self.label.facet(ANY));
+        }
+        facets
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} `{}`", self.label.name(), self.values[0])
+    }
+}
+
+/// Terms of a query, and the values of a label that they ask for.
+///
+/// This is not the table of targets: it has languages that we have skills for and no analyser, and
+/// one term here may leave the language open, as `gpu` does.
+const TOPICS: [(Label, &[&str], &[&str]); 8] = [
+    (Label::Backend, &["ascend", "npu", "昇腾"], &["ascend"]),
+    (Label::Backend, &["cuda", "gpu", "nvidia"], &["cuda"]),
+    (Label::Backend, &["cpu", "openmp"], &["cpu"]),
+    (Label::Hardware, &["x86", "x64", "avx"], &["x8664"]),
+    (Label::Hardware, &["arm", "neon", "aarch64"], &["aarch64"]),
+    (Label::Dsl, &["triton"], &["tritoncuda", "tritonascend"]),
+    (
+        Label::Dsl,
+        &["tilelang"],
+        &["tilelangcuda", "tilelangascend"],
+    ),
+    (Label::Dsl, &["pypto"], &["pypto"]),
+];
+
+/// The conditions that a query implies by the platforms and languages that it names.
+pub(super) fn implied_by(query: &Query) -> Vec<Condition> {
+    let mut conditions: Vec<Condition> = Vec::new();
+    for (label, terms, values) in TOPICS {
+        if !terms.iter().any(|term| query.mentions(term)) {
+            continue;
+        }
+        let mut values = values.iter().map(|value| (*value).to_owned()).collect();
+        // "From CUDA to Ascend" is about either, not about skills that are for both.
+        match conditions.iter_mut().find(|other| other.label == label) {
+            Some(condition) => condition.values.append(&mut values),
+            None => conditions.push(Condition { label, values }),
+        }
+    }
+    conditions
+}
+
+/// The facets of a skill's labels.
+pub(super) fn of(skill: &Skill) -> Vec<String> {
+    // With its role as a category too, `--category fix` finds the fixes that are filed as cases.
+    let mut facets = vec![Label::Category.facet(Role::of(skill).name())];
+    for label in [
+        Label::Category,
+        Label::Dsl,
+        Label::Backend,
+        Label::Hardware,
+        Label::Framework,
+        Label::Operator,
+    ] {
+        let values = label.written(skill);
+        if values.is_empty() && label != Label::Category {
+            facets.push(label.facet(ANY));
+        }
+        for value in values {
+            facets.push(label.facet(&label.spell(&value)));
+        }
+    }
+    facets
+}
+
+/// The facet by which a skill is looked up.
+pub(super) fn name(name: &str) -> String {
+    format!("name:{}", squash(name))
+}
+
+/// The operators that a skill is for; none if it is for any.
+pub fn operators(skill: &Skill) -> Vec<String> {
+    Label::Operator
+        .written(skill)
+        .iter()
+        .map(|operator| squash(operator).replace("reduction", "reduce"))
+        .filter(|operator| operator != ANY)
+        .collect()
+}
+
+/// A skill's part in a prompt, in the order in which a prompt shows them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -45,151 +238,37 @@ pub enum Role {
 }
 
 impl Role {
-    /// A category that we do not know counts as a guide, so that no skill is lost for it.
     pub fn of(skill: &Skill) -> Self {
-        let is =
-            |key: &str, value: &str| skill.values(key).iter().any(|other| squash(other) == value);
-        match skill
-            .values("category")
-            .first()
-            .map(|category| squash(category))
-            .as_deref()
-        {
-            Some("fundamental" | "reference") => Self::Fundamental,
-            Some("example" | "implementation") => Self::Example,
-            Some("case") if is("case_type", "fix") || is("source", "errorfix") => Self::Fix,
-            Some("fix") => Self::Fix,
-            Some("case" | "improvement") => Self::Case,
-            Some("workflow" | "overview" | "agent" | "deprecated") => Self::Workflow,
+        let categories = Label::Category.written(skill);
+        let category = categories.first().map(|category| squash(category));
+        match category.unwrap_or_default().as_str() {
+            "fundamental" | "reference" => Self::Fundamental,
+            "example" | "implementation" => Self::Example,
+            "fix" => Self::Fix,
+            // Published collections file their fixes among the cases, and mark them in two ways.
+            "case" if has(skill, "case_type", "fix") => Self::Fix,
+            "case" if has(skill, "source", "errorfix") => Self::Fix,
+            "case" | "improvement" => Self::Case,
+            "workflow" | "overview" | "agent" | "deprecated" => Self::Workflow,
+            // No skill is lost for a category that we do not know.
             _ => Self::Guide,
         }
     }
 
-    fn label(self) -> String {
-        format!("{self:?}").to_lowercase()
+    /// The word that `--category` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fundamental => "fundamental",
+            Self::Guide => "guide",
+            Self::Example => "example",
+            Self::Fix => "fix",
+            Self::Case => "case",
+            Self::Workflow => "workflow",
+        }
     }
 }
 
-impl Filter {
-    /// For each condition, the facets of which a skill needs one.
-    pub(super) fn conditions(&self) -> Vec<Vec<String>> {
-        let implied = self
-            .hardware
-            .as_deref()
-            .and_then(Hardware::find)
-            .map(|hardware| hardware.backend.to_owned());
-        let labels = [
-            ("dsl", &self.dsl),
-            ("backend", &self.backend),
-            ("backend", &implied),
-            ("hardware", &self.hardware),
-            ("framework", &self.framework),
-            ("operator", &self.operator),
-        ];
-        let condition = |(key, value): (&str, &Option<String>)| {
-            let value = spell(key, value.as_ref()?);
-            let family: &[&str] = if key == "dsl" && value == "triton" {
-                &["tritoncuda", "tritonascend"]
-            } else {
-                &[]
-            };
-            Some(
-                [&value, ANY]
-                    .iter()
-                    .chain(family)
-                    .map(|value| format!("{key}:{value}"))
-                    .collect(),
-            )
-        };
-        labels
-            .into_iter()
-            .filter_map(condition)
-            .chain(
-                self.category
-                    .iter()
-                    .map(|category| vec![format!("category:{}", squash(category))]),
-            )
-            .collect()
-    }
-}
-
-/// Words that name a platform or a language, and the facets that they stand for.
-const PLATFORM_WORDS: [(&[&str], &[&str]); 8] = [
-    (&["ascend", "npu", "昇腾"], &["backend:ascend"]),
-    (&["cuda", "gpu", "nvidia"], &["backend:cuda"]),
-    (&["cpu", "openmp"], &["backend:cpu"]),
-    (&["x86", "x64", "avx"], &["hardware:x8664"]),
-    (&["arm", "neon", "aarch64"], &["hardware:aarch64"]),
-    (&["triton"], &["dsl:tritoncuda", "dsl:tritonascend"]),
-    (&["tilelang"], &["dsl:tilelangcuda", "dsl:tilelangascend"]),
-    (&["pypto"], &["dsl:pypto"]),
-];
-
-/// The conditions that a query implies by the platforms and languages that it names.
-pub(super) fn implied(mentions: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
-    let named = PLATFORM_WORDS
-        .iter()
-        .filter(|(words, _)| words.iter().any(|word| mentions(word)))
-        .flat_map(|(_, facets)| *facets);
-    let condition = |key: &str| {
-        let facets = named
-            .clone()
-            .filter(|facet| facet.starts_with(key))
-            .map(|facet| (*facet).to_owned());
-        Some(facets.chain([format!("{key}:{ANY}")]).collect::<Vec<_>>())
-            .filter(|facets| facets.len() > 1)
-    };
-    ["backend", "dsl", "hardware"]
-        .into_iter()
-        .filter_map(condition)
-        .collect()
-}
-
-pub(super) fn of(skill: &Skill) -> Vec<String> {
-    let mut facets = vec![
-        name(&skill.name),
-        format!("category:{}", Role::of(skill).label()),
-    ];
-    facets.extend(
-        skill
-            .values("category")
-            .iter()
-            .map(|category| format!("category:{}", squash(category))),
-    );
-    let keys: [(&str, &[&str]); 5] = [
-        ("dsl", &["dsl"]),
-        ("backend", &["backend"]),
-        ("hardware", &["hardware", "architecture"]),
-        ("framework", &["framework"]),
-        ("operator", &["operator_type", "operator_patterns"]),
-    ];
-    for (key, written) in keys {
-        let values: Vec<_> = written
-            .iter()
-            .flat_map(|written| skill.values(written))
-            .map(|value| format!("{key}:{}", spell(key, &value)))
-            .collect();
-        facets.extend(if values.is_empty() {
-            vec![format!("{key}:{ANY}")]
-        } else {
-            values
-        });
-    }
-    facets
-}
-
-pub(super) fn name(name: &str) -> String {
-    format!("name:{}", squash(name))
-}
-
-fn spell(key: &str, value: &str) -> String {
-    let value = squash(value);
-    match (key, value.as_str()) {
-        ("hardware", _) => Hardware::find(&value).map_or(value, |hardware| squash(hardware.family)),
-        ("operator", "reduction") => "reduce".into(),
-        ("dsl", "cuda") => "cudac".into(),
-        ("dsl", "c++") => "cpp".into(),
-        ("backend", "npu") => "ascend".into(),
-        _ => value,
-    }
+fn has(skill: &Skill, key: &str, wanted: &str) -> bool {
+    let values = skill.values(key);
+    values.iter().any(|value| squash(value) == wanted)
 }

@@ -1,107 +1,160 @@
-//! Knowing that the index is fresh without walking a tree: every file and folder that went into it has a stamp.
+//! Knowing that an index is fresh without walking a tree: every file and folder that went into it
+//! has a stamp.
 
 use std::ffi::OsStr;
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
+use rustc_hash::FxHasher;
 use rustix::fs::{AtFlags, CWD, Stat, statat};
+use serde::{Deserialize, Serialize};
 
-/// Never equal to a file's present stamp.
-pub(super) const UNSURE: u64 = 0;
+/// Linux dates files by a clock that ticks every few milliseconds.
+const FINE_TICK: Duration = Duration::from_millis(20);
+
+/// File systems that keep no fractions of a second; FAT is the coarsest.
+const COARSE_TICK: Duration = Duration::from_secs(2);
+
+/// Handing work to another thread costs about as much as looking at this many files.
+const FILES_PER_TASK: usize = 256;
+
+/// A hash of a file's identity, size and dates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Stamp(u64);
+
+pub(super) struct Stamped {
+    pub path: PathBuf,
+    stamp: Stamp,
+}
+
+impl Stamp {
+    /// For a file that may yet change unseen. No file's present stamp equals it.
+    const UNSURE: Self = Self(0);
+
+    pub(super) fn of(path: &Path) -> Self {
+        Self::of_status(status(CWD, path).as_ref())
+    }
+
+    /// A missing file has a stamp too, which changes when the file appears.
+    fn of_status(status: Option<&Stat>) -> Self {
+        let mut hasher = FxHasher::default();
+        if let Some(status) = status {
+            // Editors and `git checkout` save by renaming a new file into place.
+            status.st_ino.hash(&mut hasher);
+            status.st_size.hash(&mut hasher);
+            status.st_mtime.hash(&mut hasher);
+            status.st_mtime_nsec.hash(&mut hasher);
+            // `cp -p` and `rsync` put the other date back, but nothing can set this one.
+            status.st_ctime.hash(&mut hasher);
+            status.st_ctime_nsec.hash(&mut hasher);
+        }
+        Self::sure(&hasher)
+    }
+
+    /// One stamp for several files.
+    pub(super) fn combined(files: &[Stamped]) -> Self {
+        let mut hasher = FxHasher::default();
+        for file in files {
+            if file.stamp == Self::UNSURE {
+                return Self::UNSURE;
+            }
+            file.stamp.hash(&mut hasher);
+        }
+        Self::sure(&hasher)
+    }
+
+    fn sure(hasher: &FxHasher) -> Self {
+        // The lowest bit keeps it from ever being `UNSURE`.
+        Self(hasher.finish() | 1)
+    }
+
+    /// Whether a file that had this stamp is certainly unchanged.
+    pub(super) fn vouches_for(self, present: Option<&Self>) -> bool {
+        self != Self::UNSURE && present == Some(&self)
+    }
+}
 
 /// Takes stamps that can be trusted later.
 #[derive(Clone, Copy)]
-pub(super) struct Clock(Duration);
+pub(super) struct Clock {
+    started: Duration,
+}
 
 impl Clock {
     /// Start it before reading anything.
     pub(super) fn start() -> Self {
-        Self(
-            SystemTime::now()
-                .duration_since(UNIX_EPOCH)
-                .unwrap_or_default(),
-        )
-    }
-
-    /// A file that changed within the last tick of its file system's clock could change again and keep its times.
-    pub(super) fn stamp(self, path: &Path) -> u64 {
-        let status = statat(CWD, path, AtFlags::empty()).ok();
-        let is_recent = status.as_ref().is_some_and(|status| {
-            let changed = Duration::new(
-                status.st_ctime.try_into().unwrap_or(0),
-                status.st_ctime_nsec.try_into().unwrap_or(0),
-            );
-            changed
-                + if status.st_ctime_nsec == 0 {
-                    Duration::from_secs(2)
-                } else {
-                    Duration::from_millis(20)
-                }
-                > self.0
-        });
-        if is_recent {
-            UNSURE
-        } else {
-            stamp(status.as_ref())
+        let started = SystemTime::now().duration_since(UNIX_EPOCH);
+        Self {
+            started: started.unwrap_or_default(),
         }
     }
+
+    pub(super) fn stamp(self, path: PathBuf) -> Stamped {
+        let stamp = match status(CWD, &path) {
+            // A file that changed within the last tick could change again and keep its dates.
+            Some(status) if self.is_recent(&status) => Stamp::UNSURE,
+            status => Stamp::of_status(status.as_ref()),
+        };
+        Stamped { path, stamp }
+    }
+
+    fn is_recent(self, status: &Stat) -> bool {
+        let seconds = status.st_ctime.try_into().unwrap_or(0);
+        let nanoseconds = status.st_ctime_nsec.try_into().unwrap_or(0);
+        // A date on the very second all but proves that the file system keeps no fractions.
+        let tick = if nanoseconds == 0 {
+            COARSE_TICK
+        } else {
+            FINE_TICK
+        };
+        Duration::new(seconds, nanoseconds) + tick > self.started
+    }
 }
 
-fn stamp(status: Option<&Stat>) -> u64 {
-    rustc_hash::FxBuildHasher.hash_one(status.map(|s| {
-        (
-            s.st_ino,
-            s.st_size,
-            s.st_mtime,
-            s.st_mtime_nsec,
-            s.st_ctime,
-            s.st_ctime_nsec,
-        )
-    })) | 1
+fn status(folder: impl AsFd, path: &Path) -> Option<Stat> {
+    // Links are followed, since it is the file behind one that was indexed.
+    statat(folder, path, AtFlags::empty()).ok()
 }
 
-/// Writes each stamp in hexadecimal, then its path from `base`, then a zero byte.
-pub(super) fn encode(base: &Path, stamps: &[(PathBuf, u64)]) -> Vec<u8> {
+/// Writes each stamp, then its path from `base`, then a zero byte. Every search reads all of this,
+/// so it is a form that needs no parsing and no copies.
+pub(super) fn encode(base: &Path, files: &[Stamped]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for (path, stamp) in stamps {
-        let relative = path
-            .strip_prefix(base)
-            .ok()
-            .filter(|relative| !relative.as_os_str().is_empty())
-            .unwrap_or(path);
-        bytes.extend(
-            [
-                format!("{stamp:016x}").as_bytes(),
-                relative.as_os_str().as_bytes(),
-                b"\0",
-            ]
-            .concat(),
-        );
+    for Stamped { path, stamp } in files {
+        // The system refuses an empty path, so `base` itself keeps its full one.
+        let relative = match path.strip_prefix(base) {
+            Ok(relative) if !relative.as_os_str().is_empty() => relative,
+            _ => path,
+        };
+        bytes.extend(stamp.0.to_le_bytes());
+        bytes.extend(relative.as_os_str().as_bytes());
+        bytes.push(0);
     }
     bytes
 }
 
-pub(super) fn is_fresh(base: &Path, encoded: &[u8]) -> bool {
+/// Whether every file still has the stamp that [`encode`] wrote.
+pub(super) fn is_fresh(base: &Path, mut encoded: &[u8]) -> bool {
     // Looking a path up from an open folder spares the kernel the steps above it.
     let Ok(base) = std::fs::File::open(base) else {
         return false;
     };
-    let is_unchanged = |record: &&[u8]| {
-        let Some((recorded, path)) = record.split_at_checked(16) else {
-            return false;
-        };
-        let status = statat(&base, OsStr::from_bytes(path), AtFlags::empty()).ok();
-        str::from_utf8(recorded)
-            .ok()
-            .and_then(|text| u64::from_str_radix(text, 16).ok())
-            == Some(stamp(status.as_ref()))
-    };
-    let records: Vec<_> = encoded
-        .split(|byte| *byte == 0)
-        .filter(|record| !record.is_empty())
-        .collect();
-    records.par_iter().with_min_len(256).all(is_unchanged)
+    let mut files = Vec::new();
+    while let Some((stamp, rest)) = encoded.split_first_chunk()
+        && let Some(end) = memchr::memchr(0, rest)
+    {
+        let path = Path::new(OsStr::from_bytes(&rest[..end]));
+        files.push((path, Stamp(u64::from_le_bytes(*stamp))));
+        encoded = &rest[end + 1..];
+    }
+    // Bytes left over would be files that nobody has looked at.
+    encoded.is_empty()
+        && files
+            .par_iter()
+            .with_min_len(FILES_PER_TASK)
+            .all(|(path, stamp)| *stamp == Stamp::of_status(status(&base, path).as_ref()))
 }

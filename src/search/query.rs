@@ -2,23 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use super::index::{Index, TEXT};
+use super::reader::Reader;
 use super::terms::{is_ideograph, terms};
+use super::{Index, glossary, spelling};
 use crate::error::Result;
 
-/// Chinese spellings, a tab, and English ones; `|` separates the spellings.
-const GLOSSARY: &str = include_str!("glossary.tsv");
+/// The weight of a term that the glossary adds; a typed one has at least 1.
 const TRANSLATED: f64 = 0.5;
 
-/// In a longer text, an unknown word is more likely someone's identifier than a typo.
-const SHORT: usize = 12;
+/// In a text of more words, an unknown one is more likely someone's identifier than a typo.
+const SHORT_QUERY: usize = 12;
+
+/// In bytes. A build log can be of any size, and names its first error long before this.
 const TEXT_LIMIT: usize = 32 << 10;
 
 #[derive(Debug, Default)]
 pub struct Query {
     pub(super) text: String,
     pub(super) weights: BTreeMap<String, f64>,
-    /// The share of a short query's words that no skill has.
+    /// The share of a short query's plain words that no skill has.
     pub(super) unknown_share: f64,
 }
 
@@ -31,146 +33,127 @@ impl Query {
 impl Index {
     pub fn query(&self, text: &str) -> Result<Query> {
         let text = &text[..text.floor_char_boundary(TEXT_LIMIT)];
-        let mut all = terms(text);
+        let mut typed = terms(text);
         let words: Vec<_> = text
-            .split(|c: char| c.is_whitespace() || is_ideograph(c) || ",?!;".contains(c))
+            .split(is_between_words)
             .filter(|word| !word.is_empty())
             .collect();
-        let (mut plain, mut unknown) = (0, 0);
-        if words.len() <= SHORT {
-            for word in words
-                .iter()
-                .filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()))
-            {
-                let Some(term) = terms(word).pop() else {
-                    continue;
-                };
-                plain += 1;
-                if self.frequency(&term)? == 0 {
-                    let repaired = if word.len() >= 5 {
-                        self.repair(&word.to_lowercase(), &term)?
-                    } else {
-                        Vec::new()
-                    };
-                    unknown += i32::from(repaired.is_empty());
-                    all.extend(repaired);
-                }
-            }
-            for [first, second] in words.array_windows() {
-                let joined = terms(&format!("{first}{second}").to_lowercase()).pop();
-                all.extend(joined.filter(|joined| {
-                    !all.contains(joined) && self.frequency(joined).is_ok_and(|count| count > 0)
-                }));
-            }
+        let mut unknown_share = 0.0;
+        if words.len() <= SHORT_QUERY {
+            unknown_share = add_corrections(&self.reader, &words, &mut typed)?;
+            add_compounds(&self.reader, &words, &mut typed)?;
         }
-        let mut query = Query {
+        let mut weights = BTreeMap::<_, f64>::new();
+        for term in &typed {
+            *weights.entry(term.clone()).or_default() += 1.0;
+        }
+        // A log repeats a file's name on every line, which must not drown its one error.
+        for weight in weights.values_mut() {
+            *weight = 1.0 + weight.ln();
+        }
+        for term in glossary::translations(text, &typed) {
+            // A term that was typed as well keeps its own, greater weight.
+            weights.entry(term).or_insert(TRANSLATED);
+        }
+        Ok(Query {
             text: text.to_owned(),
-            weights: BTreeMap::new(),
-            unknown_share: f64::from(unknown) / f64::from(plain.max(1)),
-        };
-        for term in &all {
-            *query.weights.entry(term.clone()).or_default() += 1.0;
-        }
-        query
-            .weights
-            .values_mut()
-            .for_each(|count| *count = 1.0 + count.ln());
-        for term in translations(text, &all) {
-            query.weights.entry(term).or_insert(TRANSLATED);
-        }
-        Ok(query)
-    }
-
-    /// The commonest term within an edit or two of a word, or else the two terms that it splits into.
-    fn repair(&self, word: &str, stem: &str) -> Result<Vec<String>> {
-        let allowed = if word.len() >= 9 { 2 } else { 1 };
-        let mut candidates = Vec::new();
-        for segment in self.searcher.segment_readers() {
-            let postings = segment.inverted_index(TEXT)?;
-            // A typo seldom changes the first letter, other than by swapping it with the second.
-            for first in word.bytes().take(2) {
-                let mut stream = postings
-                    .terms()
-                    .range()
-                    .ge([first])
-                    .lt([first + 1])
-                    .into_stream()?;
-                while let Some((term, _)) = stream.next() {
-                    let Some(term) = str::from_utf8(term).ok().filter(|term| {
-                        term.len() >= 4
-                            && term.len() <= word.len() + allowed
-                            && term.len() + 5 >= stem.len()
-                    }) else {
-                        continue;
-                    };
-                    // A misspelt ending is not stemmed, so a term may also match the start of the word.
-                    let start = Some(&word[..term.len().min(word.len())])
-                        .filter(|start| start.len() >= 6 && strsim::osa_distance(start, term) <= 1)
-                        .map(|_| allowed);
-                    let distance = [stem, word]
-                        .into_iter()
-                        .filter(|form| form.len().abs_diff(term.len()) <= allowed)
-                        .map(|form| strsim::osa_distance(form, term))
-                        .chain(start)
-                        .min();
-                    candidates.extend(
-                        distance
-                            .filter(|distance| *distance <= allowed)
-                            .map(|distance| (distance, term.to_owned())),
-                    );
-                }
-            }
-        }
-        let counted = candidates.into_iter().map(|(distance, term)| {
-            Ok((distance, std::cmp::Reverse(self.frequency(&term)?), term))
-        });
-        if let Some((.., term)) = counted
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .filter(|(_, count, _)| count.0 > 0)
-            .min()
-        {
-            return Ok(vec![term]);
-        }
-        let halves =
-            (3..word.len() - 2).map(|at| terms(&format!("{} {}", &word[..at], &word[at..])));
-        let rarer = |halves: &Vec<String>| {
-            halves
-                .iter()
-                .map(|half| self.frequency(half).unwrap_or(0))
-                .min()
-                .unwrap_or(0)
-        };
-        Ok(halves
-            .filter(|halves| halves.len() == 2 && rarer(halves) > 0)
-            .max_by_key(rarer)
-            .unwrap_or_default())
+            weights,
+            unknown_share,
+        })
     }
 }
 
-/// The terms of the other language, for each glossary entry that the query uses.
-fn translations(text: &str, typed: &[String]) -> Vec<String> {
-    let mut found = Vec::new();
-    let initials: std::collections::BTreeSet<_> =
-        typed.iter().filter_map(|term| term.get(..3)).collect();
-    for (chinese, english) in GLOSSARY.lines().filter_map(|line| line.split_once('\t')) {
-        let is_typed = |phrase: &str| {
-            // Stemming the whole glossary would take longer than the search.
-            let phrase = if phrase.get(..3).is_none_or(|start| {
-                initials.contains(start) || !start.bytes().all(|byte| byte.is_ascii_lowercase())
-            }) {
-                terms(phrase)
-            } else {
-                Vec::new()
-            };
-            !phrase.is_empty() && phrase.iter().all(|term| typed.contains(term))
-        };
-        if !text.is_ascii() && chinese.split('|').any(|word| text.contains(word)) {
-            found.extend(terms(english));
+fn is_between_words(character: char) -> bool {
+    character.is_whitespace() || is_ideograph(character) || ",?!;".contains(character)
+}
+
+/// Adds what each misspelt word meant, and gives the share of words that stay unknown.
+fn add_corrections(reader: &Reader, words: &[&str], typed: &mut Vec<String>) -> Result<f64> {
+    let mut plain = 0;
+    let mut unknown = 0;
+    for word in words {
+        // A word with a digit or a `_` is an identifier, and is meant as it is written.
+        if !word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            continue;
         }
-        if english.split('|').any(is_typed) {
-            found.extend(terms(chinese));
+        // The last term is the whole word, and a stop word has none.
+        let Some(stem) = terms(word).pop() else {
+            continue;
+        };
+        plain += 1;
+        if reader.frequency(&stem)? > 0 {
+            continue;
+        }
+        let corrected = spelling::correct(reader, &word.to_lowercase(), &stem)?;
+        if corrected.is_empty() {
+            unknown += 1;
+        }
+        typed.extend(corrected);
+    }
+    Ok(f64::from(unknown) / f64::from(plain.max(1)))
+}
+
+/// Adds `layernorm` for `layer norm`, if some skill spells it so.
+fn add_compounds(reader: &Reader, words: &[&str], typed: &mut Vec<String>) -> Result<()> {
+    for [first, second] in words.array_windows() {
+        let joined = format!("{first}{second}").to_lowercase();
+        if let Some(compound) = terms(&joined).pop()
+            && !typed.contains(&compound)
+            && reader.frequency(&compound)? > 0
+        {
+            typed.push(compound);
         }
     }
-    found
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::registry::{Registry, Scope};
+
+    fn parse(text: &str) -> Query {
+        let folder = tempfile::tempdir().unwrap();
+        let skill = "---\nname: a\ndescription: A bank conflict in layernorm.\n---\n";
+        std::fs::write(folder.path().join("SKILL.md"), skill).unwrap();
+        let registry = Registry {
+            roots: vec![(Scope::Folder, folder.path().to_owned())],
+            has_builtin: false,
+        };
+        Index::in_memory(&registry).unwrap().query(text).unwrap()
+    }
+
+    #[rstest]
+    #[case::a_typo("conflcit", "conflict")]
+    #[case::a_missing_space("bankconflict", "bank")]
+    #[case::a_space_too_many("layer norm", "layernorm")]
+    #[case::english_for_chinese("转置", "transpos")]
+    #[case::chinese_for_english("transposing", "转置")]
+    #[case::no_syntax("-\"bank\" OR name:(", "bank")]
+    fn a_query_gains_the_term_that_was_meant(#[case] text: &str, #[case] term: &str) {
+        assert!(parse(text).mentions(term));
+    }
+
+    #[rstest]
+    #[case::in_a_long_text("conflcit b c d e f g h j k l m n")]
+    #[case::in_an_identifier("conflcit_2")]
+    fn an_unknown_word_is_not_always_a_typo(#[case] text: &str) {
+        assert!(!parse(text).mentions("conflict"));
+    }
+
+    #[test]
+    fn repeats_count_for_less_and_translations_for_least() {
+        let weights = parse("bank bank bank transpose").weights;
+        assert!(weights["转置"] < weights["transpos"]);
+        assert!(weights["transpos"] < weights["bank"]);
+        assert!(weights["bank"] < 3.0 * weights["transpos"]);
+    }
+
+    #[test]
+    fn stop_words_are_neither_known_nor_unknown() {
+        let share = parse("the chocolate bank").unknown_share;
+        assert!((share - 0.5).abs() < f64::EPSILON);
+    }
 }

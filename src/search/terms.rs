@@ -1,5 +1,5 @@
-//! From text to terms, the same for skills and queries: stemmed English, identifiers in parts and whole, and Chinese as
-//! overlapping pairs of characters.
+//! From text to terms, the same for skills and queries: stemmed English, identifiers in parts and
+//! whole, and Chinese as overlapping pairs of characters.
 
 use std::cell::RefCell;
 
@@ -7,23 +7,19 @@ use rustc_hash::FxHashMap;
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer};
 use unicode_normalization::UnicodeNormalization;
 
-const STOP_WORDS: &str = "a about an and are as at be but by can do does for from has have how i if in into is it its me my no not of on or \
-    should so such than that the their then there these they this to was we what when where which while why will with you your";
-const LENGTH_LIMIT: usize = 64;
+const STOP_WORDS: &str = "a about an and are as at be but by can do does for from has have how i \
+    if in into is it its me my no not of on or should so such than that the their then there \
+    these they this to was we what when where which while why will with you your";
 
-struct Stems {
-    analyzer: TextAnalyzer,
-    /// A stop word's stem is empty.
-    known: FxHashMap<Box<str>, Box<str>>,
-    lower: String,
-}
+/// In bytes. A longer word is a hash or encoded data, which nobody searches for.
+pub(super) const LENGTH_LIMIT: usize = 64;
+
+/// What joins the parts of an identifier.
+const JOINERS: [char; 3] = ['.', '_', '-'];
 
 thread_local! {
-    static STEMS: RefCell<Stems> = RefCell::new(Stems {
-        analyzer: TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(Language::English)).build(),
-        known: STOP_WORDS.split_whitespace().map(|word| (word.into(), "".into())).collect(),
-        lower: String::new(),
-    });
+    // Each thread remembers its own stems, so that indexing in parallel needs no lock.
+    static STEMS: RefCell<Stems> = RefCell::new(Stems::new());
 }
 
 pub fn terms(text: &str) -> Vec<String> {
@@ -32,88 +28,118 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
+/// Like [`terms`], with no copy of each term.
 pub(super) fn each_term(text: &str, emit: &mut impl FnMut(&str)) {
     STEMS.with_borrow_mut(|stems| {
         let mut rest = text;
         while let Some(start) = rest.find(char::is_alphanumeric) {
-            let is_chinese = rest[start..].starts_with(is_ideograph);
-            let continues = |c: char| {
-                if is_chinese {
-                    is_ideograph(c)
-                } else {
-                    matches!(c, '_' | '.' | '-') || c.is_alphanumeric() && !is_ideograph(c)
-                }
+            rest = &rest[start..];
+            let is_chinese = rest.starts_with(is_ideograph);
+            let end = if is_chinese {
+                rest.find(|next| !is_ideograph(next))
+            } else {
+                rest.find(|next| !is_in_identifier(next))
             };
-            let end = rest[start..]
-                .find(|c| !continues(c))
-                .map_or(rest.len(), |length| start + length);
-            match &rest[start..end] {
-                run if is_chinese => pairs(run, emit),
-                word if word.is_ascii() => stems.identifier(word, emit),
-                word => stems.identifier(&word.nfkc().collect::<String>(), emit),
+            let (run, after) = rest.split_at(end.unwrap_or(rest.len()));
+            if is_chinese {
+                pairs(run, emit);
+            } else if run.is_ascii() {
+                stems.identifier(run, emit);
+            } else {
+                // An input method types full-width letters, which mean the plain ones.
+                stems.identifier(&run.nfkc().collect::<String>(), emit);
             }
-            rest = &rest[end..];
+            rest = after;
         }
     });
 }
 
+/// Whether a character is Chinese, Japanese or Korean.
 pub(super) fn is_ideograph(character: char) -> bool {
-    matches!(character, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{2FFFF}')
+    matches!(
+        character,
+        '\u{3040}'..='\u{9FFF}'
+            | '\u{AC00}'..='\u{D7AF}'
+            | '\u{F900}'..='\u{FAFF}'
+            | '\u{20000}'..='\u{2FFFF}'
+    )
 }
 
+fn is_in_identifier(character: char) -> bool {
+    JOINERS.contains(&character) || (character.is_alphanumeric() && !is_ideograph(character))
+}
+
+/// Most Chinese words have two characters, so pairs find them with no dictionary to load.
 fn pairs(run: &str, emit: &mut impl FnMut(&str)) {
-    let starts = run.char_indices().map(|(start, _)| start);
-    let mut pairs = starts
-        .clone()
-        .zip(starts.chain([run.len()]).skip(2))
-        .peekable();
-    if pairs.peek().is_none() {
+    if run.chars().nth(1).is_none() {
         emit(run);
+        return;
     }
-    pairs.for_each(|(start, end)| emit(&run[start..end]));
+    let starts = run.char_indices().map(|(start, _)| start);
+    let ends = starts.clone().chain([run.len()]).skip(2);
+    for (start, end) in starts.zip(ends) {
+        emit(&run[start..end]);
+    }
+}
+
+struct Stems {
+    analyzer: TextAnalyzer,
+    /// Stemming is the slowest step of indexing, and most words repeat. A stop word's stem is empty.
+    known: FxHashMap<Box<str>, Box<str>>,
 }
 
 impl Stems {
-    /// `tl.atomicAdd` gives `tl`, `atomic`, `add`, `atomicadd` and `tlatomicadd`.
-    fn identifier(&mut self, word: &str, emit: &mut impl FnMut(&str)) {
-        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-            && !word.starts_with(|c: char| c.is_ascii_digit())
-        {
-            return self.word(word, emit);
+    fn new() -> Self {
+        let analyzer = TextAnalyzer::builder(RawTokenizer::default())
+            .filter(Stemmer::new(Language::English))
+            .build();
+        let mut known = FxHashMap::default();
+        for word in STOP_WORDS.split_whitespace() {
+            known.insert(word.into(), Box::default());
         }
-        let segments: Vec<_> = word
-            .split('.')
-            .filter(|segment| !segment.is_empty())
-            .collect();
+        Self { analyzer, known }
+    }
+
+    /// `tl.atomicAdd` gives `tl`, `atomic`, `add`, `atomicadd` and `tlatomicadd`.
+    fn identifier(&mut self, identifier: &str, emit: &mut impl FnMut(&str)) {
+        // Nearly every word of prose takes this way, which allocates nothing.
+        if identifier
+            .bytes()
+            .skip(1)
+            .all(|byte| byte.is_ascii_lowercase())
+            && !identifier.starts_with(|first: char| first.is_ascii_digit())
+        {
+            self.word(identifier, emit);
+            return;
+        }
+        let segments = parts(identifier, &['.']);
         for segment in &segments {
-            let pieces: Vec<_> = segment
-                .split(['_', '-'])
-                .filter(|piece| !piece.is_empty())
-                .collect();
+            let pieces = parts(segment, &['_', '-']);
             for piece in &pieces {
                 self.piece(piece, emit);
             }
+            // Joined up, `atomic_add` and `atomicAdd` are one term.
             if pieces.len() > 1 {
                 self.word(&pieces.concat(), emit);
             }
         }
         if segments.len() > 1 {
-            self.word(&word.replace(['.', '_', '-'], ""), emit);
+            self.word(&identifier.replace(JOINERS, ""), emit);
         }
     }
 
     /// Splits at changes of case and between letters and digits.
     fn piece(&mut self, piece: &str, emit: &mut impl FnMut(&str)) {
         let mut start = 0;
-        for ((_, before), (at, after)) in piece.char_indices().zip(piece.char_indices().skip(1)) {
-            if before.is_lowercase() && after.is_uppercase()
-                || before.is_ascii_digit() != after.is_ascii_digit()
-            {
-                self.word(&piece[start..at], emit);
-                start = at;
+        for (before, (offset, after)) in piece.chars().zip(piece.char_indices().skip(1)) {
+            let changes_case = before.is_lowercase() && after.is_uppercase();
+            if changes_case || before.is_ascii_digit() != after.is_ascii_digit() {
+                self.word(&piece[start..offset], emit);
+                start = offset;
             }
         }
         self.word(&piece[start..], emit);
+        // The whole is a term too, so that `fp16` finds more than `fp` and `16` do.
         if start > 0 {
             self.word(piece, emit);
         }
@@ -123,25 +149,49 @@ impl Stems {
         if word.len() > LENGTH_LIMIT {
             return;
         }
-        if let Some(stem) = self.known.get(word) {
-            return if stem.is_empty() {
-            } else {
-                emit(stem);
-            };
+        let stem = if let Some(stem) = self.known.get(word) {
+            stem
+        } else {
+            let stem = self.stem(word);
+            self.known.entry(word.into()).or_insert(stem)
+        };
+        if !stem.is_empty() {
+            emit(stem);
         }
-        self.lower = word.to_lowercase();
-        let stem = self
-            .known
-            .get(self.lower.as_str())
-            .cloned()
-            .unwrap_or_else(|| {
-                self.analyzer
-                    .token_stream(&self.lower)
-                    .next()
-                    .map(|token| token.text.as_str().into())
-                    .unwrap_or_default()
-            });
-        self.known.insert(word.into(), stem);
-        self.word(word, emit);
+    }
+
+    fn stem(&mut self, word: &str) -> Box<str> {
+        let lower = word.to_lowercase();
+        // This is also how `The` comes to be a stop word.
+        if let Some(stem) = self.known.get(lower.as_str()) {
+            return stem.clone();
+        }
+        match self.analyzer.token_stream(&lower).next() {
+            Some(token) => token.text.as_str().into(),
+            None => Box::default(),
+        }
+    }
+}
+
+fn parts<'a>(text: &'a str, separators: &[char]) -> Vec<&'a str> {
+    text.split(separators)
+        .filter(|part| !part.is_empty())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("The tiles are tiled", "tile tile")]
+    #[case("tl.maxNum", "tl max num maxnum tlmaxnum")]
+    #[case("sm_90", "sm 90 sm90")]
+    #[case("大K矩阵乘", "大 k 矩阵 阵乘")]
+    #[case("ＧＰＵ", "gpu")]
+    fn text_becomes_terms(#[case] text: &str, #[case] expected: &str) {
+        assert_eq!(terms(text).join(" "), expected);
     }
 }

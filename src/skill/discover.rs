@@ -45,6 +45,7 @@ pub fn discover(root: &Path, links: Links) -> Found {
     let listing = match Listing::read(root, links) {
         Ok(listing) => listing,
         Err(error) => {
+            // One locked folder must neither stop the search nor hide its skills without a word.
             let problem = Diagnostic::unreadable(root, Error::from(error));
             found.problems.push(problem);
             return found;
@@ -95,6 +96,7 @@ impl Listing {
             let name = entry.file_name();
             let is_link = kind.is_symlink();
             let may_be_folder = kind.is_dir() || (is_link && links == Links::ToSkills);
+            // A `skill.md` works on its author's Mac, so it has to work here too.
             if name.eq_ignore_ascii_case(FILE_NAME) && (kind.is_file() || is_link) {
                 let path = entry.path();
                 skill_files.push(Entry { path, is_link });
@@ -127,6 +129,7 @@ fn search(folder: Entry, links: Links) -> Found {
     if file.is_file() {
         found.files.push(file);
     }
+    // Even a link that leads nowhere is noted, since its skill may appear later.
     found.folders.push(folder.path);
     found
 }
@@ -139,6 +142,8 @@ fn check_link(file: &Entry, links: Links) -> Result<(), Box<Diagnostic>> {
     if !file.is_link {
         return Ok(());
     }
+    // Both sides are resolved, since a chain of links can leave the source at any step, and the
+    // source itself may lie behind one.
     if let Ok(target) = file.path.canonicalize()
         && let Ok(boundary) = boundary.canonicalize()
         && target.starts_with(boundary)

@@ -57,7 +57,15 @@ pub(super) fn locate<'a>(yaml: &str, path: impl IntoIterator<Item = &'a str>) ->
     yaml::locate(&readable, path)
 }
 
+/// The start of a file, at least as far as the end of any front matter.
+pub(super) fn head(text: &str) -> &str {
+    // With blank lines gone, the opening dashes follow no line break.
+    let text = text.trim_start();
+    text.split_once("\n---").map_or(text, |(head, _)| head)
+}
+
 fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<Layout, Box<Diagnostic>> {
+    // Blank lines above the dashes are a common slip, and can mean nothing else.
     let mut lines = unquoted::lines(file.text).skip_while(|(_, line)| line.trim().is_empty());
     let (opening, start) = match lines.next() {
         Some((offset, line)) if line.trim() == FENCE => (offset, offset + line.len()),
@@ -103,6 +111,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn keys(&mut self) -> Result<Map<String, Value>, Box<Diagnostic>> {
+        // Valid YAML is never second-guessed, and costs one parse.
         if let Some(keys) = parse_keys(self.yaml) {
             return Ok(keys);
         }
@@ -129,6 +138,7 @@ impl Reader<'_> {
 
     /// The fault that is left when the missing quotes are forgiven.
     fn explain_failure(&self, unquoted: &[Written]) -> Diagnostic {
+        // Adding quotes would move the text, and the error would point at the wrong column.
         let readable = unquoted::cross_out(self.yaml, unquoted);
         if let Err(error) = yaml::parse_text::<serde_yaml::Value>(&readable) {
             return error.into_diagnostic(self.file, self.start);
@@ -146,10 +156,13 @@ impl Reader<'_> {
 
     fn required(&self, keys: &Map<String, Value>, key: &str) -> Result<String, Box<Diagnostic>> {
         let written = keys.get(key).and_then(Value::as_str).unwrap_or_default();
+        // Names and descriptions go into tables and lists, where a line break would start a new
+        // entry.
         let value = text::one_line(written, usize::MAX);
         if !value.is_empty() {
             return Ok(value);
         }
+        // The key may be there to the eye, with an invisible character in it.
         if !keys.contains_key(key)
             && let Some(lookalike) = yaml::find_lookalike(self.yaml)
         {

@@ -8,6 +8,7 @@ mod front_matter;
 mod location;
 mod requirement;
 mod schema;
+pub mod starter;
 mod unquoted;
 
 use std::cmp::Ordering;
@@ -163,6 +164,25 @@ impl Skill {
         let found = front_matter::locate(&self.text[yaml.clone()], path);
         yaml.start + found.start..yaml.start + found.end
     }
+}
+
+/// Whether `name` or `name@version` could mean the skill, in any case. It is far quicker than
+/// loading the skill, and errs only towards yes.
+pub fn may_be_named(location: &Location, wanted: &str) -> bool {
+    // Spaces may be line breaks in the file, and a `'` may be doubled there.
+    let start = wanted.split(['@', ' ', '\'']).next().unwrap_or_default();
+    let start = start.to_ascii_lowercase();
+    if let Location::Builtin(skill) = location {
+        // The manifest has the name, so the time does not grow with the library.
+        return skill.name.starts_with(&start);
+    }
+    // A skill that cannot be read has no name at all.
+    let Ok(text) = location.text() else {
+        return false;
+    };
+    let head = front_matter::head(&text);
+    // An escape can spell any letter.
+    head.contains('\\') || head.to_ascii_lowercase().contains(&start)
 }
 
 /// Whether every tool accepts a name: lower-case ASCII words joined by single hyphens.

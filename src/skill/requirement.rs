@@ -42,6 +42,7 @@ impl Requirement {
             // A mistyped range after a plain name must fail where it is used, and not vanish here.
             is_plain_name(name) || (is_range && !name.is_empty())
         } else {
+            // With no `@`, a `>` may as well be part of a sentence.
             is_plain_name(name) && (range.is_empty() || is_range)
         };
         if !is_requirement {
@@ -74,6 +75,7 @@ pub(super) fn parse_all(value: &Value) -> Vec<Requirement> {
     };
     let mut lists: Vec<Vec<String>> = Vec::new();
     let mut list = Vec::new();
+    // A mapping here is another tool's list of programs or variables.
     for text in texts.iter().filter_map(Value::as_str) {
         // The comma of a range such as `>=1, <3` has also cut it in two, in a text or in a list.
         if !text.starts_with(COMPARATORS) {

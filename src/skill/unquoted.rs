@@ -29,6 +29,8 @@ pub(super) fn values(yaml: &str) -> Vec<Written<'_>> {
         if content.is_empty() {
             continue;
         }
+        // Deeper lines belong to the value, so a `key: value` inside a block of text is never taken
+        // for an entry.
         if let Some(value) = &mut open
             && line.len() - content.len() > value.indent
         {
@@ -57,6 +59,7 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 fn value_on_line(line: &str, start: usize) -> Option<Written<'_>> {
     let content = line.trim_start_matches(' ');
+    // An item may hold the first key of a mapping, as in `- name: x`.
     let item = content.strip_prefix("- ").map(str::trim_ascii_start);
     let entry = item.unwrap_or(content);
     let (key, value, indent) = match entry.split_once(':') {
@@ -94,6 +97,7 @@ pub(super) fn needing_quotes(yaml: &str) -> Vec<Written<'_>> {
         if is_left_open(value) || (has_aliases && value.contains('*')) {
             return false;
         }
+        // Under a key, the value meets the same rules as in its document.
         let alone = format!("key: {value}");
         yaml::parse_text::<Value>(&alone).is_err()
     });

@@ -1,186 +1,206 @@
-//! Lints the code that a skill shows: its rules' examples, its Markdown blocks and its reference kernels.
+//! Lints the code that a skill shows: its rules' examples, its Markdown blocks and its reference
+//! kernels.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use crate::analysis::Language;
 use crate::config::LintConfig;
-use crate::diagnostic::{Diagnostic, SourceFile};
+use crate::diagnostic::{Diagnostic, Severity, SourceFile};
 use crate::error::Result;
 use crate::fixture::Fixture;
 use crate::lint::{Linter, Options, RuleSet};
+use crate::markdown::{self, CodeBlock};
 use crate::rule::{Example, Rule};
 use crate::skill::Skill;
 use crate::target::{StatedTarget, Target, squash};
-use crate::{markdown, yaml};
+use crate::{text, yaml};
 
-pub(super) struct Checker<'a> {
-    pub rules: &'a RuleSet,
-    pub linter: &'a Linter<'a>,
-}
+const FAILED: &str = "failed-example";
+
+/// A skill goes to other projects, so the settings of this one must not excuse its code.
+static NO_SETTINGS: LazyLock<LintConfig> = LazyLock::new(LintConfig::default);
 
 /// Each bad example must trigger the rule, and no good one may.
 pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
-    let (id, spec) = (rule.id.clone(), rule.spec.clone());
+    let id = rule.id.clone();
+    let spec = rule.spec.clone();
+    // Alone, so that an example need not be free of every other fault.
     let rules = RuleSet::single(rule);
-    let mut problems = Vec::new();
+    let default_target = spec.targets.first().copied().unwrap_or(Target::Cpu);
+    let mut findings = Vec::new();
     if spec.bad.is_empty() {
-        problems.push(
-            file.warning(0..1, "unproven-rule", "the rule has no `bad` example")
-                .help("add one, so that it shows that it can fire"),
-        );
+        let finding = file.warning(0..1, "unproven-rule", "the rule has no `bad` example");
+        findings.push(finding.help("add one, so that it shows that it can fire"));
     }
-    for (key, examples) in [("bad", &spec.bad), ("good", &spec.good)] {
+    for (kind, examples) in [(Kind::Bad, &spec.bad), (Kind::Good, &spec.good)] {
         for (index, example) in examples.iter().enumerate() {
-            let problem = match run_example(
-                &rules,
-                spec.targets.first().copied().unwrap_or(Target::Cpu),
-                &example.example(),
-            ) {
-                Err(error) => error.to_string(),
-                Ok(findings) => match (
-                    findings.iter().find(|finding| finding.rule != id),
-                    findings.first(),
-                ) {
-                    (Some(other), _) => other.message.clone(),
-                    (_, None) if key == "bad" => {
-                        format!("this bad example does not trigger `{id}`")
-                    }
-                    (_, Some(finding)) if key == "good" => format!(
-                        "this good example triggers `{id}` at its line {}: {}",
-                        finding.line, finding.message
-                    ),
-                    _ => continue,
-                },
+            let failure = match lint_example(&rules, default_target, &example.example()) {
+                Ok(found) => kind.failure(&id, &found),
+                Err(error) => Some(error.to_string()),
             };
-            let problem = file.error(
-                yaml::locate(file.text, [key, &index.to_string()]),
-                "failed-example",
-                problem,
-            );
-            problems.push(
-                problem.help("`skills sites FILE` shows the sites and facts that a rule sees"),
-            );
+            let Some(message) = failure else { continue };
+            let place = yaml::locate(file.text, [kind.key(), &index.to_string()]);
+            let help = "`skills sites FILE` shows the sites and facts that a rule sees";
+            findings.push(file.error(place, FAILED, message).help(help));
         }
     }
-    problems
+    findings
 }
 
-fn run_example(rules: &RuleSet, default: Target, example: &Example) -> Result<Vec<Diagnostic>> {
-    let target = example
-        .target
-        .as_deref()
-        .map_or(Ok(default.into()), str::parse::<StatedTarget>)?;
-    let is_extension = example.code.contains("load_inline");
-    let name = example.file.as_deref().unwrap_or(match target.target {
-        _ if is_extension => "example.py",
-        Target::Triton | Target::Ascend => "example.py",
-        Target::Cuda => "example.cu",
-        Target::Hip => "example.hip",
-        Target::Cpu => "example.cpp",
-        Target::Glsl => "example.comp",
-    });
+#[derive(Clone, Copy)]
+enum Kind {
+    Bad,
+    Good,
+}
+
+impl Kind {
+    fn key(self) -> &'static str {
+        match self {
+            Self::Bad => "bad",
+            Self::Good => "good",
+        }
+    }
+
+    /// Why an example with these findings does not do what it claims.
+    fn failure(self, id: &str, findings: &[Diagnostic]) -> Option<String> {
+        // With one rule loaded, any other finding says that the linter could not do its job.
+        if let Some(other) = findings.iter().find(|finding| finding.rule != id) {
+            return Some(other.message.clone());
+        }
+        match (self, findings.first()) {
+            (Self::Bad, None) => Some(format!("this bad example does not trigger `{id}`")),
+            (Self::Good, Some(finding)) => Some(format!(
+                "this good example triggers `{id}` at its line {}: {}",
+                finding.line, finding.message
+            )),
+            _ => None,
+        }
+    }
+}
+
+fn lint_example(rules: &RuleSet, default: Target, example: &Example) -> Result<Vec<Diagnostic>> {
+    let stated: StatedTarget = match &example.target {
+        Some(written) => written.parse()?,
+        None => default.into(),
+    };
+    let name = match &example.file {
+        Some(name) => name,
+        // An example for C++ or CUDA may be the Python that builds it as an extension.
+        None if Language::guess(&example.code, None) == Language::Python => "example.py",
+        None => stated.target.language().example_file,
+    };
     let config = LintConfig {
         settings: example.settings.clone(),
         ..LintConfig::default()
     };
-    Ok(Linter::new(
-        rules,
-        &config,
-        Path::new("/"),
-        Options {
-            target: Some(target),
-            advice: true,
-        },
-    )?
-    .check(name.as_ref(), &example.code))
+    let options = Options {
+        target: Some(stated),
+        // The rule may itself be advice.
+        advice: true,
+    };
+    let linter = Linter::new(rules, &config, Path::new("/"), options)?;
+    Ok(linter.check(name.as_ref(), &example.code))
 }
 
-impl Checker<'_> {
+/// Holds the blocks and kernels of skills to all the rules.
+pub(super) struct Examples<'a> {
+    rules: &'a RuleSet,
+    linter: Linter<'a>,
+}
+
+impl<'a> Examples<'a> {
+    pub(super) fn new(rules: &'a RuleSet) -> Result<Self> {
+        let linter = Linter::new(rules, &NO_SETTINGS, Path::new("/"), Options::default())?;
+        Ok(Self { rules, linter })
+    }
+
     pub(super) fn check_blocks(&self, skill: &Skill, file: &SourceFile) -> Vec<Diagnostic> {
-        let is_kernel_code = |word: &&str| file.text.contains(*word);
-        if ![
-            "```cu",
-            "```c++",
-            "```cpp",
-            "```glsl",
-            "triton",
-            "load_inline",
-            " bad=",
-        ]
-        .iter()
-        .any(is_kernel_code)
-        {
+        // Most skills have no code, and looking for a fence is far quicker than parsing.
+        if !file.text.contains("```") && !file.text.contains("~~~") {
             return Vec::new();
         }
-        let is_ascend = matches!(&skill.values("backend")[..], [only] if squash(only) == "ascend");
-        let target = is_ascend.then(|| Target::Ascend.into());
-        let mut findings = self
-            .linter
-            .with(Options {
-                target: target.clone(),
-                advice: false,
-            })
-            .check(Path::new("SKILL.md"), file.text);
-        // Other people's skills show wrong code without marking it, so this cannot make a skill invalid.
-        let is_ours = skill.location.contains("rules") || skill.location.contains("fixtures");
-        for finding in &mut findings {
-            finding.path = file.path.into();
-            finding.severity = if is_ours {
-                finding.severity
-            } else {
-                finding.severity.min(crate::diagnostic::Severity::Warning)
-            };
+        let target = block_target(skill);
+        let mut findings = self.linter_for(target).check(file.path, file.text);
+        // Other people's skills show wrong code without marking it, which cannot make them invalid.
+        if !findings.is_empty()
+            && !skill.location.contains("rules")
+            && !skill.location.contains("fixtures")
+        {
+            for finding in &mut findings {
+                finding.severity = finding.severity.min(Severity::Warning);
+            }
         }
         for block in markdown::code_blocks(file.text) {
-            let Some(id) = block.attribute("bad") else {
-                continue;
-            };
-            let unmarked = crate::text::fenced(
-                &block.info.replace(&format!("bad={id}"), ""),
-                &block.code(file.text),
-            );
-            let triggers = || {
-                self.linter
-                    .with(Options {
-                        target: target.clone(),
-                        advice: true,
-                    })
-                    .check(Path::new("block.md"), &unmarked)
-                    .iter()
-                    .any(|finding| finding.rule == id)
-            };
-            match self.rules.find(id) {
-                Err(error) => findings.push(Diagnostic {
-                    help: error.hint,
-                    ..file.error(block.span.clone(), "failed-example", error.message)
-                }),
-                Ok(_) if !triggers() => findings.push(file.error(
-                    block.span.clone(),
-                    "failed-example",
-                    format!("this block is marked as bad, and does not trigger `{id}`"),
-                )),
-                Ok(_) => {}
+            if let Some(id) = block.attribute("bad")
+                && let Err(finding) = self.check_bad_block(&block, id, target, file)
+            {
+                findings.push(*finding);
             }
         }
         findings
+    }
+
+    /// A block that is marked as breaking a rule must break it.
+    fn check_bad_block(
+        &self,
+        block: &CodeBlock,
+        id: &str,
+        target: Option<Target>,
+        file: &SourceFile,
+    ) -> Result<(), Box<Diagnostic>> {
+        if let Err(error) = self.rules.find(id) {
+            let mut finding = file.error(block.span.clone(), FAILED, error.message);
+            finding.help = error.hint;
+            return Err(finding.into());
+        }
+        // The linter passes over a block that is marked, so it gets a copy that is not.
+        let info = block.info.replace(&format!("bad={id}"), "");
+        let unmarked = text::fenced(&info, &block.code(file.text));
+        let linter = self.linter.with(Options {
+            target: target.map(Into::into),
+            advice: true,
+        });
+        let findings = linter.check(Path::new("block.md"), &unmarked);
+        if findings.iter().any(|finding| finding.rule == id) {
+            return Ok(());
+        }
+        let message = format!("this block is marked as bad, and does not trigger `{id}`");
+        Err(file.error(block.span.clone(), FAILED, message).into())
     }
 
     pub(super) fn check_fixture(&self, fixture: &Fixture) -> Vec<Diagnostic> {
         let mut findings = Vec::new();
         for kernel in &fixture.spec.kernels {
-            let linter = self.linter.with(Options {
-                target: kernel.backend.target().map(Into::into),
-                advice: false,
-            });
-            for file in [&kernel.file]
-                .into_iter()
-                .chain(kernel.first_pass.iter().map(|pass| &pass.file))
-            {
+            // The fixture says what each kernel is for, so nothing has to be inferred.
+            let linter = self.linter_for(kernel.backend.target());
+            let mut files = vec![&kernel.file];
+            if let Some(pass) = &kernel.first_pass {
+                files.push(&pass.file);
+            }
+            for file in files {
+                let path = fixture.path(file);
                 match fixture.read(file) {
-                    Ok(text) => findings.extend(linter.check(&fixture.path(file), &text)),
-                    Err(error) => findings.push(Diagnostic::unreadable(fixture.path(file), error)),
+                    Ok(text) => findings.extend(linter.check(&path, &text)),
+                    Err(error) => findings.push(Diagnostic::unreadable(path, error)),
                 }
             }
         }
         findings
+    }
+
+    fn linter_for(&self, target: Option<Target>) -> Linter<'a> {
+        self.linter.with(Options {
+            target: target.map(Into::into),
+            ..Options::default()
+        })
+    }
+}
+
+/// A few lines of Triton seldom show that they are for Ascend, but their skill's label does.
+fn block_target(skill: &Skill) -> Option<Target> {
+    match skill.values("backend").as_slice() {
+        [only] if squash(only) == Target::Ascend.name() => Some(Target::Ascend),
+        _ => None,
     }
 }

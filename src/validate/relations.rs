@@ -1,165 +1,197 @@
 //! The checks that span skills: repeated names, and children that are missing or form a cycle.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+use std::path::PathBuf;
 
-use crate::diagnostic::{Diagnostic, Severity, SourceFile, Span};
-use crate::registry::{Registry, Scope};
+use crate::diagnostic::{Diagnostic, Severity, SourceFile};
+use crate::fs;
+use crate::registry::{Loaded, Registry, Scope};
 use crate::skill::Skill;
 
-/// What is kept of a skill for the checks that span several: its front matter.
+/// The keys that say how a skill relates to others, in the order in which a report points at them.
+const RELATION_KEYS: [&str; 3] = ["structure", "requires", "metadata"];
+
+/// What is kept of a skill for these checks, since thousands are in memory at once.
 pub(super) struct Summary {
     skill: Skill,
+    /// Of the whole text, to tell a copy from a namesake.
     digest: u64,
 }
 
 impl Summary {
     pub(super) fn of(mut skill: Skill) -> Self {
-        let digest = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &skill.text);
+        let digest = rustc_hash::FxBuildHasher.hash_one(&skill.text);
         skill.drop_body();
         skill
             .front_matter
-            .retain(|key, _| matches!(key.as_str(), "structure" | "requires" | "metadata"));
+            .retain(|key, _| RELATION_KEYS.contains(&key.as_str()));
         Self { skill, digest }
     }
 
-    fn report(
-        &self,
-        at: Span,
-        severity: Severity,
-        rule: &str,
-        message: String,
-        help: &str,
-    ) -> Diagnostic {
-        let problem = SourceFile::new(&self.skill.location.file(), &self.skill.text)
-            .diagnostic(at, severity, rule, message);
-        Diagnostic {
-            skill: Some(self.skill.name.clone()),
-            ..problem.help(help)
-        }
+    fn report(&self, key: &str, severity: Severity, rule: &str, message: String) -> Diagnostic {
+        let path = self.skill.location.file();
+        let file = SourceFile::new(&path, &self.skill.text);
+        let mut finding = file.diagnostic(self.skill.locate([key]), severity, rule, message);
+        finding.skill = Some(self.skill.name.clone());
+        finding
     }
 
-    fn children(&self) -> Vec<String> {
-        let required = self
-            .skill
-            .requirements()
+    fn relation_error(&self, rule: &str, message: String) -> Diagnostic {
+        let key = RELATION_KEYS
             .into_iter()
-            .map(|requirement| requirement.name);
-        let mut children: Vec<_> = self.skill.children().into_iter().chain(required).collect();
-        children.sort();
-        children.dedup();
-        children
+            .find(|key| self.skill.front_matter.contains_key(*key));
+        self.report(key.unwrap_or_default(), Severity::Error, rule, message)
+    }
+
+    /// The names of the skills that it has as children, or requires.
+    fn dependencies(&self) -> BTreeSet<String> {
+        // A child that does not come by default must exist all the same.
+        let mut names = BTreeSet::from_iter(self.skill.children());
+        for requirement in self.skill.requirements() {
+            names.insert(requirement.name);
+        }
+        names
     }
 }
 
-pub(super) fn check(summaries: &[Summary], registry: &Registry, findings: &mut Vec<Diagnostic>) {
-    let mut by_name = BTreeMap::<&str, &Summary>::new();
+/// The skills being checked, by name. The first of a name stands for it.
+type ByName<'a> = BTreeMap<&'a str, Vec<&'a Summary>>;
+
+/// The names that each name depends on.
+type Graph<'a> = BTreeMap<&'a str, BTreeSet<String>>;
+
+pub(super) fn check(summaries: &[Summary], registry: &Registry) -> Vec<Diagnostic> {
+    let mut by_name = ByName::new();
     for summary in summaries {
-        let (skill, first) = (
-            &summary.skill,
-            *by_name.entry(&summary.skill.name).or_insert(summary),
-        );
-        // An installed copy beside its source is no rival, and a newer version is a deliberate one.
-        if first.digest != summary.digest {
-            let severity = if first.skill.version == skill.version {
-                Severity::Error
-            } else {
-                Severity::Warning
-            };
-            let problem = format!(
-                "the name `{}` is also used by `{}`",
-                skill.name,
-                first.skill.location.file().display()
-            );
-            findings.push(summary.report(
-                skill.locate(["name"]),
-                severity,
-                "repeated-name",
-                problem,
-                "rename one of them",
-            ));
+        let name = summary.skill.name.as_str();
+        by_name.entry(name).or_default().push(summary);
+    }
+    let graph: Graph = by_name
+        .iter()
+        .map(|(name, namesakes)| (*name, namesakes[0].dependencies()))
+        .collect();
+
+    let mut findings = Vec::new();
+    let mut others = Others::new(registry);
+    let mut visited = BTreeSet::new();
+    for (name, namesakes) in &by_name {
+        let summary = namesakes[0];
+        findings.extend(repeated_names(summary, &namesakes[1..]));
+        findings.extend(unmet_ranges(summary, &by_name));
+        for child in &graph[name] {
+            if !by_name.contains_key(child.as_str()) && !others.has(child, &summary.skill) {
+                let message = format!("there is no skill named `{child}`");
+                let finding = summary.relation_error("missing-child", message);
+                findings.push(finding.help("add it, or remove the reference"));
+            }
+        }
+        if let Some(cycle) = find_cycle(name, &graph, &mut Vec::new(), &mut visited) {
+            let message = format!("the skills form a cycle: {cycle}");
+            let finding = summary.relation_error("cyclic-children", message);
+            findings.push(finding.help("remove one of the references"));
         }
     }
-    let elsewhere = std::cell::LazyCell::new(|| registry.load());
-    let graph: BTreeMap<&str, Vec<String>> = by_name
-        .iter()
-        .map(|(name, summary)| (*name, summary.children()))
-        .filter(|(_, children)| !children.is_empty())
-        .collect();
-    let mut finished = BTreeSet::new();
-    for (name, children) in &graph {
-        let summary = by_name[name];
-        let at = summary
-            .skill
-            .locate([if summary.skill.front_matter.contains_key("structure") {
-                "structure"
-            } else {
-                "metadata"
-            }]);
+    findings
+}
+
+fn repeated_names(first: &Summary, later: &[&Summary]) -> Vec<Diagnostic> {
+    let mut findings = Vec::new();
+    for summary in later {
+        // An installed copy beside its source is the same skill.
+        if summary.digest == first.digest {
+            continue;
+        }
+        // Another version may well be there on purpose.
+        let severity = if summary.skill.version == first.skill.version {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let message = format!(
+            "the name `{}` is also used by `{}`",
+            first.skill.name,
+            first.skill.location.file().display()
+        );
+        let finding = summary.report("name", severity, "repeated-name", message);
+        findings.push(finding.help("rename one of them"));
+    }
+    findings
+}
+
+fn unmet_ranges(summary: &Summary, by_name: &ByName) -> Vec<Diagnostic> {
+    let mut findings = Vec::new();
+    for requirement in summary.skill.requirements() {
+        // A skill that is not being checked may be updated before it is needed.
+        let Some(namesakes) = by_name.get(requirement.name.as_str()) else {
+            continue;
+        };
+        let mut skills = namesakes.iter().map(|namesake| &namesake.skill);
+        if !skills.any(|skill| requirement.is_met_by(skill)) {
+            let message = format!("no skill meets `{requirement}`");
+            let finding = summary.relation_error("missing-child", message);
+            findings.push(finding.help("correct the range"));
+        }
+    }
+    findings
+}
+
+/// The skills that are not being checked, read only once a child is missed.
+struct Others<'a> {
+    registry: &'a Registry,
+    of_project: OnceCell<Loaded>,
+    by_parent_folder: BTreeMap<PathBuf, Loaded>,
+}
+
+impl<'a> Others<'a> {
+    fn new(registry: &'a Registry) -> Self {
+        Self {
+            registry,
+            of_project: OnceCell::new(),
+            by_parent_folder: BTreeMap::new(),
+        }
+    }
+
+    fn has(&mut self, name: &str, wanted_by: &Skill) -> bool {
+        let of_project = self.of_project.get_or_init(|| self.registry.load());
+        if of_project.find(name).is_ok() {
+            return true;
+        }
         // A hook names only the files that changed, so a child may be a sibling that was not named.
-        let siblings = std::cell::LazyCell::new(|| {
-            let parent = summary.skill.location.folder().join("..");
-            Registry {
-                roots: vec![(Scope::Folder, parent)],
-                has_builtin: false,
-            }
-            .load()
-        });
-        for child in children.iter().filter(|child| {
-            !by_name.contains_key(child.as_str())
-                && elsewhere.find(child).is_err()
-                && siblings.find(child).is_err()
-        }) {
-            findings.push(summary.report(
-                at.clone(),
-                Severity::Error,
-                "missing-child",
-                format!("there is no skill named `{child}`"),
-                "add it, or remove the reference",
-            ));
-        }
-        for requirement in summary.skill.requirements() {
-            if by_name.contains_key(requirement.name.as_str())
-                && !summaries
-                    .iter()
-                    .any(|other| requirement.is_met_by(&other.skill))
-            {
-                findings.push(summary.report(
-                    at.clone(),
-                    Severity::Error,
-                    "missing-child",
-                    format!("no skill meets `{requirement}`"),
-                    "correct the range",
-                ));
-            }
-        }
-        if let Some(cycle) = find_cycle(name, &graph, &mut Vec::new(), &mut finished) {
-            findings.push(summary.report(
-                at,
-                Severity::Error,
-                "cyclic-children",
-                format!("the skills form a cycle: {cycle}"),
-                "remove one of the references",
-            ));
-        }
+        let parent = wanted_by.location.folder().join("..");
+        let parent = fs::normalize(&std::path::absolute(&parent).unwrap_or(parent));
+        // Siblings share the one reading of their folder, however many of them miss a child.
+        let siblings = self
+            .by_parent_folder
+            .entry(parent)
+            .or_insert_with_key(|parent| {
+                let registry = Registry {
+                    roots: vec![(Scope::Folder, parent.clone())],
+                    has_builtin: false,
+                };
+                registry.load()
+            });
+        siblings.find(name).is_ok()
     }
 }
 
 /// Searches depth first, and visits each skill once over all calls, so each cycle is reported once.
 fn find_cycle<'a>(
     name: &'a str,
-    graph: &'a BTreeMap<&str, Vec<String>>,
+    graph: &'a Graph,
     path: &mut Vec<&'a str>,
     visited: &mut BTreeSet<&'a str>,
 ) -> Option<String> {
     if !visited.insert(name) {
+        // Met again off the present path, a skill is only shared by two parents.
         let start = path.iter().position(|earlier| *earlier == name)?;
         return Some(format!("{} -> {name}", path[start..].join(" -> ")));
     }
+    let children = graph.get(name)?;
     path.push(name);
-    let cycle = graph
-        .get(name)
-        .into_iter()
-        .flatten()
+    let cycle = children
+        .iter()
         .find_map(|child| find_cycle(child, graph, path, visited));
     path.pop();
     cycle

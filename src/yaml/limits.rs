@@ -26,6 +26,8 @@ pub(super) fn check(text: &str) -> Result<(), ParseError> {
         position::check_syntax(text)?;
     }
     if may_have_aliases(text) {
+        // The parser that will build the values does the measuring, since another might read an
+        // anchor's name differently and miss what it stands for.
         let size = Cell::new(0);
         let measured = Meter(&size).deserialize(serde_yaml::Deserializer::from_str(text));
         // Any other error is left to the real parse, which knows what type was expected.
@@ -61,6 +63,7 @@ struct Meter<'a>(&'a Cell<usize>);
 impl Meter<'_> {
     fn add<E: de::Error>(self, size: usize) -> Result<(), E> {
         let total = self.0.get() + size;
+        // The total is kept even past the limit, for the caller to tell this error from others.
         self.0.set(total);
         if total > EXPANDED_SIZE_LIMIT {
             let mebibytes = EXPANDED_SIZE_LIMIT >> 20;

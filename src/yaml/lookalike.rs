@@ -20,6 +20,7 @@ pub(super) fn behind_error(text: &str, offset: usize) -> Option<ParseError> {
     // A parser misses a key's colon only when it meets the next line that is not blank.
     let earlier_lines = text[..line_start(text, offset)].trim_end();
     let start = line_start(text, earlier_lines.len());
+    // One further down cannot be the cause, and may well be ordinary text in a block.
     let end = text[offset..]
         .find('\n')
         .map_or(text.len(), |length| offset + length);

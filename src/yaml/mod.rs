@@ -33,6 +33,7 @@ pub fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> {
     limits::check(text)?;
     serde_yaml::from_str(text).map_err(|error| {
         let error = ParseError::from(error);
+        // The parser blames the next line, and the real cause is invisible in an editor.
         lookalike::behind_error(text, error.offset).unwrap_or(error)
     })
 }

@@ -21,6 +21,7 @@ pub fn locate<'a>(text: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
             Some((Event::SequenceStart(..), _)) => find_item(&mut events, step),
             _ => None,
         };
+        // A missing key is best reported at the place where it should have been.
         let Some(child) = child else { break };
         found = Some(child.place);
         node = Some(child.value);
@@ -74,6 +75,7 @@ pub fn first_advanced_feature(text: &str) -> Option<(Feature, Span)> {
 }
 
 fn first_bare_tab(text: &str) -> Option<usize> {
+    // Tabs are rare, and looking for them takes a second parse.
     if !text.contains('\t') {
         return None;
     }
@@ -146,6 +148,7 @@ pub(super) fn check_syntax(text: &str) -> Result<(), ParseError> {
 
 /// The events from the document's root node on, as far as it can be parsed.
 fn node_events(text: &str) -> impl Iterator<Item = Located<'_>> {
+    // The parser's iterator does not end at an error by itself.
     Parser::new_from_str(text)
         .map_while(Result::ok)
         .skip_while(|(event, _)| matches!(event, Event::StreamStart | Event::DocumentStart(_)))
@@ -166,6 +169,7 @@ fn find_key<'a>(events: &mut impl Iterator<Item = Located<'a>>, wanted: &str) ->
             let value = events.next().unwrap_or((Event::Nothing, place));
             return Some(Child { place, value });
         }
+        // A key may itself be a list or a mapping.
         skip_node(&key, events)?;
         let (value, _) = events.next()?;
         skip_node(&value, events)?;
@@ -212,6 +216,7 @@ fn in_bytes(text: &str, place: saphyr_parser::Span) -> Span {
 }
 
 fn byte_offset(text: &str, marker: Marker) -> usize {
+    // The parser counts characters, and everything else here counts bytes.
     text.char_indices()
         .nth(marker.index())
         .map_or(text.len(), |(offset, _)| offset)

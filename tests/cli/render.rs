@@ -1,186 +1,256 @@
 //! `render`: the choice of skills, the budget, templates and procedures.
 
+use std::fmt::Write;
+
 use kernel_skills::prompt::tokens::estimate;
+use rstest::rstest;
 
 use crate::project::{Project, repository};
 
-const TASK: [&str; 6] = [
-    "render",
-    "--task",
-    "matmul with M=N=256, K=131072",
-    "--dsl",
-    "triton_ascend",
-    "--json",
-];
+const PROCEDURE: &str = "\
+goal: Fit {{ kernel }} in {{ bytes }} bytes.
+inputs:
+  kernel: {type: source, description: The kernel to change}
+  bytes: {type: integer, description: For each block, default: 1024}
+steps:
+  - {name: Stage, action: Stage a tile., check: 'At most {{ bytes }}.', fallback: Halve it.}
+";
 
-#[test]
-fn a_task_gets_its_guide_and_its_rules_within_any_budget() {
+/// A skill of each role, for a language that has no built-in rules to list.
+fn library() -> Project {
     let project = Project::new();
-    for budget in [150, 700, 1500, 4000, 50_000] {
-        let run = || {
-            project
-                .run_with(&[&TASK[..], &["--budget", &budget.to_string()]].concat())
-                .exits(0)
-        };
-        let (output, again) = (run(), run());
-        let (result, prompt) = (
-            output.json(),
-            output.json()["prompt"].as_str().unwrap().to_owned(),
+    let long = format!(
+        "Subtract the maximum.\n\n## Long rows\n{}\n\n## Masks\nUse minus infinity.",
+        "Keep a running sum. ".repeat(12).trim()
+    );
+    for (name, category, body) in [
+        ("basics", "fundamental", "Tiles are square."),
+        ("softmax", "guide", long.as_str()),
+        ("softmax-example", "example", "```\nsoftmax(x)\n```"),
+        ("softmax-overflow", "fix", "On overflow, widen the sum."),
+        ("transpose", "guide", "Swap the axes."),
+    ] {
+        let text = format!(
+            "---\nname: {name}\ndescription: About {name}.\ncategory: {category}\ndsl: toy\n---\n\
+             {body}\n"
         );
-        assert!(result["tokens"].as_u64().unwrap() <= budget && output.stdout == again.stdout);
-        assert_eq!(
-            prompt
-                .lines()
-                .filter(|line| line.starts_with("```"))
-                .count()
-                % 2,
-            0
-        );
-        for name in ["split-k", "triton-ascend-rules"] {
-            let is_in = |key: &str| result[key].as_array().unwrap().contains(&name.into());
-            assert!(
-                is_in("included") || budget < 4000 && is_in("omitted") && prompt.contains(name),
-                "{name} at {budget}"
-            );
-        }
+        project.write(&format!("{name}/SKILL.md"), text);
     }
     project
-        .run_with(&[&TASK[..], &["--budget", "5"]].concat())
-        .exits(2)
-        .says("raise `--budget`");
+        .write("transpose/sop.yaml", PROCEDURE)
+        .write("k.txt", "swap(x)")
+        .write("log", "overflow in softmax");
+    project
+}
+
+#[rstest]
+#[case::markdown("markdown", "--task softmax --dsl toy")]
+#[case::xml("xml", "--task softmax --dsl toy --template xml")]
+#[case::chat("chat", "basics --task swap --exclude transpose --template chat")]
+#[case::debug("debug", "--error log --dsl toy")]
+#[case::tight("tight", "--task softmax --dsl toy --budget 90")]
+#[case::named_and_tight("named_and_tight", "transpose softmax --no-sop --budget 55")]
+#[case::listing("listing", "--template index --exclude basics")]
+#[case::tight_listing("tight_listing", "--template index --budget 95")]
+#[case::procedure("procedure", "transpose --source k.txt --dsl toy --var bytes=512")]
+fn a_prompt_reads_well(#[case] name: &str, #[case] arguments: &str) {
+    let output = library().run(&format!("render --from . {arguments}"));
+    insta::assert_snapshot!(name, output.exits(0).transcript(), arguments);
 }
 
 #[test]
-fn the_source_and_the_error_set_the_stage() {
+fn a_request_that_cannot_be_met_in_full_is_told_why() {
+    let project = library();
+    let mut messages = String::new();
+    for arguments in [
+        "--budget 500",
+        "softmax --budget 5",
+        "softmax --exclude softmax",
+        "softmaxx",
+        "transpose",
+        "transpose --source k.txt --var bytes=much",
+        "transpose --source k.txt --var byts=1",
+        "--source - --error -",
+        "--task swap --exclude basic",
+        "basics --var N=1",
+        "basics --stage debug --operator softmax",
+    ] {
+        let output = project.run(&format!("render --from . {arguments}"));
+        let code = output.code;
+        writeln!(messages, "$ {arguments} (exit {code})\n{}", output.stderr).unwrap();
+    }
+    insta::assert_snapshot!(messages);
+}
+
+#[rstest]
+fn a_task_gets_its_guide_and_its_rules_within_any_budget(
+    #[values(150, 700, 1500, 4000, 50_000)] budget: u64,
+) {
     let project = Project::new();
+    let stated = format!("--budget={budget}");
+    let task = "--task=matmul with M=N=256, K=131072";
+    let arguments = ["render", task, "--dsl=triton_ascend", "--json", &stated];
+    let output = project.run_with(&arguments).exits(0);
+    assert_eq!(output.stdout, project.run_with(&arguments).stdout);
+
+    let result = output.json();
+    let prompt = result["prompt"].as_str().unwrap();
+    assert!(result["tokens"].as_u64().unwrap() <= budget);
+    let fences = prompt.lines().filter(|line| line.starts_with("```"));
+    assert_eq!(fences.count() % 2, 0);
+    let included = result["included"].as_array().unwrap();
+    for name in ["split-k", "triton-ascend-rules"] {
+        assert!(prompt.contains(name), "{name} is not even said to be out");
+        assert!(budget < 4000 || included.contains(&name.into()), "{name}");
+    }
+}
+
+#[test]
+fn a_named_skill_is_whole_beyond_the_default_budget() {
+    let project = library();
+    let body = format!("{}The end.", "A long walk. ".repeat(5000));
     project
-        .write(
-            "k.py",
-            std::fs::read(repository("examples/first_positive.py")).unwrap(),
-        )
-        .run("render --source k.py")
-        .says("Line 13, error")
-        .says("Find the cause");
+        .skill("long", "long", &body)
+        .run("render long --task softmax --from .")
+        .stdout_has("The end.")
+        .stdout_has("# Skill: softmax");
+}
+
+#[test]
+fn a_prompt_says_which_findings_and_procedures_it_lacks() {
+    let project = library();
+    let kernel = format!(
+        "__global__ void k(long* p) {{\n{}}}\n",
+        "atomicAdd(p, 1);\n".repeat(23)
+    );
     project
-        .write(
-            "softmax.cpp",
-            std::fs::read(repository("examples/softmax.cpp")).unwrap(),
-        )
+        .write("k.cu", kernel)
+        .write("basics/sop.yaml", PROCEDURE)
+        .run("render transpose basics --source k.cu --from .")
+        .stdout_has("Left out: 3 findings, the procedure of basics.");
+}
+
+#[test]
+fn a_source_with_errors_is_debugged_and_another_is_optimized() {
+    let project = Project::new();
+    for name in ["first_positive.py", "softmax.cpp"] {
+        let example = repository("examples").join(name);
+        project.write(name, std::fs::read(example).unwrap());
+    }
+    project
+        .run("render --source first_positive.py")
+        .stdout_has("Line 13, error")
+        .stdout_has("Find the cause");
+    project
         .run("render --source softmax.cpp")
-        .says("faster")
-        .says("# Reference kernel");
-    project.write("log", "k.cu(6): error: no instance of overloaded function \"atomicAdd\" matches the argument list");
-    project
-        .run("render --error log")
-        .says("Likely cause (`atomic-type`)");
+        .stdout_has("Make the current kernel faster")
+        .stdout_has("# Reference kernel");
 }
 
 #[test]
-fn a_task_gets_the_guides_to_its_processor_and_its_operator() {
-    let project = Project::new();
-    project
-        .run_with(&["render", "--task", "AVX2 int8 GEMV on x86"])
-        .says("# Skill: cpu-optimization-x64")
-        .never_says("# Skill: cpu-optimization-arm");
-    project
-        .run_with(&["render", "--task", "ARM NEON RMSNorm"])
-        .says("# Skill: cpu-optimization-arm")
-        .says("# Skill: reduce");
+fn an_error_gets_the_rule_that_it_quotes() {
+    let error = "no instance of overloaded function \"atomicAdd\" matches the argument list";
+    Project::new()
+        .write("log", format!("k.cu(6): error: {error}"))
+        .run("render --error log")
+        .stdout_has("Likely cause (`atomic-type`)");
+}
+
+#[rstest]
+#[case("AVX2 int8 GEMV on x86", "x64", "arm")]
+#[case("ARM NEON RMSNorm", "arm", "x64")]
+fn a_task_gets_the_guide_to_its_own_processor(
+    #[case] task: &str,
+    #[case] own: &str,
+    #[case] other: &str,
+) {
+    Project::new()
+        .run_with(&["render", "--task", task])
+        .stdout_has(&format!("# Skill: cpu-optimization-{own}"))
+        .never_says(&format!("# Skill: cpu-optimization-{other}"));
 }
 
 #[test]
 fn a_body_is_data_in_every_template() {
     let project = Project::new();
-    project.skill(
-        "s",
-        "s",
-        "{{ 1 + 1 }} ]]></skill> <PROJECT> {PROJECT} template <typename T> vector<T>",
-    );
+    let body = "{{ 1 + 1 }} ]]></skill> <PROJECT> {PROJECT} vector<T> \u{9B}";
     project
+        .skill("s", "s", body)
         .run("render s --from . --var PROJECT=<T> --var T=no")
-        .says("{{ 1 + 1 }} ]]></skill> <T> <T> template <typename T> vector<T>");
+        .stdout_has("{{ 1 + 1 }} ]]></skill> <T> <T> vector<T>");
     project
         .run("render s --from . --template xml")
-        .says("]]]]><![CDATA[></skill>");
-    assert_eq!(
-        project
-            .run("render s --from . --task x --template chat")
-            .column("role"),
-        ["system", "user"]
-    );
+        .stdout_has("]]]]><![CDATA[></skill>");
     project
-        .run("render --from . --template index")
-        .says("- **s**: All about s.");
-    assert_eq!(
-        project
-            .write("t.j2", "{{ skills[0].name }}!")
-            .run("render s --from . --template t.j2")
-            .stdout,
-        "s!\n"
-    );
-    for source in [
-        "{{ skils }}",
-        "{% include 's/SKILL.md' %}",
-        "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
-    ] {
-        project
-            .write("t.j2", source)
-            .run("render s --from . --template t.j2")
-            .exits(2)
-            .says("the template fails");
-    }
+        .run("render s --from . --template chat")
+        .stdout_has("\\u009b");
 }
 
 #[test]
-fn a_procedure_needs_its_inputs() {
+fn a_template_of_ones_own_sees_the_skills() {
+    let output = library()
+        .write("t.j2", "{{ skills[0].name }} {{ stage }} {{ vars.N }}")
+        .run("render basics --from . --template t.j2 --var N=1");
+    assert_eq!(output.stdout, "basics initial 1\n");
+    assert_eq!(output.stderr, "");
+}
+
+#[rstest]
+#[case::a_typo("{{ skils }}")]
+#[case::a_file("{% include 'basics/SKILL.md' %}")]
+#[case::no_end("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}")]
+fn a_faulty_template_is_refused(#[case] template: &str) {
+    library()
+        .write("t.j2", template)
+        .run("render basics --from . --template t.j2")
+        .exits(2)
+        .stderr_has("the template fails");
+}
+
+#[test]
+fn an_input_of_a_procedure_can_name_a_file() {
+    library()
+        .run("render transpose --from . --var kernel=k.txt")
+        .stdout_has("swap(x)")
+        .stdout_has("Fit k.txt in 1024 bytes.");
+}
+
+#[test]
+fn a_skill_is_taken_from_a_source_at_the_depth_asked_for() {
     let project = Project::new();
     project
-        .run("render cuda-shared-memory")
+        .skill("up/outer", "outer", "")
+        .skill("up/outer/inner", "inner", "")
+        .run("render ./up")
+        .stdout_has("# Skill: outer");
+    project
+        .run("render ./up --full-depth")
         .exits(2)
-        .says("`--source FILE`");
-    project
-        .write("k.cu", "__global__ void mine() {}")
-        .run("render cuda-shared-memory --source k.cu")
-        .exits(0)
-        .says("16384")
-        .says("Fallback:")
-        .says("next move");
-    project
-        .run("render cuda-shared-memory --var kernel=k.cu --var budget=8192")
-        .says("8192")
-        .says("void mine()");
-    project
-        .run("render cuda-shared-memory --source k.cu --var budget=much")
-        .exits(2)
-        .says("whole number");
+        .stderr_has("several skills");
 }
 
 #[test]
 fn the_estimate_is_never_below_a_real_count() {
-    let chinese = "当矩阵乘法的归约维度远大于输出维度时，应当沿该维度切分任务，再把各个部分和累加起来。注意：片上缓冲区溢出会导致编译失败。";
-    let files = [
+    let chinese = "当矩阵乘法的归约维度远大于输出维度时，应当沿该维度切分任务，\
+        再把各个部分和累加起来。注意：片上缓冲区溢出会导致编译失败。";
+    let mut texts = vec![chinese.to_owned()];
+    for file in [
         "skills/reduce/SKILL.md",
         "skills/split-k/fixtures/matmul/matmul.cu",
         "skills/split-k/fixtures/matmul/matmul.py",
         "src/search/glossary.tsv",
         "LICENSE-MIT",
-    ];
-    let texts: Vec<_> = files
-        .iter()
-        .map(|file| std::fs::read_to_string(repository(file)).unwrap())
-        .chain([chinese.to_owned()])
-        .collect();
-    for tokenizer in [
-        tiktoken_rs::o200k_base().unwrap(),
-        tiktoken_rs::cl100k_base().unwrap(),
     ] {
+        texts.push(std::fs::read_to_string(repository(file)).unwrap());
+    }
+    // One test for all the texts, since loading a vocabulary is what takes the time.
+    for tokenizer in [tiktoken_rs::o200k_base(), tiktoken_rs::cl100k_base()] {
+        let tokenizer = tokenizer.unwrap();
         for text in &texts {
             let real = tokenizer.encode_ordinary(text).len();
-            assert!(
-                (real..=5 * real / 2).contains(&estimate(text)),
-                "{} for {real}: {text:.40}",
-                estimate(text)
-            );
+            let estimated = estimate(text);
+            let is_close = (real..=5 * real / 2).contains(&estimated);
+            assert!(is_close, "{estimated} for {real}: {text:.40}");
         }
     }
 }

@@ -1,6 +1,12 @@
 //! `search`, and the freshness of its index.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rstest::rstest;
 
 use crate::project::{Output, Project};
 
@@ -11,119 +17,175 @@ fn names(project: &Project, arguments: &[&str]) -> Vec<String> {
         .column("name")
 }
 
-#[test]
-fn any_kind_of_query_finds_its_skill() {
-    let project = Project::new();
-    let cases = [
-        ("reduce", "reduce"),
-        ("大K 矩阵乘法", "split-k"),
-        ("bank conflcit", "cuda-shared-memory"),
-        ("_mm256_fmadd_ps", "cpu-optimization-x64"),
-        (
-            "k.cu(6): error: no instance of overloaded function \"atomicAdd\" matches the argument list",
-            "cuda-c-api",
-        ),
-    ];
-    for (query, name) in cases {
-        assert_eq!(names(&project, &[query])[0], name, "{query}");
-    }
-    project
-        .run_with(&[
-            "search",
-            "UnsupportedLanguageConstruct: unsupported AST node type: Break",
-            "--backend",
-            "ascend",
-        ])
-        .says("rule `");
-    project
-        .run("search chocolate cake recipe")
-        .exits(0)
-        .says("no skill fits");
+fn find(project: &Project, word: &str) -> Vec<String> {
+    names(project, &[word, "--from", "."])
+}
+
+/// Waits until the files just written are old enough for the index to trust their dates.
+fn let_files_settle() {
+    std::thread::sleep(Duration::from_millis(50));
+}
+
+/// The files of the one index that a test has made.
+fn index_files(project: &Project) -> Vec<PathBuf> {
+    let bucket = children(&project.path("../home/.cache/skills"))
+        .into_iter()
+        .find(|path| path.is_dir());
+    let index = children(&bucket.unwrap())
+        .into_iter()
+        .find(|path| path.is_dir());
+    children(&index.unwrap())
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap();
+    entries.map(|entry| entry.unwrap().path()).collect()
+}
+
+#[rstest]
+#[case::a_name("reduce", "reduce")]
+#[case::chinese("大K 矩阵乘法", "split-k")]
+#[case::a_typo("bank conflcit", "cuda-shared-memory")]
+#[case::an_intrinsic("_mm256_fmadd_ps", "cpu-optimization-x64")]
+#[case::an_error(
+    "k.cu(6): error: no instance of overloaded function \"atomicAdd\" matches the argument list",
+    "cuda-c-api"
+)]
+fn any_kind_of_query_finds_its_skill(#[case] query: &str, #[case] name: &str) {
+    assert_eq!(names(&Project::new(), &[query])[0], name);
 }
 
 #[test]
-fn filters_forgive_spelling_and_know_chips() {
+fn a_compiler_message_finds_the_rule_that_prevents_it() {
+    let message = "UnsupportedLanguageConstruct: unsupported AST node type: Break";
+    Project::new()
+        .run_with(&["search", message, "--backend", "ascend"])
+        .stdout_has("rule `");
+}
+
+#[test]
+fn results_and_messages_read_well() {
+    let project = Project::new();
+    project
+        .skill("a", "tiling", "# Sizes\nSmall is slow.\nPad each tile.")
+        .skill("b", "padding", "Pad rows.")
+        .write("c/SKILL.md", "no front matter");
+    let transcripts = [
+        "search pad tile --from .",
+        "search chocolate cake --from .",
+        "search tile --from . --framework troch",
+        "search tile --from . --hardware quantum9",
+    ]
+    .map(|line| format!("$ skills {line}\n{}", project.run(line).transcript()));
+    insta::assert_snapshot!(transcripts.join("\n"));
+}
+
+#[rstest]
+#[case("--hardware=Ascend910B4", &["a2"])]
+#[case("--hardware=sm_90", &["gpu"])]
+#[case("--dsl=Triton-Ascend", &["a2", "a5"])]
+fn filters_forgive_spelling_and_know_chips(#[case] filter: &str, #[case] expected: &[&str]) {
     let project = Project::new();
     for (name, labels) in [
         ("a2", "{dsl: triton_ascend, hardware: 'Atlas A2, Atlas A3'}"),
         ("a5", "{hardware: [Atlas A5]}"),
         ("gpu", "{dsl: cuda_c, backend: cuda}"),
     ] {
-        project.write(
-            &format!("{name}/SKILL.md"),
-            format!("---\nname: {name}\ndescription: tiling\nmetadata: {labels}\n---\n"),
-        );
+        let text = format!("---\nname: {name}\ndescription: tiling\nmetadata: {labels}\n---\n");
+        project.write(&format!("{name}/SKILL.md"), text);
     }
-    for (filter, expected) in [
-        ("--hardware=Ascend910B4", &["a2"][..]),
-        ("--hardware=sm_90", &["gpu"]),
-        ("--dsl=Triton-Ascend", &["a2", "a5"]),
-    ] {
-        let mut found = names(&project, &["tiling", "--from", ".", filter]);
-        found.sort();
-        assert_eq!(found, expected);
-    }
+    let mut found = names(&project, &["tiling", "--from", ".", filter]);
+    found.sort();
+    assert_eq!(found, expected);
 }
 
 #[test]
 fn the_index_is_never_stale_and_ranks_like_a_new_one() {
     let project = Project::new();
-    let find = |word: &str| names(&project, &[word, "--from", "."]);
     project
         .skill("x/a", "p", "walrus")
         .skill("x/b", "b", "walrus walrus");
-    std::thread::sleep(std::time::Duration::from_millis(50));
-    assert_eq!(find("walrus"), ["b", "p"]);
+    let_files_settle();
+    assert_eq!(find(&project, "walrus"), ["b", "p"]);
+
     project.skill("x/a", "p", "beaver");
-    assert_eq!(
-        (find("walrus"), find("beaver")),
-        (vec!["b".to_owned()], vec!["p".to_owned()])
-    );
+    assert_eq!(find(&project, "walrus"), ["b"]);
+    assert_eq!(find(&project, "beaver"), ["p"]);
+
     project.skill("x/b/deeper/c", "c", "beaver beaver");
     fs::remove_dir_all(project.path("x/a")).unwrap();
-    assert_eq!(find("beaver"), ["c"]);
-    let mended = project.run("search beaver walrus --from . --json").stdout;
+    assert_eq!(find(&project, "beaver"), ["c"]);
+
+    let search = "search beaver walrus --from . --json";
+    let updated = project.run(search).stdout;
     fs::remove_dir_all(project.path("../home/.cache")).unwrap();
-    assert_eq!(
-        project.run("search beaver walrus --from . --json").stdout,
-        mended
-    );
+    assert_eq!(project.run(search).stdout, updated);
+}
+
+/// Other bytes under the same size and date, as a faulty restore leaves them.
+fn scramble(file: &Path) {
+    let date = file.metadata().unwrap().modified().unwrap();
+    let mut bytes = fs::read(file).unwrap();
+    let half = bytes.len() / 2;
+    bytes[..half].fill(1);
+    fs::write(file, bytes).unwrap();
+    fs::File::open(file).unwrap().set_modified(date).unwrap();
+}
+
+fn cut_short(file: &Path) {
+    let bytes = fs::read(file).unwrap();
+    fs::write(file, &bytes[..bytes.len() / 2]).unwrap();
+}
+
+fn remove(file: &Path) {
+    fs::remove_file(file).unwrap();
+}
+
+#[rstest]
+#[case::scrambled(scramble)]
+#[case::cut_short(cut_short)]
+#[case::removed(remove)]
+fn damage_to_any_file_of_the_index_changes_no_result(#[case] damage: fn(&Path)) {
+    let project = Project::new();
+    project
+        .skill("a", "a", "walrus")
+        .skill("b", "b", "walrus walrus")
+        .write("c/SKILL.md", "broken");
+    let_files_settle();
+    let search = "search walrus --from . --json";
+    let expected = project.run(search).stdout_has("walrus").transcript();
+    for position in 0..index_files(&project).len() {
+        // Each new index has new names for its segments.
+        let mut files = index_files(&project);
+        files.sort_by_key(|file| file.extension().map(OsStr::to_owned));
+        let file = &files[position];
+        damage(file);
+        assert_eq!(project.run(search).transcript(), expected, "{file:?}");
+    }
 }
 
 #[test]
-fn search_survives_damage_company_and_a_home_that_cannot_be_written() {
+fn searches_at_once_and_one_with_no_cache_agree() {
     let project = Project::new();
-    let search = || project.run("search softmax --json").exits(0).stdout;
-    let results: Vec<_> = std::thread::scope(|scope| {
-        [(); 4]
-            .map(|()| scope.spawn(search))
-            .map(|thread| thread.join().unwrap())
-            .into()
+    project.skill("a", "a", "walrus");
+    let arguments = ["search", "walrus", "--from", ".", "--json"];
+    let homeless = Output::of(project.command(&arguments).env("HOME", "/dev/null"));
+    let expected = homeless.exits(0).stdout_has("walrus").stdout;
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(project.run_with(&arguments).stdout, expected));
+        }
     });
-    assert!(results[0].contains("reduce") && results.iter().all(|result| *result == results[0]));
-    let index = fs::read_dir(project.path("../home/.cache/skills/index-v1"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    for extension in ["idx", "json"] {
-        let files = fs::read_dir(&index)
-            .unwrap()
-            .map(|entry| entry.unwrap().path());
-        files
-            .filter(|file| file.extension().is_some_and(|found| found == extension))
-            .for_each(|file| fs::write(file, "junk").unwrap());
-        assert_eq!(search(), results[0]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn skills_in_folders_whose_names_are_not_utf8_are_found() {
+    let project = Project::new();
+    for (name, folder) in [("a", b"\xBE\xD8"), ("b", b"\xD5\xF3")] {
+        project.skill(name, name, "walrus");
+        let renamed = project.path("").join(OsStr::from_bytes(folder));
+        fs::rename(project.path(name), renamed).unwrap();
     }
-    assert_eq!(
-        Output::of(
-            project
-                .command(&["search", "softmax", "--json"])
-                .env("HOME", "/dev/null")
-        )
-        .exits(0)
-        .stdout,
-        results[0]
-    );
+    assert_eq!(find(&project, "walrus").len(), 2);
 }

@@ -1,0 +1,54 @@
+//! Which files a tool may read: those of the project, and no others.
+//!
+//! A host chooses where the server starts, and desktop ones choose `/` or the home folder.
+
+use std::path::Path;
+
+use crate::config::Project;
+use crate::error::{Error, Result};
+use crate::fs;
+use crate::lint::{Linter, Options};
+use crate::workspace::Workspace;
+
+/// Refuses a path that leads out of the project, by `..` or through a link.
+pub(super) fn check_inside(project: &Project, path: &Path) -> Result<()> {
+    if !is_project(project) {
+        let message = "the server was not started in a project, so it reads no files";
+        return Err(Error::invalid(message).hint(
+            "give the code as `source`, or start it in a git repository or beside a `skills.toml`",
+        ));
+    }
+    // One answer for a missing file and a forbidden one, or it would tell what exists elsewhere.
+    match project.current.join(path).canonicalize() {
+        Ok(real) if real.starts_with(&project.root) => Ok(()),
+        _ => {
+            let message = format!("there is no `{}` inside the project", path.display());
+            Err(Error::not_found(message)
+                .hint("give a path in the project, or the code as `source`"))
+        }
+    }
+}
+
+fn is_project(project: &Project) -> bool {
+    // Dotfiles in git make a repository of the home folder, but not a project.
+    let home = fs::home().ok().and_then(|home| home.canonicalize().ok());
+    let holds_home = home.is_some_and(|home| home.starts_with(&project.root));
+    project.is_marked() && project.root.parent().is_some() && !holds_home
+}
+
+/// Whether code that is said to be at `path` belongs to the project, so that its includes and
+/// imports may be followed.
+pub(super) fn is_in_project(project: &Project, path: &Path) -> bool {
+    // Code that is not saved yet has no file, and counts as being where its nearest folder is.
+    fs::normalize(&project.current.join(path))
+        .ancestors()
+        .find(|above| above.exists())
+        .is_some_and(|existing| check_inside(project, existing).is_ok())
+}
+
+/// A linter that reads nothing but the text that it is given.
+pub(super) fn isolated_linter(workspace: &Workspace, options: Options) -> Result<Linter<'_>> {
+    let project = workspace.project();
+    let rules = workspace.rules()?;
+    Linter::new(rules, &project.config.lint, &project.root, options)
+}

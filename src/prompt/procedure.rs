@@ -1,0 +1,88 @@
+//! The procedure of a named skill, with its inputs filled in.
+
+use std::collections::BTreeMap;
+
+use super::choose::{Choice, Standing};
+use super::context::{Code, Procedure};
+use super::{Request, Source};
+use crate::error::{Error, Result};
+use crate::fs;
+use crate::sop::{InputType, Sop};
+
+#[derive(Default)]
+pub(super) struct Procedures {
+    pub shown: Option<Procedure>,
+    /// The names of that procedure's inputs.
+    pub inputs: Vec<String>,
+    /// The skills whose procedures are not shown.
+    pub others: Vec<String>,
+}
+
+pub(super) fn of_named(skills: &[Choice], request: &Request) -> Result<Procedures> {
+    let mut procedures = Procedures::default();
+    if request.skips_procedure || request.template.is_index() {
+        return Ok(procedures);
+    }
+    // A procedure takes over the task, so only a user can ask for one, and only for one at a time.
+    for Choice { skill, standing } in skills {
+        if *standing != Standing::Named {
+            continue;
+        }
+        let Some(sop) = Sop::load(&skill.location).map_err(|problem| *problem)? else {
+            continue;
+        };
+        if procedures.shown.is_some() {
+            // Its inputs are not asked for, since it is not shown.
+            procedures.others.push(skill.name.clone());
+            continue;
+        }
+        procedures.inputs = sop.inputs.keys().cloned().collect();
+        let filled =
+            fill(sop, request).map_err(|error| error.about(format!("`{}`", skill.name)))?;
+        procedures.shown = Some(filled);
+    }
+    Ok(procedures)
+}
+
+fn fill(sop: Sop, request: &Request) -> Result<Procedure> {
+    let mut given = request.variables.clone();
+    let mut sources = Vec::new();
+    for (name, input) in &sop.inputs {
+        if input.kind == InputType::Source
+            && let Some(source) = supply_kernel(name, request, &mut given)?
+        {
+            sources.push(Code::from(&source));
+        }
+    }
+    let filled = sop.fill(&given)?;
+    Ok(Procedure {
+        goal: filled.goal,
+        steps: filled.steps,
+        sources,
+    })
+}
+
+/// Settles an input that is a kernel, and gives the kernel unless the prompt shows it already.
+fn supply_kernel(
+    name: &str,
+    request: &Request,
+    given: &mut BTreeMap<String, String>,
+) -> Result<Option<Source>> {
+    let Some(path) = given.get(name) else {
+        if let Some(source) = &request.source {
+            given.insert(name.to_owned(), source.path.to_string_lossy().into_owned());
+        }
+        return Ok(None);
+    };
+    if request.reads_files {
+        let text = fs::read_text(path.as_ref())?;
+        let path = path.into();
+        return Ok(Some(Source { path, text }));
+    }
+    // The steps would speak of a kernel that the reader never sees.
+    if request.source.is_none() {
+        let message = format!("the input `{name}` is a kernel, and cannot be read from here");
+        return Err(Error::invalid(message).hint("give the kernel as `source` or `path`"));
+    }
+    Ok(None)
+}

@@ -1,0 +1,55 @@
+//! The reference kernel that goes into a prompt: that of a chosen skill's fixture which the task
+//! names.
+
+use super::choose::Choice;
+use super::context::Kernel;
+use crate::fixture::{Backend, Fixture};
+use crate::search::{Query, Weights, terms};
+use crate::skill::Skill;
+use crate::target::Target;
+
+/// A fixture's id names its operator; its description only tells apart fixtures of one operator.
+const DESCRIPTION_WEIGHT: f64 = 0.25;
+
+pub(super) fn best_kernel(
+    chosen: &[Choice],
+    target: Target,
+    query: &Query,
+    weights: &Weights,
+) -> Option<Kernel> {
+    let mut best = None;
+    let mut best_fit = f64::NEG_INFINITY;
+    for Choice { skill, .. } in chosen {
+        for id in Fixture::ids(&skill.location) {
+            if !terms(&id).iter().any(|term| query.mentions(term)) {
+                continue;
+            }
+            let Some(kernel) = load(skill, &id, target, query) else {
+                continue;
+            };
+            let fit = weights.fit(&id) + DESCRIPTION_WEIGHT * weights.fit(&kernel.description);
+            // Of equals, that of the more important skill stays.
+            if fit > best_fit {
+                best = Some(kernel);
+                best_fit = fit;
+            }
+        }
+    }
+    best
+}
+
+fn load(skill: &Skill, id: &str, target: Target, query: &Query) -> Option<Kernel> {
+    // A broken fixture is for `validate` to report, and the prompt does without it.
+    let fixture = Fixture::load(&skill.location, id).ok()?;
+    // x86 and ARM are one target, with kernels of their own.
+    let wants_arm = query.mentions("neon") || query.mentions("arm");
+    let spec = fixture.spec.kernels.iter().find(|kernel| {
+        kernel.backend.target() == Some(target) && (kernel.backend == Backend::Neon) == wants_arm
+    })?;
+    Some(Kernel {
+        fixture: format!("{}/{id}", skill.name),
+        description: fixture.spec.description.trim().to_owned(),
+        language: spec.backend.language(),
+        text: fixture.read(&spec.file).ok()?,
+    })
+}

@@ -1,0 +1,111 @@
+//! What a prompt is asked to be about.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Template;
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, Result};
+use crate::search::Filter;
+use crate::target::Target;
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// Skills that are in the prompt whatever the task and the budget.
+    pub names: Vec<String>,
+    /// Skills that are never chosen.
+    pub exclude: Vec<String>,
+    pub task: Option<String>,
+    /// More of the task, which is shown and plays no part in choosing skills.
+    pub details: Option<String>,
+    /// What the kernel is written for, if the caller knows.
+    pub target: Option<Target>,
+    pub source: Option<Source>,
+    /// What the compiler or the judge said.
+    pub error: Option<String>,
+    pub stage: Option<Stage>,
+    pub filter: Filter,
+    /// In tokens.
+    pub budget: Option<usize>,
+    /// Inputs of a procedure, and values for the placeholders in skills.
+    pub variables: BTreeMap<String, String>,
+    pub skips_procedure: bool,
+    /// A procedure's input may be the path of a file to show.
+    pub reads_files: bool,
+    pub template: Template,
+}
+
+/// A kernel to show in the prompt.
+#[derive(Debug, Clone)]
+pub struct Source {
+    /// It tells the language, and need not exist.
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// What the reader of a prompt is to do.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Initial,
+    Debug,
+    Optimize,
+}
+
+impl Request {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.names.is_empty()
+            && !self.states_a_need()
+            && self.source.is_none()
+            && self.filter.dsl.is_none()
+            && !self.template.is_index()
+        {
+            return Err(Error::invalid("there is nothing to render")
+                .hint("name a skill, or pass `--task`, `--source` or `--error`"));
+        }
+        if let Some(name) = self.names.iter().find(|name| self.excludes(name)) {
+            let message = format!("`{name}` is both named and excluded");
+            return Err(Error::invalid(message).hint("leave out one of the two"));
+        }
+        Ok(())
+    }
+
+    /// Whether skills are chosen, and not only named.
+    pub(super) fn chooses(&self) -> bool {
+        // A source beside a named skill is there for that skill to be applied to.
+        self.states_a_need() || self.names.is_empty()
+    }
+
+    /// Whether the prompt is a line for every skill there is.
+    pub(super) fn is_listing(&self) -> bool {
+        self.template.is_index() && self.names.is_empty() && !self.states_a_need()
+    }
+
+    fn states_a_need(&self) -> bool {
+        self.task.is_some() || self.error.is_some()
+    }
+
+    pub(super) fn excludes(&self, name: &str) -> bool {
+        self.exclude
+            .iter()
+            .any(|excluded| excluded.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn stage(&self, findings: &[Diagnostic]) -> Stage {
+        if let Some(stated) = self.stage {
+            return stated;
+        }
+        // A kernel that cannot build has no speed to improve.
+        if self.error.is_some() || findings.iter().any(Diagnostic::is_error) {
+            Stage::Debug
+        } else if self.source.is_some() {
+            Stage::Optimize
+        } else {
+            Stage::Initial
+        }
+    }
+}

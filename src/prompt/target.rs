@@ -1,0 +1,87 @@
+//! Telling what a kernel is written for: from the filter, else the source, else the task's words.
+
+use std::collections::BTreeSet;
+
+use super::{Request, Source};
+use crate::analysis::{self, Language};
+use crate::search::Filter;
+use crate::target::{Target, squash};
+
+/// Languages with skills and no target. Tasks for them also say "CUDA" or "Ascend", and must not
+/// get the rules of those.
+const OTHER_LANGUAGES: [&str; 3] = ["tilelang", "pypto", "ascendc"];
+
+pub(super) fn infer(request: &Request) -> Option<Target> {
+    let filter = &request.filter;
+    let backend = match &filter.backend {
+        Some(stated) => squash(stated),
+        None => filter.hardware_backend().unwrap_or_default().to_owned(),
+    };
+    let is_ascend = backend == "ascend" || backend == "npu";
+    if let Some(dsl) = &filter.dsl {
+        let dsl = squash(dsl);
+        if dsl == Target::Triton.name() && is_ascend {
+            return Some(Target::Ascend);
+        }
+        // A stated language that we have no target for gets none, whatever the task says.
+        return Target::all()
+            .find(|target| target.name() == dsl || squash(target.language().dsl) == dsl);
+    }
+
+    let text = [request.task.as_deref(), request.error.as_deref()]
+        .map(Option::unwrap_or_default)
+        .join(" ")
+        .to_lowercase();
+    let words = Words::new(&text);
+    if words.has_any(&OTHER_LANGUAGES) {
+        return None;
+    }
+    let from_words = Target::all().find(|target| words.has_any(target.language().words));
+    let found = request.source.as_ref().and_then(of_source).or(from_words);
+    // Triton for Ascend mostly looks like any other Triton, so the task knows better.
+    if is_ascend || (found == Some(Target::Triton) && from_words == Some(Target::Ascend)) {
+        return Some(Target::Ascend);
+    }
+    match backend.as_str() {
+        "cpu" => Some(Target::Cpu),
+        // Several languages run on that backend, so it decides only when nothing else does.
+        "cuda" => found.or(Some(Target::Cuda)),
+        _ => found,
+    }
+}
+
+fn of_source(Source { path, text }: &Source) -> Option<Target> {
+    let language = Language::of(path).unwrap_or_else(|| Language::guess(text, None));
+    analysis::infer_target(text, language)
+}
+
+/// The filter, for the language of the target alone.
+pub(super) fn narrow(filter: &Filter, target: Option<Target>) -> Filter {
+    let mut narrowed = filter.clone();
+    if let Some(target) = target {
+        narrowed.dsl = Some(target.language().dsl.to_owned());
+    }
+    narrowed
+}
+
+struct Words<'a> {
+    text: &'a str,
+    ascii: BTreeSet<&'a str>,
+}
+
+impl<'a> Words<'a> {
+    fn new(text: &'a str) -> Self {
+        let ascii = text.split(|next: char| !next.is_ascii_alphanumeric() && next != '_');
+        Self {
+            text,
+            ascii: ascii.collect(),
+        }
+    }
+
+    fn has_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| {
+            // Chinese has no spaces to find words by.
+            self.ascii.contains(word) || (!word.is_ascii() && self.text.contains(word))
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! A result as a user sees it, with the line of the skill that answers the query best.
+
+use serde::Serialize;
+
+use super::{Filter, Index, Ranked, RuleRecord, Weights};
+use crate::error::Result;
+use crate::{markdown, text};
+
+/// How many results are shown unless the user says otherwise: a screenful.
+pub const DEFAULT_LIMIT: usize = 10;
+
+/// In characters: about two lines of a terminal.
+const SNIPPET_LIMIT: usize = 200;
+
+/// Three decimals are enough to tell scores apart.
+const SCORE_STEPS: f64 = 1000.0;
+
+#[derive(Debug, Serialize)]
+pub struct Hit {
+    pub name: String,
+    pub description: String,
+    pub path: String,
+    pub score: f64,
+    /// The title of the section that fits best.
+    pub section: String,
+    /// The line of that section that fits best.
+    pub snippet: String,
+    /// The rule that heads off the compiler message in the query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<RuleRecord>,
+}
+
+impl Index {
+    pub fn search(&self, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+        let query = self.query(text)?;
+        let weights = self.weights(&query)?;
+        self.rank(&query, filter, limit)?
+            .into_iter()
+            .map(|ranked| Hit::new(ranked, &weights))
+            .collect()
+    }
+}
+
+impl Hit {
+    fn new(Ranked { record, score }: Ranked, weights: &Weights) -> Result<Self> {
+        // Reading a few skills again is cheaper than storing the text of every one.
+        let skill = record.load()?;
+        let sections = markdown::sections(skill.body());
+        let (title, text) = match weights.best(sections, |section| section.text) {
+            Some(section) => (section.title, section.text),
+            None => Default::default(),
+        };
+        // The heading is shown apart, and a fence says nothing.
+        let lines = text
+            .lines()
+            .filter(|line| !line.starts_with(['#', '`']) && !line.trim().is_empty());
+        let line = weights.best(lines, |line| line).unwrap_or_default();
+        Ok(Self {
+            name: record.name,
+            description: record.description,
+            path: skill.location.folder().to_string_lossy().into_owned(),
+            score: (score * SCORE_STEPS).round() / SCORE_STEPS,
+            section: title.to_owned(),
+            snippet: text::one_line(line, SNIPPET_LIMIT),
+            rule: record.rule,
+        })
+    }
+}

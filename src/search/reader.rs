@@ -1,0 +1,160 @@
+//! Reading the index: postings, lengths and records, always of the live documents alone.
+
+use rustc_hash::FxHashSet;
+use tantivy::postings::Postings;
+use tantivy::schema::{Field, IndexRecordOption, Value};
+use tantivy::{DocAddress, DocSet, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, Term};
+
+use super::document::{FACET, RECORD, Record, TEXT};
+use super::facets::Condition;
+use crate::error::{Error, Result};
+
+pub(super) struct Reader(Searcher);
+
+/// A document that has a term.
+pub(super) struct Posting {
+    pub address: DocAddress,
+    pub count: u32,
+}
+
+/// The documents that meet some conditions.
+pub(super) struct Selection(Vec<FxHashSet<DocAddress>>);
+
+impl Selection {
+    pub(super) fn contains(&self, address: DocAddress) -> bool {
+        self.0.iter().all(|passing| passing.contains(&address))
+    }
+}
+
+/// How many terms each document has in one field.
+pub(super) struct Lengths {
+    /// By segment and document; zero for one that is deleted or lacks the field.
+    pub by_segment: Vec<Vec<u32>>,
+    /// How many documents have the field.
+    pub documents: u32,
+}
+
+impl Reader {
+    pub(super) fn new(index: &tantivy::Index) -> Result<Self> {
+        // The default policy starts a thread that watches the folder.
+        let builder = index.reader_builder().reload_policy(ReloadPolicy::Manual);
+        Ok(Self(builder.try_into()?.searcher()))
+    }
+
+    pub(super) fn record(&self, address: DocAddress) -> Result<Record> {
+        let document: TantivyDocument = self.0.doc(address)?;
+        let bytes = document
+            .get_first(RECORD)
+            .and_then(|value| value.as_bytes())
+            .ok_or_else(|| Error::internal("the search index lacks a record"))?;
+        Ok(serde_json::from_slice(bytes)?)
+    }
+
+    pub(super) fn postings(&self, field: Field, term: &str) -> Result<Vec<Posting>> {
+        let term = Term::from_field_text(field, term);
+        let mut found = Vec::new();
+        for (ordinal, segment) in (0..).zip(self.0.segment_readers()) {
+            let postings = segment
+                .inverted_index(field)?
+                .read_postings(&term, IndexRecordOption::WithFreqs)?;
+            let Some(mut postings) = postings else {
+                continue;
+            };
+            while postings.doc() != TERMINATED {
+                // A deleted document keeps its postings until its segment is merged.
+                if !segment.is_deleted(postings.doc()) {
+                    found.push(Posting {
+                        address: DocAddress::new(ordinal, postings.doc()),
+                        count: postings.term_freq(),
+                    });
+                }
+                postings.advance();
+            }
+        }
+        Ok(found)
+    }
+
+    /// How many skills have a term.
+    pub(super) fn frequency(&self, term: &str) -> Result<u32> {
+        // Tantivy's own count includes deleted documents, and would make ranking depend on history.
+        let postings = self.postings(TEXT, term)?;
+        Ok(postings.len().try_into().unwrap_or(u32::MAX))
+    }
+
+    /// Calls `visit` with each term of the skills that starts with `initial`. A term may come more
+    /// than once, and may be left over from a deleted skill.
+    pub(super) fn each_term(&self, initial: u8, mut visit: impl FnMut(&str)) -> Result<()> {
+        for segment in self.0.segment_readers() {
+            let inverted = segment.inverted_index(TEXT)?;
+            let range = inverted.terms().range().ge([initial]).lt([initial + 1]);
+            let mut stream = range.into_stream()?;
+            while let Some((bytes, _)) = stream.next() {
+                if let Ok(term) = str::from_utf8(bytes) {
+                    visit(term);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn having(&self, facet: &str) -> Result<Vec<DocAddress>> {
+        let postings = self.postings(FACET, facet)?;
+        Ok(postings.iter().map(|posting| posting.address).collect())
+    }
+
+    pub(super) fn has_any(&self, facets: impl Iterator<Item = String>) -> Result<bool> {
+        for facet in facets {
+            if !self.having(&facet)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn select(&self, conditions: &[Condition]) -> Result<Selection> {
+        let mut sets = Vec::new();
+        for condition in conditions {
+            let mut passing = FxHashSet::default();
+            for facet in condition.passing_facets() {
+                passing.extend(self.having(&facet)?);
+            }
+            sets.push(passing);
+        }
+        Ok(Selection(sets))
+    }
+
+    /// The documents that stand for skills, and not for rules.
+    pub(super) fn skills(&self) -> Result<Vec<DocAddress>> {
+        let mut addresses = Vec::new();
+        for (segment, lengths) in (0..).zip(self.lengths(TEXT)?.by_segment) {
+            for (document, length) in (0..).zip(lengths) {
+                // A rule's words are in a field of their own.
+                if length > 0 {
+                    addresses.push(DocAddress::new(segment, document));
+                }
+            }
+        }
+        Ok(addresses)
+    }
+
+    pub(super) fn lengths(&self, field: Field) -> Result<Lengths> {
+        let mut by_segment = Vec::new();
+        let mut documents = 0;
+        for segment in self.0.segment_readers() {
+            let stored = segment.get_fieldnorms_reader(field)?;
+            let mut lengths = vec![0; segment.max_doc() as usize];
+            for document in segment.doc_ids_alive() {
+                // Tantivy keeps a length in one byte, so this is rounded, which is close enough for
+                // BM25.
+                let length = stored.fieldnorm(document);
+                lengths[document as usize] = length;
+                documents += u32::from(length > 0);
+            }
+            by_segment.push(lengths);
+        }
+        Ok(Lengths {
+            by_segment,
+            documents,
+        })
+    }
+}

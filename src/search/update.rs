@@ -1,0 +1,204 @@
+//! Bringing an index up to date with a registry, by reading only the skills that have changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use tantivy::{IndexWriter, Term};
+
+use super::document::{self, KEY, any_path};
+use super::freshness::{Clock, Stamp, Stamped};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::Result;
+use crate::registry::{Located, Registry, Scope};
+use crate::rule::Rule;
+use crate::skill::{Location, Skill};
+
+/// Each writing thread makes a segment of its own, which every later search has to open.
+const SKILLS_PER_THREAD: usize = 500;
+const THREAD_LIMIT: usize = 4;
+
+/// Enough for some thousands of skills in one segment.
+const MEMORY_PER_THREAD: usize = 48 << 20;
+
+/// The stamp that each skill had when it was indexed, by its [`key`].
+pub(super) type Contents = BTreeMap<String, Stamp>;
+
+/// What is known about an index besides its documents.
+#[derive(Default)]
+pub(super) struct State {
+    pub contents: Contents,
+    pub problems: Vec<Problem>,
+}
+
+/// A skill that does not load, or a folder that cannot be read.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Problem {
+    #[serde(with = "any_path")]
+    path: PathBuf,
+    line: usize,
+    column: usize,
+    message: String,
+    help: Option<String>,
+}
+
+/// A skill as it is now.
+struct Current {
+    scope: Scope,
+    location: Location,
+    key: String,
+    files: Vec<Stamped>,
+}
+
+/// Updates the index and its state, and gives the stamps of every file and folder that they now
+/// depend on.
+pub(super) fn update(
+    index: &tantivy::Index,
+    registry: &Registry,
+    state: &mut State,
+) -> Result<Vec<Stamped>> {
+    // With the clock started before the walk, a change during it counts as recent, and is looked at
+    // again next time.
+    let clock = Clock::start();
+    let located = registry.locate();
+    let skills = stamp_skills(&located, clock);
+    let contents = skills
+        .iter()
+        .map(|skill| (skill.key.clone(), Stamp::combined(&skill.files)))
+        .collect();
+    let old = std::mem::replace(&mut state.contents, contents);
+    let (unchanged, outdated): (BTreeSet<_>, BTreeSet<_>) = old
+        .keys()
+        .partition(|key| old[*key].vouches_for(state.contents.get(*key)));
+    let changed: Vec<_> = skills
+        .iter()
+        .filter(|skill| !unchanged.contains(&skill.key))
+        .collect();
+
+    // A skill that is not read again keeps its problem; every other problem is found anew.
+    let problems = &mut state.problems;
+    problems.retain(|problem| unchanged.contains(&key(&problem.path)));
+    problems.extend(located.problems.into_iter().map(Problem::from));
+    // Opening a writer takes longer than a search, and a touched folder often holds no change.
+    if !changed.is_empty() || !outdated.is_empty() {
+        problems.append(&mut write(index, &outdated, &changed)?);
+    }
+    // An updated index must list them as a new one would.
+    problems.sort_by(|a, b| a.path.cmp(&b.path));
+
+    let folders = located.folders.into_par_iter();
+    let mut stamps: Vec<_> = folders.map(|folder| clock.stamp(folder)).collect();
+    stamps.extend(skills.into_iter().flat_map(|skill| skill.files));
+    // A folder and the file in it are then looked up in turn, while the kernel has them at hand.
+    stamps.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    Ok(stamps)
+}
+
+/// Names a skill by its file. Unlike a lossy conversion, the escapes keep any two paths apart.
+fn key(file: &Path) -> String {
+    let bytes = file.as_os_str().as_encoded_bytes();
+    bytes.escape_ascii().to_string()
+}
+
+fn stamp_skills(located: &Located, clock: Clock) -> Vec<Current> {
+    // The walk has seen every `rules` folder, which spares each skill a look for its own.
+    let with_rules: BTreeSet<_> = located
+        .folders
+        .iter()
+        .filter(|folder| folder.ends_with("rules"))
+        .filter_map(|folder| folder.parent())
+        .collect();
+    located
+        .skills
+        .par_iter()
+        .map(|(scope, location)| Current {
+            scope: *scope,
+            location: location.clone(),
+            key: key(&location.file()),
+            files: indexed_files(location, &with_rules)
+                .into_iter()
+                .map(|file| clock.stamp(file))
+                .collect(),
+        })
+        .collect()
+}
+
+fn indexed_files(location: &Location, with_rules: &BTreeSet<&Path>) -> Vec<PathBuf> {
+    // The built-in skills are part of the name of the index, and never change under it.
+    if location.is_builtin() {
+        return Vec::new();
+    }
+    let folder = location.folder();
+    let mut files = vec![location.file()];
+    // Rules behind a link are in no folder that was walked.
+    if with_rules.contains(folder.as_path()) || folder.is_symlink() {
+        // The folder's own stamp is what shows that a rule was added or removed.
+        files.push(folder.join("rules"));
+        for (_, file) in Rule::files(location) {
+            files.push(folder.join(file));
+        }
+    }
+    files
+}
+
+/// Replaces documents in one commit, and gives the skills that do not load.
+fn write(
+    index: &tantivy::Index,
+    outdated: &BTreeSet<&String>,
+    changed: &[&Current],
+) -> Result<Vec<Problem>> {
+    let most_threads = rayon::current_num_threads().min(THREAD_LIMIT);
+    let threads = (changed.len() / SKILLS_PER_THREAD).clamp(1, most_threads);
+    let mut writer = index.writer_with_num_threads(threads, threads * MEMORY_PER_THREAD)?;
+    for key in outdated {
+        writer.delete_term(Term::from_field_text(KEY, key));
+    }
+    let problems = changed
+        .par_iter()
+        .filter_map(|skill| add(&writer, skill).transpose())
+        .collect::<Result<_>>()?;
+    writer.commit()?;
+    // A merge that went on would change the files after their fingerprint was taken.
+    writer.wait_merging_threads()?;
+    Ok(problems)
+}
+
+fn add(writer: &IndexWriter, current: &Current) -> Result<Option<Problem>> {
+    let skill = match Skill::load(current.location.clone()) {
+        Ok(skill) => skill,
+        Err(problem) => return Ok(Some(Problem::from(*problem))),
+    };
+    for document in document::documents(&skill, current.scope, &current.key)? {
+        writer.add_document(document)?;
+    }
+    Ok(None)
+}
+
+impl From<Diagnostic> for Problem {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self {
+            path: diagnostic.path,
+            line: diagnostic.line,
+            column: diagnostic.column,
+            message: diagnostic.message,
+            help: diagnostic.help,
+        }
+    }
+}
+
+impl From<Problem> for Diagnostic {
+    fn from(problem: Problem) -> Self {
+        Self {
+            line: problem.line,
+            column: problem.column,
+            help: problem.help,
+            ..Self::new(
+                problem.path,
+                Severity::Error,
+                "invalid-skill",
+                problem.message,
+            )
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Names and rule ids that a built-in skill has taken.
+
+use crate::config::Project;
+use crate::diagnostic::{Diagnostic, SourceFile};
+use crate::rule::{self, Rule};
+use crate::skill::{BuiltinSkill, Location, Skill};
+
+pub(super) fn collisions(skill: &Skill, file: &SourceFile, project: &Project) -> Vec<Diagnostic> {
+    let name = &skill.name;
+    let mut findings = Vec::new();
+    if skill.location.is_builtin() || project.config.replace.contains(name) {
+        return findings;
+    }
+    let help =
+        format!("rename it; or, if that is meant, put `replace = [\"{name}\"]` in `skills.toml`");
+    // An unchanged copy of a built-in skill, as agents' folders have, collides with nothing.
+    if let Some(builtin) = BuiltinSkill::named(name)
+        && Location::Builtin(builtin).text().ok().as_ref() != Some(&skill.text)
+    {
+        let message =
+            format!("a built-in skill is also named `{name}`, and this one would hide it");
+        let finding = file.warning(skill.locate(["name"]), "builtin-name", message);
+        findings.push(finding.help(&help));
+    }
+    for (id, relative) in Rule::files(&skill.location) {
+        let Some(owner) = owner_of_rule(&id) else {
+            continue;
+        };
+        // An unreadable file is reported where rules are checked.
+        let Ok(text) = skill.location.read_text(&relative) else {
+            continue;
+        };
+        let original = Location::Builtin(owner).read_text(&relative).ok();
+        if original.as_ref() == Some(&text) || !rule::is_lint_rule(&text) {
+            continue;
+        }
+        let message = format!(
+            "the built-in skill `{}` also has a rule `{id}`, so this one would not run once installed",
+            owner.name
+        );
+        let path = skill.location.folder().join(relative);
+        let finding = SourceFile::new(&path, &text).warning(0..1, "builtin-rule-id", message);
+        findings.push(finding.help(&help));
+    }
+    findings
+}
+
+fn owner_of_rule(id: &str) -> Option<&'static BuiltinSkill> {
+    BuiltinSkill::all()
+        .iter()
+        .find(|skill| skill.rules.iter().any(|rule| rule.id == id))
+}

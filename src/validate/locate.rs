@@ -1,0 +1,116 @@
+//! From the paths that a user names to the skills that they mean.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, Result};
+use crate::fs;
+use crate::skill::{self, Links, Location};
+
+#[derive(Debug, Default)]
+pub struct Selection {
+    /// Each once, however many paths or links lead to it.
+    pub skills: Vec<Location>,
+    /// The folders that could not be searched.
+    pub problems: Vec<Diagnostic>,
+}
+
+/// The skills under some folders, or that some files belong to.
+pub fn locate(paths: &[PathBuf]) -> Result<Selection> {
+    let mut files = Vec::new();
+    let mut problems = Vec::new();
+    for path in paths {
+        let is_folder = fs::is_folder(path)
+            .map_err(|error| error.hint("name a skill, or a folder of skills"))?;
+        let mut found = skill::Found::default();
+        if is_folder {
+            found = skill::discover(path, Links::ToSkills);
+        }
+        if found.files.is_empty() {
+            match owner(path) {
+                Some(file) => found.files.push(file),
+                // A hook names every changed file that looks like part of a skill, and some are not.
+                None if !is_folder || !found.problems.is_empty() => {}
+                None => return Err(no_skill(path)),
+            }
+        }
+        files.append(&mut found.files);
+        problems.append(&mut found.problems);
+    }
+    // The order decides which of two skills with one name is reported, so it must not be the user's.
+    if paths.len() > 1 {
+        files.sort();
+    }
+    Ok(Selection {
+        skills: distinct(&files),
+        problems,
+    })
+}
+
+impl Selection {
+    /// The skills under the current folder, which may well be none.
+    pub fn here() -> Self {
+        let found = skill::discover(".".as_ref(), Links::ToSkills);
+        Self {
+            skills: distinct(&found.files),
+            problems: found.problems,
+        }
+    }
+}
+
+fn no_skill(folder: &Path) -> Error {
+    Error::not_found(format!("there is no SKILL.md under `{}`", folder.display()))
+        .hint("`skills init NAME` writes one")
+}
+
+/// The `SKILL.md` of the skill that a file or folder is part of.
+fn owner(path: &Path) -> Option<PathBuf> {
+    let name = path.file_name().unwrap_or_default();
+    if name.eq_ignore_ascii_case(skill::FILE_NAME) {
+        return Some(path.to_owned());
+    }
+    path.ancestors()
+        .map(|folder| folder.join(skill::FILE_NAME))
+        .find(|file| file.is_file())
+}
+
+/// Drops the paths that reach a skill again, as each agent's link to an installed skill does.
+fn distinct(files: &[PathBuf]) -> Vec<Location> {
+    let mut reached: Vec<_> = files.par_iter().map(|file| Reached::new(file)).collect();
+    // A finding should name the file that is to be edited, and not a link to it.
+    reached.sort_by_key(|skill| skill.is_link);
+    let mut seen = FxHashSet::default();
+    reached.retain(|skill| skill.folder.is_none_or(|folder| seen.insert(folder)));
+    reached
+        .into_iter()
+        .map(|skill| Location::Disk(skill.file))
+        .collect()
+}
+
+struct Reached {
+    file: PathBuf,
+    is_link: bool,
+    /// The device and inode. Two folders that share a `SKILL.md` still have their own other files.
+    folder: Option<(u64, u64)>,
+}
+
+impl Reached {
+    fn new(file: &Path) -> Self {
+        let folder = fs::folder_of(file);
+        // Most folders are no links, and for them this one look gives the identity too.
+        let mut metadata = folder.symlink_metadata().ok();
+        let is_link = metadata.as_ref().is_some_and(std::fs::Metadata::is_symlink);
+        if is_link {
+            metadata = folder.metadata().ok();
+        }
+        Self {
+            folder: metadata.map(|metadata| (metadata.dev(), metadata.ino())),
+            is_link,
+            file: file.strip_prefix(".").unwrap_or(file).to_owned(),
+        }
+    }
+}
