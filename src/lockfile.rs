@@ -100,6 +100,7 @@ impl Lock {
                 ..Self::default()
             });
         }
+        // An editor on Windows may have saved it with a byte-order mark, or as UTF-16.
         let text = fs::Text::decode(&fs::read(path, SIZE_LIMIT)?).content;
         let mut lock: Self =
             serde_json::from_str(&text).map_err(|error| malformed(path, &text, &error))?;

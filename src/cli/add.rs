@@ -121,6 +121,7 @@ pub(super) fn open(source: &str, names: &[String], depth: Depth) -> Result<(Cata
     // `owner/repo@skill` names one more.
     let names: Vec<String> = names.iter().chain(&source.skill).cloned().collect();
     let is_interactive = installing::is_interactive();
+    // A first fetch can take a while. In a log, the line would only be noise.
     if is_interactive && !matches!(source.place, Place::Local(_)) {
         output::note(format!("fetching {source}"));
     }

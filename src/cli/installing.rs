@@ -96,6 +96,7 @@ pub(super) fn print(outcomes: &[Outcome]) -> Result<()> {
     let mut lines = String::new();
     for outcome in outcomes {
         let style = match outcome.status {
+            // Failures go to stderr, each with its hint.
             State::Failed => continue,
             State::Installed | State::Updated | State::Removed | State::Unchanged => GREEN,
             _ => YELLOW,

@@ -46,6 +46,7 @@ pub fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Out
     if addition.requirements == Requirements::Bring {
         resolved.bring_requirements(catalog, &installed);
     }
+    // One who takes a whole source should not lose all of it to one author's mistake.
     if matches!(addition.selection, Selection::Named(_)) {
         check_versions(&resolved)?;
     }
@@ -135,6 +136,7 @@ impl Adder<'_> {
     fn step(&self, offer: &Offer, installation: &Installation) -> Result<Step> {
         let mut plan = Plan::new(self.transaction, installation);
         if let Some(other) = self.other_source(offer, installation) {
+            // Not even `--force` replaces a skill that the user did not ask for.
             if !self.chosen.contains(installation.name) {
                 let reason = format!("it is required, and you have it from `{other}`");
                 return Ok(Outcome::because(installation.name, State::Skipped, reason).into());
@@ -154,6 +156,7 @@ impl Adder<'_> {
         plan.declined.retain(|agent| !entry.agents.contains(agent));
 
         let layout = installation::layout_for(store, &entry.agents, entry.copy);
+        // The copies that `install` made for this machine are kept in step too.
         let layout = installation.with_recorded_places(layout);
         let destinations = installation.examine(&layout, Some(&package));
         plan.install(&package, &destinations, entry)
@@ -195,10 +198,14 @@ impl Adder<'_> {
             }
         }
         entry.copy = installation.is_copied || self.addition.mode == Mode::Copy;
+        // Left out when it can be, since npm `skills` drops the field and must find the same
+        // folder.
         if installation.folder_name != folder_name::as_npm_would(installation.name) {
             entry.folder = Some(installation.folder_name.clone());
         }
         if let Some(earlier) = installation.locked {
+            // The old digest tells whether a user's lock needs a new time, and unknown fields are
+            // kept.
             entry.digest.clone_from(&earlier.digest);
             entry.other.clone_from(&earlier.other);
             // npm's address of a site would win over the new one.
@@ -216,6 +223,7 @@ fn add_notes(
     transaction: &Transaction,
 ) {
     let locked = &transaction.inventory.lock.skills;
+    // Collections often hold one skill under several names, and an agent then loads each.
     let mut by_description = HashMap::new();
     for entry in &installed.entries {
         by_description.insert(plain_description(&entry.skill), &entry.skill.name);

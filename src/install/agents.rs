@@ -47,6 +47,7 @@ impl Store {
         let calling = Agent::calling();
         let mut present = Vec::new();
         for agent in self.usable_agents() {
+            // An agent that installs a skill for itself should not set up every other one too.
             let is_present = match calling {
                 Some(calling) => calling == agent,
                 None => agent.is_detected(&self.base, &home),

@@ -49,6 +49,7 @@ impl<'a> Selection<'a> {
             let name = &offer.skill.name;
             match offers.iter().find(|other| other.skill.name == *name) {
                 None => offers.push(offer),
+                // One skill may be named twice, as by its name and by its folder.
                 Some(other) if other.path == offer.path => {}
                 Some(_) => {
                     let message = format!("two of the chosen skills are named `{name}`");

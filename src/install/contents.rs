@@ -180,6 +180,7 @@ impl<'a> Reader<'a> {
             })?;
         }
         let mut contents = reader.contents;
+        // The order of a listing varies with the file system, and a digest must not.
         contents.files.sort_by(|a, b| a.path.cmp(&b.path));
         contents.left_out.sort();
         Ok(contents)
@@ -235,6 +236,7 @@ impl<'a> Reader<'a> {
     }
 
     fn follow_link(&mut self, link: Found, bounds: Bounds) -> Result<()> {
+        // A git tree id covers the skill's own links.
         if !link.is_behind_link {
             self.contents.links.push(link_as_file(&link));
         }
@@ -256,6 +258,7 @@ impl<'a> Reader<'a> {
     fn read_file(&mut self, found: Found) -> Result<()> {
         let mut file = fs_err::File::open(&found.path)?;
         let metadata = file.metadata()?;
+        // Checked before reading, so that a huge file is refused at once.
         self.size += metadata.len();
         if self.size > SIZE_LIMIT || self.contents.files.len() >= FILE_LIMIT {
             return Err(too_large(&found.relative));
@@ -265,6 +268,7 @@ impl<'a> Reader<'a> {
         file.read_exact(&mut bytes)?;
 
         let kind = kind_of(&found);
+        // It is read all the same, because npm's hash of the source covers it.
         if kind == FileKind::Bytecode && self.bounds.is_some() {
             self.leave_out(&found, "is Python's cache");
         }

@@ -79,10 +79,12 @@ impl Examined<'_> {
     pub(super) fn outdated(&self, package: &Package) -> Outcome {
         let reason = "its source differs from the lock; `skills update` takes the new version";
         let mut outcome = Outcome::because(self.installation.name, State::Outdated, reason);
+        // Compared with the installed files, the list is what `update` would really change.
         let mut present = self.destinations.iter().flat_map(|place| &place.existing);
         if let Some(copy) = present.find(|existing| existing.fingerprint.digest().is_some()) {
             outcome.notes = contents::differences(&copy.files, &package.files);
         }
+        // `update` will refuse, and the user should know that before following the advice.
         if self.obstacle().is_some()
             && let Some(reason) = self.local_outcome().reason
         {
@@ -118,6 +120,7 @@ impl Examined<'_> {
         let Some(digest) = self.current_digest() else {
             return;
         };
+        // The source's digest would make an install without `metadata.json` look edited.
         entry.digest = Some(digest.to_owned());
         package.write_origin(entry);
         // Written down, a guess at the agents would pass for proof that their copies are ours.

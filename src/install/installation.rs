@@ -114,7 +114,8 @@ impl<'a> Installation<'a> {
         let records = inventory.records.values().chain(&inventory.merged_records);
         records
             .filter_map(|record| record.skills.get(&self.folder_name))
-            .any(|recorded| recorded.name == self.name && recorded.agents == entry.agents)
+            .filter(|recorded| recorded.name == self.name)
+            .any(|recorded| recorded.agents == entry.agents && recorded.is_copied == entry.copy)
     }
 
     /// Each copy of the skill that this machine has a record of.
@@ -182,6 +183,7 @@ impl<'a> Installation<'a> {
         let folders = if links.is_empty() && !copies.is_empty() {
             let copies = self.equal_to_first(copies);
             self.is_copied = copies != [FolderId::CANONICAL];
+            // `--copy` for two agents looks just like one copy beside an equal skill of the user's.
             self.is_ambiguous = copies.len() > 1;
             copies
         } else {
@@ -217,6 +219,7 @@ pub(super) fn layout_for(store: &Store, agents: &[String], is_copied: bool) -> L
     let has_links = !is_copied && folders.len() > 1;
     let form = if has_links { Form::Link } else { Form::Files };
     let mut layout: Layout = folders.into_iter().map(|id| (id, form)).collect();
+    // With no agent that we know, the canonical folder is the one that most can read.
     if has_links || layout.is_empty() {
         layout.insert(FolderId::CANONICAL, Form::Files);
     }

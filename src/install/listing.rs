@@ -117,6 +117,7 @@ fn readers(store: &Store, named: &[String]) -> Result<Vec<Reader>> {
     let mut readers = Vec::new();
     for agent in agents {
         if let Some(folder) = store.folder_of(agent.id)
+            // A plain `skills` shows no agent to be in use, unless the user asks about that agent.
             && (store.is_for_installs(folder) || !named.is_empty())
             && store.folder(folder).path.is_dir()
         {

@@ -69,7 +69,9 @@ fn as_in_source<'a>(installed: &'a Contents, source: &'a Contents) -> Option<Vec
     let mut files: Vec<&File> = source.links.iter().collect();
     for file in &installed.files {
         match source.get(&file.path) {
+            // npm installs no bytecode, so any here came from running a script.
             _ if file.kind == FileKind::Bytecode => {}
+            // Only the source knows whether the file was behind a link, and so went unhashed.
             Some(original) if original.bytes == file.bytes && file.kind != FileKind::Link => {
                 files.push(original);
             }
@@ -128,6 +130,7 @@ fn has_folder_hash(files: &[&File], hash: &str) -> bool {
     let (mut ascii, others): (Vec<&File>, Vec<&File>) = sorted
         .into_iter()
         .partition(|file| path_bytes(&file.path).is_ascii());
+    // Locales agree on ASCII, apart from a few pairs of letters.
     if others.is_empty() {
         return false;
     }
@@ -184,6 +187,7 @@ fn has_site_digest(files: &[&File], digest: &str) -> bool {
 
 /// The id that git gives to a folder of these files.
 fn tree_id(files: &[&File]) -> String {
+    // Git stores the link itself, and not what it leads to.
     let tracked: Vec<&File> = files
         .iter()
         .copied()

@@ -144,9 +144,11 @@ impl Installation<'_> {
             Item::Link(target) if self.is_our_link(id, &target) => {
                 existing.ownership = Ownership::Current;
             }
+            // We write no plain file here, and no link but to the canonical copy.
             Item::Link(_) | Item::File => {}
             Item::Folder(Ok(contents)) => {
                 existing.files = contents.checksums();
+                // The place is judged first, so that equal files at a wrong place prove nothing.
                 existing.ownership = self
                     .disqualify_place(id)
                     .unwrap_or_else(|| self.judge_files(id, &contents, &existing, package));
@@ -161,6 +163,7 @@ impl Installation<'_> {
     }
 
     fn is_our_link(&self, id: FolderId, target: &Path) -> bool {
+        // A link that the user made is theirs, even if it leads where ours would.
         let is_claimed =
             self.locked_layout.get(&id) == Some(&Form::Link) || self.has_recorded_link(id);
         is_claimed && self.is_link_to_canonical(id, target)
@@ -172,6 +175,8 @@ impl Installation<'_> {
         if recorded.is_some_and(|recorded| recorded.within == self.store().real_location(id)) {
             return None;
         }
+        // Authors link an agent folder to their source while they work on it. The files there then
+        // match the lock, and are the only copy.
         if self.is_local_source(id) {
             return Some(Ownership::Source);
         }
@@ -194,6 +199,7 @@ impl Installation<'_> {
         let Some(entry) = self.locked.filter(|entry| entry.is_local()) else {
             return false;
         };
+        // A source that is gone cannot be what stands at the place.
         let Ok(source) = self.store().base.join(&entry.source).canonicalize() else {
             return false;
         };
@@ -217,11 +223,13 @@ impl Installation<'_> {
         if let Some(entry) = self.locked
             && is_as_locked(contents, digest, entry, package)
         {
+            // A record shows that we wrote this copy, whatever npm did since.
             if self.is_ambiguous && recorded.is_none() {
                 return Ownership::Ambiguous;
             }
             return Ownership::Current;
         }
+        // After a pull the lock describes the new version, so only this machine knows the old one.
         let is_as_written = match recorded {
             Some(recorded) => recorded.digest == digest,
             None => self
@@ -232,6 +240,7 @@ impl Installation<'_> {
         if is_as_written {
             return Ownership::Superseded;
         }
+        // A digest says only that something differs. Naming it takes a list of the original files.
         let written = match (recorded, package, self.locked) {
             (Some(recorded), ..) if !recorded.files.is_empty() => &recorded.files,
             (_, Some(package), Some(entry)) if package.is_locked_as(entry) => &package.files,
@@ -246,6 +255,7 @@ impl Installation<'_> {
         let problem = match ownership {
             Ownership::Current | Ownership::Superseded => "is as it was installed".to_owned(),
             Ownership::Edited(Some(detail)) => format!("has local edits ({detail})"),
+            // npm's hash also fails for reasons other than an edit, so do not claim one.
             Ownership::Edited(None) if is_npms => "may have been edited".to_owned(),
             Ownership::Edited(None) => "has local edits".to_owned(),
             Ownership::Ambiguous => {
@@ -281,6 +291,7 @@ fn is_as_locked(
     package: Option<&Package>,
 ) -> bool {
     if let Some(locked) = &entry.digest {
+        // Comparing first saves hashing the files again in the usual case.
         return locked == digest || digest::matches(&contents.files, locked);
     }
     // npm's hash changes with line ends, and ours does not.

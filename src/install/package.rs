@@ -50,6 +50,8 @@ impl<'a> Package<'a> {
         if let Some(digest) = &entry.digest {
             return self.has_digest(digest) || self.has_digest_without_metadata(digest);
         }
+        // For a site, npm's hash is of the installed files or is empty, and the index's digest is
+        // what it compares.
         if entry.well_known_digest.is_some() && entry.well_known_digest == self.site_digest() {
             return true;
         }
@@ -141,6 +143,7 @@ fn destinations_inside(folder: &Path, installation: &Installation) -> Vec<PathBu
     }
     let mut destinations = vec![store.lock_path.clone()];
     for id in store.folder_ids() {
+        // A plain `skills` may hold part of the skill, so only our own place in it is left out.
         if store.is_for_installs(id) {
             destinations.push(store.folder(id).named_path.clone());
         }

@@ -47,6 +47,7 @@ impl<'a> Plan<'a> {
     /// Leaves a place as it is.
     pub(super) fn keep(&mut self, destination: &Destination) {
         let id = destination.folder;
+        // What was written stays on record while the copy is edited or missing.
         if let Some(recorded) = self.installation.recorded(id) {
             self.copies.insert(self.agent_of(id), recorded.clone());
         }
@@ -88,6 +89,7 @@ impl<'a> Plan<'a> {
     /// Puts a link to the canonical copy in a place, unless something of the user's is there.
     pub(super) fn link(&mut self, destination: &Destination) -> Result<()> {
         let id = destination.folder;
+        // The very link that we would make is taken over, since it holds nothing of its own.
         if !self.is_linked(destination) {
             if let Some(existing) = &destination.existing {
                 self.check_replaceable(id, existing)?;
@@ -120,6 +122,7 @@ impl<'a> Plan<'a> {
         destinations: &[Destination],
         entry: Entry,
     ) -> Result<Step> {
+        // Staging touches no place, so a refusal at a later one still leaves the skill as it was.
         for destination in destinations {
             self.check_not_source(package, destination)?;
             match destination.form {
@@ -142,6 +145,8 @@ impl<'a> Plan<'a> {
     /// Ends the plan. With no `entry`, the skill leaves the lock.
     pub(super) fn finish(mut self, mut outcome: Outcome, entry: Option<Entry>) -> Step {
         let canonical = self.agent_of(FolderId::CANONICAL);
+        // Links are recorded with what they lead to, so a folder of links needs no record of its
+        // own.
         if let Some(copy) = self.copies.get_mut(&canonical) {
             copy.links = self.links;
         }
@@ -150,6 +155,7 @@ impl<'a> Plan<'a> {
             if let Some(entry) = &entry {
                 copy.source = upstream::identity(entry);
                 copy.agents.clone_from(&entry.agents);
+                copy.is_copied = entry.copy;
             }
         }
         outcome.notes.append(&mut self.notes);

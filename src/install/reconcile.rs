@@ -66,6 +66,7 @@ impl<'a> Reconciler<'a> {
             return None;
         }
         let examined = self.examine(installation, entry, None);
+        // npm's hash covers files that it did not install, so a mismatch is not yet an edit.
         let is_unsettled = is_npms && examined.obstacle().is_some();
         if self.goal != Goal::CheckOffline && (is_unsettled || self.needs_files(&examined)) {
             return None;
@@ -114,6 +115,7 @@ impl<'a> Reconciler<'a> {
         };
         let package = Package::read(catalog, offer, installation)?;
         let examined = self.examine(installation, entry, Some(&package));
+        // The files decide and not the commit, which also moves when other skills change.
         if package.is_locked_as(entry) {
             return self.with_locked_version(examined, package);
         }
@@ -146,6 +148,7 @@ impl<'a> Reconciler<'a> {
         if self.goal != Goal::Update {
             package.narrow_to(&entry);
         }
+        // An entry of ours is left as it is by `install`, so that restoring never shows up in git.
         let needs_files = self.needs_files(&examined);
         let is_pinning = entry.digest.is_none() && self.goal != Goal::RestoreFrozen;
         if needs_files && (is_pinning || self.goal == Goal::Update) {
@@ -194,6 +197,7 @@ impl<'a> Reconciler<'a> {
                 examined.installation.show(destination.folder)
             ));
         }
+        // An edit is the more important news.
         if plan.has_moves() && outcome.status != State::Edited {
             let reason = format!("linked at {}", text::list(linked));
             outcome = Outcome::because(&outcome.name, State::Installed, reason);
@@ -205,6 +209,7 @@ impl<'a> Reconciler<'a> {
     fn plan<'b>(&'b self, examined: &Examined<'b>) -> Plan<'b> {
         let mut plan = Plan::new(self.transaction, examined.installation);
         if self.are_agents_named {
+            // Naming an agent takes back an earlier `remove --agent`.
             plan.declined
                 .retain(|agent| !self.own_agents.contains(agent));
         }
@@ -213,6 +218,7 @@ impl<'a> Reconciler<'a> {
 
     /// Whether some place is to get files, which only the source has.
     fn needs_files(&self, examined: &Examined) -> bool {
+        // Filling the other places would give agents two versions of one skill.
         if examined.obstacle().is_some() {
             return self.transaction.policy.is_forced;
         }
@@ -272,6 +278,7 @@ impl<'a> Reconciler<'a> {
         if !is_wanted {
             return extra;
         }
+        // A link needs a canonical copy, and a team that chose copies may be unable to use links.
         let can_link = !installation.is_copied && layout.contains_key(&FolderId::CANONICAL);
         let form = if can_link { Form::Link } else { Form::Files };
         let declined = installation.declined();

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::digest::Checksums;
 
 use crate::cache::Cache;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{fs, text};
 
 const FOLDER: &str = ".skills-installed";
@@ -34,6 +34,7 @@ pub(super) struct Recorded {
     pub within: String,
     /// The lock's agents when it was written, which tell a link that changed from a lock that did.
     pub agents: Vec<String>,
+    pub is_copied: bool,
     pub digest: String,
     /// Empty if the copy was edited before it was first recorded.
     pub files: Checksums,
@@ -55,6 +56,14 @@ impl Record {
         let location = location(folder);
         let file = location.join(FILE_NAME);
         let ignore_file = location.join(".gitignore");
+        // We make no links here, and one that came with a repository could lead to any file.
+        if location.is_symlink() || file.is_symlink() || ignore_file.is_symlink() {
+            return Err(Error::conflict(format!(
+                "`{}` holds a link",
+                location.display()
+            )));
+        }
+        // Removing the last skill leaves nothing of ours behind.
         if self.skills.is_empty() {
             fs_err::remove_file(file)?;
             fs_err::remove_file(ignore_file)?;

@@ -57,6 +57,7 @@ impl Remover<'_> {
     fn decide(&self, wanted: &[String]) -> Result<Vec<Step>> {
         let inventory = &self.transaction.inventory;
         let unlocked = inventory.unlocked();
+        // Every word is checked before anything is removed, so that a typo changes nothing.
         let mut names = BTreeSet::new();
         for word in wanted {
             names.extend(names_meant_by(word, inventory, &unlocked)?);
@@ -123,11 +124,13 @@ impl Remover<'_> {
             }
         }
         if remainder.folders.is_empty() {
+            // Agents will go on finding the skill, which would look like a failed removal.
             plan.notes.extend(namesakes(installation, &layout));
         } else if !plan.has_moves() && remainder.folders.len() == layout.len() {
             let reason = "those agents do not have it, or others still read its folder";
             return Ok(Outcome::because(name, State::Skipped, reason).into());
         }
+        // Otherwise the next `install` would link the skill for these agents again.
         plan.declined
             .extend(self.only_for.iter().flatten().cloned());
         let entry = remaining_entry(installation, remainder.agents);
@@ -160,6 +163,8 @@ impl Remover<'_> {
             .folders
             .iter()
             .any(|id| layout.get(id) == Some(&Form::Link));
+        // The files stay while a link leads to them. Naming their folder in the lock keeps a lone
+        // agent from being taken for one with a copy.
         if has_link && remainder.folders.insert(FolderId::CANONICAL) {
             remainder.agents.push(UNIVERSAL.to_owned());
         }
@@ -177,6 +182,7 @@ fn names_meant_by<'a>(
     if word == EVERY {
         return Ok(locked.keys().map(String::as_str).collect());
     }
+    // An exact name wins, since two skills may differ only in case.
     if locked.contains_key(word) || unlocked.contains_key(word) {
         return Ok(vec![word]);
     }
@@ -236,6 +242,7 @@ fn layout_to_remove(installation: &Installation) -> Result<Layout> {
             layout.insert(id, Form::Files);
         }
     }
+    // The name was found, so it is in a folder such as `skills`, where `--force` does not reach.
     if layout.is_empty() {
         let error = Error::conflict("it is in the project's own folder of skills");
         return Err(error.hint("delete it yourself"));
@@ -274,6 +281,7 @@ fn remaining_entry(installation: &Installation, agents: Vec<String>) -> Option<E
 
 /// Whether `--agent` covers one of a lock's agents.
 fn is_named(agent: &str, named: &[String]) -> bool {
+    // The lock says `universal` for whichever agents read the canonical folder.
     named.iter().any(|id| {
         id == agent || (agent == UNIVERSAL && Agent::find(id).is_ok_and(Agent::is_universal))
     })

@@ -67,6 +67,7 @@ impl<'a> Resolved<'a> {
     pub(super) fn bring_requirements(&mut self, catalog: &'a Catalog, installed: &Loaded) {
         let present = Present::new(installed);
         let mut pending: Vec<&Offer> = self.offers.values().copied().collect();
+        // Each skill is pushed only when it is first chosen, so a circle of requirements ends.
         while let Some(offer) = pending.pop() {
             for requirement in offer.skill.requirements() {
                 let candidates = catalog.named(&requirement.name);
@@ -78,6 +79,8 @@ impl<'a> Resolved<'a> {
                     (Some(chosen), _) if requirement.is_met_by(&chosen.skill) => continue,
                     (Some(chosen), _) => Some(*chosen),
                     _ if self.has_alternative(offer, &requirement) => continue,
+                    // The source's own version comes even if one is installed, since the two were
+                    // written together.
                     (None, Some(fitting)) => {
                         self.offers.insert(&fitting.skill.name, fitting);
                         pending.push(fitting);

@@ -40,6 +40,34 @@ pub(super) fn staging_folder(store: &Store, id: FolderId) -> PathBuf {
     store.folder(id).path.join(STAGING)
 }
 
+/// Puts the staging folder in the place of its agent folder, and says whether that could be done.
+pub(super) fn promote_staging(store: &Store, id: FolderId) -> Result<bool> {
+    // No folder can replace its own parent, so it steps out first.
+    let beside = staging_beside(store, id);
+    if rename_to_free_name(&staging_folder(store, id), &beside).is_err() {
+        return Ok(false);
+    }
+    // A plain rename replaces only an empty folder, so anything saved there meanwhile stops it.
+    if std::fs::rename(&beside, &store.folder(id).path).is_ok() {
+        return Ok(true);
+    }
+    fs_err::rename(beside, staging_folder(store, id))?;
+    Ok(false)
+}
+
+/// Takes back the first step of [`promote_staging`], for a run that was killed after it.
+pub(super) fn take_back_staging(store: &Store, id: FolderId) -> Result<()> {
+    let beside = staging_beside(store, id);
+    if exists(&beside) && !exists(&staging_folder(store, id)) {
+        fs_err::rename(beside, staging_folder(store, id))?;
+    }
+    Ok(())
+}
+
+fn staging_beside(store: &Store, id: FolderId) -> PathBuf {
+    store.folder(id).path.with_file_name(STAGING)
+}
+
 /// Makes all of a skill's moves or none. An error means that some could not be taken back.
 pub(super) fn perform(store: &Store, change: &Change) -> Result<Ending> {
     let mut done: Vec<Swap> = Vec::new();
@@ -61,6 +89,7 @@ pub(super) fn perform(store: &Store, change: &Change) -> Result<Ending> {
             }
             Err(error) => error,
         };
+        // Otherwise agents would see two versions of the skill, and the lock would describe one.
         for swap in done.iter().rev() {
             swap.back()?;
         }
@@ -73,14 +102,20 @@ pub(super) fn perform(store: &Store, change: &Change) -> Result<Ending> {
 /// place since, and such a place is left as it is.
 pub(super) fn resume(store: &Store, change: &Change) -> Result<()> {
     for swap in swaps(store, change) {
+        // A repository can hold a journal, and a link that would aim its moves at other files.
+        if staging_folder(store, swap.id).is_symlink() {
+            continue;
+        }
         swap.finish_exchange()?;
         let staged = Fingerprint::of(&swap.staged);
+        // The journal does not say how far the run got, but where the old thing lies does.
         if staged.is_some() && staged == swap.planned.replaces {
             continue;
         }
         let at_place = Fingerprint::of(&swap.place);
         if is_new(store, change, &swap, staged.as_ref()) {
-            if at_place == swap.planned.replaces {
+            // What cannot be read cannot be recognised, and takes `--force` once more.
+            if at_place == swap.planned.replaces && at_place != Some(Fingerprint::Other) {
                 swap.forward()?;
                 if !swap.took_out_what_was_planned() {
                     swap.back()?;
@@ -116,6 +151,7 @@ fn is_new(store: &Store, change: &Change, swap: &Swap, found: Option<&Fingerprin
         None => swap.planned.is_removal,
         Some(_) if swap.planned.is_removal => false,
         Some(Fingerprint::Link(target)) => *target == store.link_target(swap.id, &change.folder),
+        // The entry may hold an older form of digest, or none, so the record is asked first.
         Some(Fingerprint::Folder { digest }) => match change.copies.get(&swap.planned.agent) {
             Some(copy) => copy.digest == *digest,
             // A journal of version 0.1 has the digest only in the entry.
@@ -136,6 +172,7 @@ fn changed_meanwhile(store: &Store, swap: &Swap) -> Error {
 
 impl Swap<'_> {
     fn forward(&self) -> Result<()> {
+        // A removal is a rename too, so that a kill never leaves half a skill in its place.
         let result = if self.planned.is_removal {
             std::fs::create_dir_all(self.staged.with_file_name(""))
                 .and_then(|()| rename_to_free_name(&self.place, &self.staged))
@@ -189,6 +226,7 @@ impl Swap<'_> {
         if !exists(&aside) {
             return Ok(());
         }
+        // After the first step the place is free, and after the second the staged path is.
         let free = if exists(&self.staged) {
             &self.place
         } else {

@@ -126,6 +126,7 @@ pub fn sync(store: &Store, request: SyncRequest, mut policy: Policy) -> Result<V
     let has_trouble = steps.iter().any(|step| {
         step.outcome.status == State::Failed || request.goal.is_drift(step.outcome.status)
     });
+    // Dropping the transaction throws away what was staged.
     if request.goal == Goal::RestoreFrozen && has_trouble {
         return Ok(steps.into_iter().map(abandon).collect());
     }
@@ -148,6 +149,7 @@ fn decide(transaction: &Transaction, request: SyncRequest) -> Result<Vec<Step>> 
         }
     }
 
+    // What the disk can settle is settled first, so that a store in order needs no network.
     let offline: Vec<Option<Step>> = installations
         .par_iter()
         .map(|installation| reconciler.without_source(installation))

@@ -17,7 +17,8 @@ use super::outcome::Outcome;
 use super::ownership::Fingerprint;
 use super::record::Recorded;
 use super::store::{FolderId, Store};
-use super::{Effect, Policy, folder_name, swap};
+use super::swap::{self, Ending};
+use super::{Effect, Policy, folder_name};
 use crate::error::{Error, Result};
 use crate::fs;
 use crate::lockfile::Entry;
@@ -57,8 +58,8 @@ pub(super) struct Move {
 pub(super) struct Transaction<'a> {
     pub inventory: Inventory<'a>,
     pub policy: Policy,
-    /// The agent folders in which this run has made a staging folder.
-    staging: Mutex<BTreeSet<FolderId>>,
+    /// How many things this run has staged, or tried to, in each agent folder.
+    staged: Mutex<BTreeMap<FolderId, usize>>,
     _exclusive: Option<std::fs::File>,
 }
 
@@ -86,10 +87,11 @@ impl<'a> Transaction<'a> {
             Effect::Write => Some(fs::lock(&store.base)?),
             Effect::DryRun => None,
         };
+        // Read only under the lock, or a run that we waited for would be overwritten.
         let mut transaction = Self {
             inventory: Inventory::read(store)?,
             policy,
-            staging: Mutex::default(),
+            staged: Mutex::default(),
             _exclusive: exclusive,
         };
         if policy.effect == Effect::Write && transaction.journal().exists() {
@@ -106,7 +108,7 @@ impl<'a> Transaction<'a> {
         contents: &Contents,
     ) -> Result<()> {
         if self.policy.effect == Effect::Write {
-            contents.write(&self.staging_folder(id)?.join(folder_name))?;
+            contents.write(&self.staged_path(id, folder_name)?)?;
         }
         Ok(())
     }
@@ -114,7 +116,7 @@ impl<'a> Transaction<'a> {
     pub(super) fn stage_link(&self, id: FolderId, folder_name: &str) -> Result<()> {
         if self.policy.effect == Effect::Write {
             let target = self.inventory.store.link_target(id, folder_name);
-            let staged = self.staging_folder(id)?.join(folder_name);
+            let staged = self.staged_path(id, folder_name)?;
             fs_err::os::unix::fs::symlink(target, staged)?;
         }
         Ok(())
@@ -135,9 +137,7 @@ impl<'a> Transaction<'a> {
         }
         let mut failures = self.apply(changes)?;
         for outcome in &mut outcomes {
-            if outcome.status != super::State::Skipped
-                && let Some(error) = failures.remove(&outcome.name)
-            {
+            if let Some(error) = failures.remove(&outcome.name) {
                 *outcome = Outcome::failed(&outcome.name, error);
             }
         }
@@ -154,23 +154,57 @@ impl<'a> Transaction<'a> {
             return Ok(failures);
         }
         fs::write_atomically(&self.journal(), &serde_json::to_vec(&changes)?)?;
-        let store = self.inventory.store;
-        let results: Vec<swap::Ending> = changes
-            .par_iter()
-            .map(|change| swap::perform(store, change))
-            .collect::<Result<_>>()
-            .map_err(resumable)?;
-
-        let mut done = Vec::with_capacity(changes.len());
-        for (change, result) in changes.into_iter().zip(results) {
-            match result {
-                swap::Ending::Done => done.push(change),
-                swap::Ending::Undone(error) => _ = failures.insert(change.name, error),
-            }
+        let mut done = changes;
+        if !self.move_all_at_once(&done).map_err(resumable)? {
+            done = self.move_each(done, &mut failures).map_err(resumable)?;
         }
+        // The journal goes last: until the lock is written, only it knows what has been moved.
         self.write_lock_and_records(done).map_err(resumable)?;
         fs_err::remove_file(self.journal())?;
         Ok(failures)
+    }
+
+    /// Makes every move by one rename, if this is a first install into one agent folder. A rename
+    /// for each skill would take a third as long again.
+    fn move_all_at_once(&self, changes: &[Change]) -> Result<bool> {
+        let staged = self.staged.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((&id, &staged_count)) = staged.first_key_value() else {
+            return Ok(false);
+        };
+        // A folder that was there before is the user's, with its own owner and permissions.
+        let is_new = staged.len() == 1 && !self.inventory.records.contains_key(&id);
+        // A skill that failed has no moves, and what was staged of it must not come along.
+        let move_count: usize = changes.iter().map(|change| change.moves.len()).sum();
+        if !is_new || move_count != staged_count {
+            return Ok(false);
+        }
+        swap::promote_staging(self.inventory.store, id)
+    }
+
+    /// Makes each skill's moves, and gives the changes that went through.
+    fn move_each(
+        &self,
+        changes: Vec<Change>,
+        failures: &mut BTreeMap<String, Error>,
+    ) -> Result<Vec<Change>> {
+        let store = self.inventory.store;
+        // Threads pay for reading the old folders. Renames alone would only queue in the kernel.
+        let mut moves = changes.iter().flat_map(|change| &change.moves);
+        let has_old_folders = moves.any(|planned| planned.replaces.is_some());
+        let batch_size = if has_old_folders { 1 } else { changes.len() };
+        let endings: Vec<Ending> = changes
+            .par_iter()
+            .with_min_len(batch_size)
+            .map(|change| swap::perform(store, change))
+            .collect::<Result<_>>()?;
+        let mut done = Vec::with_capacity(changes.len());
+        for (change, ending) in changes.into_iter().zip(endings) {
+            match ending {
+                Ending::Done => done.push(change),
+                Ending::Undone(error) => _ = failures.insert(change.name, error),
+            }
+        }
+        Ok(done)
     }
 
     fn resume(&mut self) -> Result<()> {
@@ -182,6 +216,9 @@ impl<'a> Transaction<'a> {
             })?;
         // A journal may have come with a repository.
         changes.retain(|change| folder_name::is_plain(&change.folder));
+        for id in self.inventory.existing_folders() {
+            swap::take_back_staging(self.inventory.store, id).map_err(resumable)?;
+        }
         for change in &changes {
             swap::resume(self.inventory.store, change).map_err(resumable)?;
         }
@@ -203,6 +240,7 @@ impl<'a> Transaction<'a> {
         }
         let store = self.inventory.store;
         let Inventory { lock, records, .. } = &self.inventory;
+        // Rewriting an equal lock could still change its formatting, and show up in git.
         if is_lock_changed {
             lock.write(&store.lock_path)?;
         }
@@ -230,6 +268,7 @@ impl<'a> Transaction<'a> {
                 Some(copy) if old != Some(&copy) => {
                     record.skills.insert(change.folder.clone(), copy);
                 }
+                // The folder's name may have passed to another skill, whose record stays.
                 None if old.is_some_and(|old| old.name == change.name) => {
                     record.skills.remove(&change.folder);
                 }
@@ -243,15 +282,15 @@ impl<'a> Transaction<'a> {
         self.inventory.store.lock_path.with_file_name(JOURNAL)
     }
 
-    /// The staging folder in an agent folder, made on first use.
-    fn staging_folder(&self, id: FolderId) -> Result<PathBuf> {
+    /// Where to stage a skill for an agent folder. The staging folder is made on first use.
+    fn staged_path(&self, id: FolderId, folder_name: &str) -> Result<PathBuf> {
         let folder = swap::staging_folder(self.inventory.store, id);
-        let mut made = self.staging.lock().unwrap_or_else(PoisonError::into_inner);
-        if !made.contains(&id) {
+        let mut staged = self.staged.lock().unwrap_or_else(PoisonError::into_inner);
+        if !staged.contains_key(&id) {
             fs_err::create_dir_all(&folder)?;
-            made.insert(id);
         }
-        Ok(folder)
+        *staged.entry(id).or_default() += 1;
+        Ok(folder.join(folder_name))
     }
 
     /// Removes what was staged or swapped out, by this run or by one that was killed.
@@ -261,13 +300,14 @@ impl<'a> Transaction<'a> {
             return;
         }
         let store = self.inventory.store;
-        let made = self
-            .staging
+        let staged = self
+            .staged
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
-        let mut folders = std::mem::take(made);
+        let mut folders: BTreeSet<FolderId> = std::mem::take(staged).into_keys().collect();
         folders.extend(self.inventory.existing_folders());
         for id in folders {
+            // The work is done either way, and the next run tries again.
             _ = std::fs::remove_dir_all(swap::staging_folder(store, id));
         }
         // A kill while the lock or the journal was being written leaves its unfinished file.

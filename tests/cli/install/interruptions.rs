@@ -65,6 +65,22 @@ fn a_kill_leaves_each_skill_old_or_new_and_the_next_run_finishes() {
 }
 
 #[test]
+fn a_first_install_killed_between_its_two_renames_is_finished() {
+    let project = Project::new();
+    project.skill("../up/a", "a", "").run("add ../up").exits(0);
+    let creation = json!({"agent": "universal", "replaces": null, "is_removal": false});
+    let entry = project.locked("a");
+    let journal = json!([{"name": "a", "folder": "a", "entry": entry, "moves": [creation]}]);
+    project.write(".skills-journal.json", journal.to_string());
+    project.run_script(
+        "mv .agents/skills .agents/.skills-staging; mkdir .agents/skills; \
+         rm -r skills-lock.json .agents/.skills-installed ../up",
+    );
+    project.run("install").exits(0).stdout_has("unchanged a");
+    assert!(!project.has(".agents/.skills-staging"));
+}
+
+#[test]
 fn adds_at_the_same_time_lose_nothing() {
     const NAMES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
     for _ in 0..rounds(2) {
