@@ -25,16 +25,22 @@ impl Examined<'_> {
     /// The first place that holds something other than an untouched install.
     pub(super) fn obstacle(&self) -> Option<&Destination> {
         self.destinations.iter().find(|destination| {
-            !matches!(
+            matches!(
                 destination.ownership(),
-                None | Some(Ownership::Current | Ownership::Superseded | Ownership::Ambiguous)
+                Some(
+                    Ownership::Edited(_)
+                        | Ownership::Foreign
+                        | Ownership::Redirected
+                        | Ownership::Source
+                )
             )
         })
     }
 
-    pub(super) fn is_wholly_ours(&self) -> bool {
+    /// Whether new files could be put in without `--force`.
+    pub(super) fn is_replaceable(&self) -> bool {
         let mut present = self.destinations.iter().flat_map(|place| &place.existing);
-        present.all(Existing::is_ours)
+        present.all(|existing| existing.is_ours() || existing.ownership == Ownership::Borrowed)
     }
 
     /// The digest of a copy that is what the lock records, if there is one.
@@ -143,6 +149,6 @@ pub(super) fn is_in_place(destination: &Destination) -> bool {
     let is_link = matches!(existing.fingerprint, Fingerprint::Link(_));
     matches!(
         existing.ownership,
-        Ownership::Current | Ownership::Ambiguous
+        Ownership::Current | Ownership::Ambiguous | Ownership::Borrowed
     ) && is_link == (destination.form == Form::Link)
 }

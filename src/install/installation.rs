@@ -136,10 +136,11 @@ impl<'a> Installation<'a> {
             .leads_to_canonical(id, &self.folder_name, target)
     }
 
-    pub(super) fn has_recorded_link(&self, id: FolderId) -> bool {
+    /// The target of the link that this machine made in an agent folder.
+    pub(super) fn recorded_link(&self, id: FolderId) -> Option<&'a Path> {
         let agent = self.store().folder(id).agent;
-        self.recorded(FolderId::CANONICAL)
-            .is_some_and(|recorded| recorded.links.contains(agent.id))
+        let links = &self.recorded(FolderId::CANONICAL)?.links;
+        links.get(agent.id).map(Path::new)
     }
 
     /// Every place of the skill: those in the lock, and those made for this machine's own agents.
@@ -151,7 +152,7 @@ impl<'a> Installation<'a> {
         for id in self.inventory.existing_folders() {
             let form = if self.recorded(id).is_some() {
                 Form::Files
-            } else if self.has_recorded_link(id) {
+            } else if self.recorded_link(id).is_some() {
                 Form::Link
             } else {
                 continue;

@@ -55,6 +55,8 @@ pub(super) enum Ownership {
     Edited(Option<String>),
     /// What npm's entry records, in one of several folders that the entry may mean.
     Ambiguous,
+    /// A link that we did not make, where ours would be. It serves as well, and stays the user's.
+    Borrowed,
     /// Not made by installing this skill.
     Foreign,
     /// The agent folder is a link that led somewhere else when the skill was installed.
@@ -126,13 +128,18 @@ impl Installation<'_> {
             destinations.push(Destination {
                 folder,
                 form,
-                existing: self.examine_place(folder, package),
+                existing: self.examine_place(folder, form, package),
             });
         }
         destinations
     }
 
-    fn examine_place(&self, id: FolderId, package: Option<&Package>) -> Option<Existing> {
+    fn examine_place(
+        &self,
+        id: FolderId,
+        form: Form,
+        package: Option<&Package>,
+    ) -> Option<Existing> {
         let metadata = self.inventory.metadata(id, &self.folder_name)?;
         let item = Item::read(&self.path(id), &metadata);
         let mut existing = Existing {
@@ -143,6 +150,9 @@ impl Installation<'_> {
         match item {
             Item::Link(target) if self.is_our_link(id, &target) => {
                 existing.ownership = Ownership::Current;
+            }
+            Item::Link(target) if form == Form::Link && self.is_link_to_canonical(id, &target) => {
+                existing.ownership = Ownership::Borrowed;
             }
             // We write no plain file here, and no link but to the canonical copy.
             Item::Link(_) | Item::File => {}
@@ -163,10 +173,17 @@ impl Installation<'_> {
     }
 
     fn is_our_link(&self, id: FolderId, target: &Path) -> bool {
+        if let Some(recorded) = self.recorded_link(id) {
+            return recorded == target;
+        }
         // A link that the user made is theirs, even if it leads where ours would.
-        let is_claimed =
-            self.locked_layout.get(&id) == Some(&Form::Link) || self.has_recorded_link(id);
-        is_claimed && self.is_link_to_canonical(id, target)
+        self.is_claimed_by_lock(id, Form::Link) && self.is_link_to_canonical(id, target)
+    }
+
+    /// Whether the lock vouches for a place that this machine has no record of.
+    fn is_claimed_by_lock(&self, id: FolderId, form: Form) -> bool {
+        // In a fresh clone, or after another tool has installed, there is nothing else to go by.
+        self.locked_layout.get(&id) == Some(&form) && !self.is_wholly_recorded()
     }
 
     /// Why a folder at this place is not ours whatever it holds, if there is a reason.
@@ -183,8 +200,7 @@ impl Installation<'_> {
         if recorded.is_some() {
             return Some(Ownership::Redirected);
         }
-        // With no record, as in a fresh clone, the lock's word for the place is enough.
-        if self.locked_layout.get(&id) == Some(&Form::Files) && !self.is_wholly_recorded() {
+        if self.is_claimed_by_lock(id, Form::Files) {
             return None;
         }
         Some(Ownership::Foreign)
@@ -262,6 +278,7 @@ impl Installation<'_> {
                 "is one of several copies, and npm's lock does not say which it installed"
                     .to_owned()
             }
+            Ownership::Borrowed => "is a link that was there before".to_owned(),
             Ownership::Foreign => "was not installed here, and may be written by hand".to_owned(),
             Ownership::Redirected => {
                 "lies behind a link that has changed since the skill was installed".to_owned()

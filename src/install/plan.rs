@@ -1,6 +1,7 @@
 //! Deciding what happens at each place of one skill. Every command builds its changes here.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::add::Mode;
 use super::digest::Checksums;
@@ -22,7 +23,8 @@ pub(super) struct Plan<'a> {
     moves: Vec<Move>,
     /// What the record is to say of each copy, by the agent whose folder holds it.
     copies: BTreeMap<String, Recorded>,
-    links: BTreeSet<String>,
+    /// The target of each link of ours, in the same way.
+    links: BTreeMap<String, String>,
     /// The agents that the user chose to go without the skill.
     pub declined: BTreeSet<String>,
     pub notes: Vec<String>,
@@ -38,7 +40,7 @@ impl<'a> Plan<'a> {
             installation,
             moves: Vec::new(),
             copies: BTreeMap::new(),
-            links: BTreeSet::new(),
+            links: BTreeMap::new(),
             declined: installation.declined(),
             notes: Vec::new(),
         }
@@ -55,9 +57,7 @@ impl<'a> Plan<'a> {
             return;
         };
         match (&existing.fingerprint, &existing.ownership) {
-            (Fingerprint::Link(_), Ownership::Current) => {
-                self.links.insert(self.agent_of(id));
-            }
+            (Fingerprint::Link(target), Ownership::Current) => self.record_link(id, target),
             // The lock proves this copy today. The record still will once a pull has changed it.
             (Fingerprint::Folder { digest }, Ownership::Current) => {
                 self.record_copy(id, digest, &existing.files);
@@ -78,6 +78,15 @@ impl<'a> Plan<'a> {
         let Some(existing) = &destination.existing else {
             return Ok(());
         };
+        // Neither is ours, and neither is a reason to keep the skill installed.
+        if matches!(existing.ownership, Ownership::Source | Ownership::Borrowed) {
+            let problem = self
+                .installation
+                .describe(destination.folder, &existing.ownership);
+            self.notes
+                .push(format!("{problem}, so it was left as it is"));
+            return Ok(());
+        }
         self.check_replaceable(destination.folder, existing)?;
         self.moves.push(Move {
             is_removal: true,
@@ -89,30 +98,21 @@ impl<'a> Plan<'a> {
     /// Puts a link to the canonical copy in a place, unless something of the user's is there.
     pub(super) fn link(&mut self, destination: &Destination) -> Result<()> {
         let id = destination.folder;
-        // The very link that we would make is taken over, since it holds nothing of its own.
-        if !self.is_linked(destination) {
-            if let Some(existing) = &destination.existing {
-                self.check_replaceable(id, existing)?;
+        if let Some(existing) = &destination.existing {
+            if let Fingerprint::Link(target) = &existing.fingerprint
+                && self.installation.is_link_to_canonical(id, target)
+            {
+                self.keep(destination);
+                return Ok(());
             }
-            self.transaction
-                .stage_link(id, &self.installation.folder_name)?;
-            self.moves.push(self.replacement(destination));
+            self.check_replaceable(id, existing)?;
         }
-        self.links.insert(self.agent_of(id));
+        let folder_name = &self.installation.folder_name;
+        let target = self.installation.store().link_target(id, folder_name);
+        self.transaction.stage_link(id, folder_name, &target)?;
+        self.moves.push(self.replacement(destination));
+        self.record_link(id, &target);
         Ok(())
-    }
-
-    /// Whether a place already holds a link to the canonical copy.
-    fn is_linked(&self, destination: &Destination) -> bool {
-        let Some(Existing {
-            fingerprint: Fingerprint::Link(target),
-            ..
-        }) = &destination.existing
-        else {
-            return false;
-        };
-        self.installation
-            .is_link_to_canonical(destination.folder, target)
     }
 
     /// Puts a package in every place, and gives the step that makes `entry` its entry.
@@ -238,6 +238,11 @@ impl<'a> Plan<'a> {
         self.copies.insert(self.agent_of(id), recorded);
     }
 
+    fn record_link(&mut self, id: FolderId, target: &Path) {
+        let target = target.to_string_lossy().into_owned();
+        self.links.insert(self.agent_of(id), target);
+    }
+
     fn agent_of(&self, id: FolderId) -> String {
         self.installation.store().folder(id).agent.id.to_owned()
     }
@@ -248,6 +253,10 @@ impl<'a> Plan<'a> {
         let first = destinations
             .first()
             .map_or(FolderId::CANONICAL, |destination| destination.folder);
+        let has_links = destinations
+            .iter()
+            .any(|destination| destination.form == Form::Link);
+        // The lock may name an agent that only a newer version knows.
         let agents = entry.agents.iter().filter_map(|id| Agent::find(id).ok());
         Placed {
             source: entry.source.clone(),
@@ -257,11 +266,7 @@ impl<'a> Plan<'a> {
             path: self.installation.path(first),
             scope: store.scope,
             agents: agents.map(|agent| agent.name).collect(),
-            mode: if self.links.is_empty() {
-                Mode::Copy
-            } else {
-                Mode::Symlink
-            },
+            mode: if has_links { Mode::Symlink } else { Mode::Copy },
             security: (),
             brings: notable::phrases(&package.offer.skill, &package.contents),
         }

@@ -4,7 +4,7 @@ use super::catalog::Catalog;
 use super::examined::{Examined, is_in_place};
 use super::installation::{self, Form, Installation, Layout};
 use super::outcome::{Outcome, State};
-use super::ownership::{Fingerprint, Ownership};
+use super::ownership::Ownership;
 use super::package::Package;
 use super::plan::Plan;
 use super::store::FolderId;
@@ -142,7 +142,7 @@ impl<'a> Reconciler<'a> {
         let installed_digest = examined.current_digest();
         // npm `skills` and version 0.1 installed less than the source has.
         let is_incomplete = installed_digest.is_some_and(|digest| digest != package.digest);
-        if self.goal == Goal::Update && is_incomplete && examined.is_wholly_ours() {
+        if self.goal == Goal::Update && is_incomplete && examined.is_replaceable() {
             return self.update(examined, &package);
         }
         if self.goal != Goal::Update {
@@ -240,25 +240,19 @@ impl<'a> Reconciler<'a> {
             notes: Vec::new(),
         };
         let extra = self.places_for_own_agents(installation, entry, &layout);
-        for mut destination in installation.examine(&extra, package) {
-            let Some(existing) = &mut destination.existing else {
-                examined.destinations.push(destination);
-                continue;
-            };
-            // A teammate's `install` may have made this very link, and committed it.
-            if let Fingerprint::Link(target) = &existing.fingerprint
-                && destination.form == Form::Link
-                && installation.is_link_to_canonical(destination.folder, target)
-            {
-                existing.ownership = Ownership::Current;
-                examined.destinations.push(destination);
-                continue;
+        for destination in installation.examine(&extra, package) {
+            match destination.ownership() {
+                None => examined.destinations.push(destination),
+                // A teammate's `install` may have made this link, and committed it.
+                Some(Ownership::Borrowed) => {}
+                // The lock does not ask for this place, so not even `--force` takes it.
+                Some(ownership) => {
+                    let problem = installation.describe(destination.folder, ownership);
+                    examined
+                        .notes
+                        .push(format!("{problem}, so it was left as it is"));
+                }
             }
-            // The lock does not ask for this place, so not even `--force` takes it.
-            let problem = installation.describe(destination.folder, &existing.ownership);
-            examined
-                .notes
-                .push(format!("{problem}, so it was left as it is"));
         }
         examined
     }

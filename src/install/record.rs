@@ -38,9 +38,9 @@ pub(super) struct Recorded {
     pub digest: String,
     /// Empty if the copy was edited before it was first recorded.
     pub files: Checksums,
-    /// The agents that were given a link to this copy.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub links: BTreeSet<String>,
+    /// The target of each link that was made to this copy, by the agent whose folder holds it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<String, String>,
     /// The agents that the user chose to go without the skill, which `install` then respects.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub declined: BTreeSet<String>,

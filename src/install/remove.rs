@@ -8,7 +8,7 @@ use super::catalog::Catalog;
 use super::installation::{Form, Installation, Layout};
 use super::inventory::Inventory;
 use super::outcome::{Outcome, State};
-use super::ownership::Ownership;
+
 use super::package::Package;
 use super::plan::Plan;
 use super::store::{FolderId, Store};
@@ -115,10 +115,6 @@ impl Remover<'_> {
         for destination in installation.examine(&layout, package).iter().rev() {
             if remainder.folders.contains(&destination.folder) {
                 plan.keep(destination);
-            } else if destination.ownership() == Some(&Ownership::Source) {
-                let place = installation.show(destination.folder);
-                plan.notes
-                    .push(format!("left `{place}`, which is the source itself"));
             } else {
                 plan.remove(destination)?;
             }

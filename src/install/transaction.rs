@@ -5,7 +5,7 @@
 //! its moves before doing anything else.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -113,9 +113,8 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    pub(super) fn stage_link(&self, id: FolderId, folder_name: &str) -> Result<()> {
+    pub(super) fn stage_link(&self, id: FolderId, folder_name: &str, target: &Path) -> Result<()> {
         if self.policy.effect == Effect::Write {
-            let target = self.inventory.store.link_target(id, folder_name);
             let staged = self.staged_path(id, folder_name)?;
             fs_err::os::unix::fs::symlink(target, staged)?;
         }

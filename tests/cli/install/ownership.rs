@@ -108,6 +108,20 @@ fn a_folder_that_becomes_a_link_does_not_make_its_target_ours(#[case] target: &s
 }
 
 #[test]
+fn a_link_of_the_users_serves_and_stays() {
+    let project = Project::new();
+    project.skill("../up/a", "a", "");
+    project.link_to(".claude/skills/a", "../../.agents/skills/a");
+    project.run("add ../up -a claude-code codex").exits(0);
+    project.run("install --frozen").exits(0);
+    project
+        .run("remove a")
+        .exits(0)
+        .stdout_has("was there before");
+    assert!(project.has(".claude/skills/a") && !project.has(".agents/skills/a"));
+}
+
+#[test]
 fn an_agent_that_shares_a_folder_keeps_its_skill() {
     let project = Project::new();
     // The link leads nowhere until the first skill is added.
