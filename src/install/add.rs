@@ -184,7 +184,8 @@ impl Adder<'_> {
         {
             return None;
         }
-        Some(entry.source_url.as_ref().unwrap_or(&entry.source).clone())
+        let source = entry.source_url.as_ref().unwrap_or(&entry.source);
+        Some(upstream::shown(source))
     }
 
     /// The skill's new entry, but for what it says of the files.

@@ -1,6 +1,6 @@
 //! Which agents a command installs for.
 
-use super::names_every;
+use super::EVERY;
 use super::store::Store;
 use crate::agent::{AGENTS, Agent, UNIVERSAL};
 use crate::error::{Error, Result};
@@ -25,18 +25,19 @@ impl Store {
     /// The ids that `--agent` means.
     pub(super) fn named_agents(&self, named: &[String]) -> Result<Vec<String>> {
         let mut ids = Vec::new();
-        if names_every(named) {
-            ids.extend(self.usable_agents().map(|agent| agent.id.to_owned()));
-        }
-        for id in named.iter().filter(|id| *id != super::EVERY) {
+        for id in named {
+            if id == EVERY {
+                for agent in self.usable_agents() {
+                    push_once(&mut ids, agent);
+                }
+                continue;
+            }
             let agent = Agent::find(id)?;
             if self.folder_of(agent.id).is_none() {
                 let message = format!("{} has no folder for a user's skills", agent.name);
                 return Err(Error::invalid(message).hint("leave out `--global`"));
             }
-            if !ids.iter().any(|id| id == agent.id) {
-                ids.push(agent.id.to_owned());
-            }
+            push_once(&mut ids, agent);
         }
         Ok(ids)
     }
@@ -74,5 +75,12 @@ impl Store {
         }
         let top_folder = agent.project_folder.split('/').next();
         top_folder.is_some_and(|folder| self.base.join(folder).exists())
+    }
+}
+
+fn push_once(ids: &mut Vec<String>, agent: &Agent) {
+    // A set would reorder the ids, and so change the locks that have them.
+    if !ids.iter().any(|id| id == agent.id) {
+        ids.push(agent.id.to_owned());
     }
 }

@@ -26,6 +26,7 @@ impl Contents {
         let mut checksums = Checksums::new();
         for file in self.proper_files() {
             let mut checksum = flate2::Crc::new();
+            // The digest counts this bit, so a file whose mode changed must be named too.
             checksum.update(&[u8::from(file.is_executable)]);
             checksum.update(&with_unix_line_ends(&file.bytes));
             checksums.insert(file.path.to_string_lossy().into_owned(), checksum.sum());

@@ -106,11 +106,16 @@ impl Examined<'_> {
             return false;
         }
         // A skill that is moved and edited in one commit nearly always keeps its description.
-        !self.destinations.iter().any(|destination| {
+        for destination in &self.destinations {
             let folder = self.installation.path(destination.folder);
-            Skill::load(Location::Disk(folder.join(skill::FILE_NAME)))
-                .is_ok_and(|installed| installed.description == offer.skill.description)
-        })
+            let location = Location::Disk(folder.join(skill::FILE_NAME));
+            if let Ok(installed) = Skill::load(location)
+                && installed.description == offer.skill.description
+            {
+                return false;
+            }
+        }
+        true
     }
 
     /// The entry for when every place has been given the package.

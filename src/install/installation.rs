@@ -110,12 +110,18 @@ impl<'a> Installation<'a> {
         let Some(entry) = self.locked.filter(|entry| !entry.agents.is_empty()) else {
             return false;
         };
-        let inventory = self.inventory;
-        let records = inventory.records.values().chain(&inventory.merged_records);
-        records
-            .filter_map(|record| record.skills.get(&self.folder_name))
-            .filter(|recorded| recorded.name == self.name)
-            .any(|recorded| recorded.agents == entry.agents && recorded.is_copied == entry.copy)
+        let records = self.inventory.records.values();
+        for record in records.chain(&self.inventory.merged_records) {
+            // A pull that adds an agent may bring its committed copy, which no record here has.
+            if let Some(recorded) = record.skills.get(&self.folder_name)
+                && recorded.name == self.name
+                && recorded.agents == entry.agents
+                && recorded.is_copied == entry.copy
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// Each copy of the skill that this machine has a record of.

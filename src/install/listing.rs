@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::names_every;
 use super::store::{FolderId, Store};
+use super::{names_every, upstream};
 use crate::agent::{AGENTS, Agent};
 use crate::error::Result;
 use crate::fs;
@@ -57,8 +57,8 @@ pub fn list(
         if entry.scope == store.scope {
             listed.agents = agents_seeing(store, &readers, &listed);
             if let Some(locked) = lock.skills.get(&listed.name) {
-                listed.source = Some(locked.source.clone());
-                listed.source_url.clone_from(&locked.source_url);
+                listed.source = Some(upstream::shown(&locked.source));
+                listed.source_url = locked.source_url.as_deref().map(upstream::shown);
                 listed.source_type = Some(locked.source_type.clone());
             }
         }
@@ -99,21 +99,22 @@ fn describe(loaded: &Loaded, index: usize) -> Listed {
 /// The agents to report on: those named, or else all that are in use.
 fn readers(store: &Store, named: &[String]) -> Result<Vec<Reader>> {
     let home = fs::home().unwrap_or_default();
-    let agents: Vec<&Agent> = if named.is_empty() || names_every(named) {
-        // Dozens of agents read the canonical folder, so its being there shows none to be in use.
-        let is_every = names_every(named);
-        AGENTS
-            .iter()
-            .filter(|agent| {
-                is_every || !agent.is_universal() || agent.is_detected(&store.base, &home)
-            })
-            .collect()
+    let mut agents = Vec::new();
+    if names_every(named) {
+        agents.extend(AGENTS.iter());
+    } else if named.is_empty() {
+        for agent in AGENTS.iter() {
+            // Dozens of agents read the canonical folder, so its being there shows none to be in
+            // use.
+            if !agent.is_universal() || agent.is_detected(&store.base, &home) {
+                agents.push(agent);
+            }
+        }
     } else {
-        named
-            .iter()
-            .map(|id| Agent::find(id))
-            .collect::<Result<_>>()?
-    };
+        for id in named {
+            agents.push(Agent::find(id)?);
+        }
+    }
     let mut readers = Vec::new();
     for agent in agents {
         if let Some(folder) = store.folder_of(agent.id)

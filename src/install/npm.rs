@@ -90,16 +90,21 @@ fn as_in_source<'a>(installed: &'a Contents, source: &'a Contents) -> Option<Vec
 }
 
 fn has_locked_hash(files: &[&File], entry: &Entry) -> bool {
-    match entry.hash() {
-        Some(id) if id.len() == TREE_ID_LENGTH => tree_id(files) == id,
-        Some(hash) if !hash.is_empty() => has_folder_hash(files, hash),
-        // A user's skill from a site has only the digest that the site's index gave.
-        _ => entry
-            .well_known_digest
-            .as_deref()
-            .and_then(|digest| digest.strip_prefix("sha256:"))
-            .is_some_and(|digest| has_site_digest(files, digest)),
+    let hash = entry.hash().unwrap_or_default();
+    // Both kinds go in the same field, and only their lengths tell them apart.
+    if hash.len() == TREE_ID_LENGTH {
+        return tree_id(files) == hash;
     }
+    if !hash.is_empty() {
+        return has_folder_hash(files, hash);
+    }
+    // A user's skill from a site has only the digest that the site's index gave.
+    if let Some(digest) = &entry.well_known_digest
+        && let Some(digits) = digest.strip_prefix("sha256:")
+    {
+        return has_site_digest(files, digits);
+    }
+    false
 }
 
 fn is_hashed(file: &File) -> bool {

@@ -259,7 +259,7 @@ impl<'a> Plan<'a> {
         // The lock may name an agent that only a newer version knows.
         let agents = entry.agents.iter().filter_map(|id| Agent::find(id).ok());
         Placed {
-            source: entry.source.clone(),
+            source: upstream::shown(&entry.source),
             reference: entry.reference.clone(),
             commit: entry.commit.clone(),
             hash: package.hash.clone(),

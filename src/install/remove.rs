@@ -67,7 +67,10 @@ impl Remover<'_> {
         for name in names {
             match installation(name, inventory, &unlocked) {
                 Ok(installation) => installations.push(installation),
-                Err(error) => _ = steps.insert(name, Outcome::failed(name, error).into()),
+                Err(error) => {
+                    let failure = Outcome::failed(name, error);
+                    steps.insert(name, failure.into());
+                }
             }
         }
         steps.par_extend(installations.par_iter().map(|installation| {
@@ -76,13 +79,15 @@ impl Remover<'_> {
         }));
 
         // npm's hash covers files that it did not install, so only the source can clear a copy.
-        let doubtful = installations.iter().filter(|installation| {
-            let error = steps[installation.name].outcome.error.as_ref();
-            installation
-                .locked
-                .is_some_and(|entry| entry.digest.is_none())
-                && error.is_some_and(|error| error.kind == ErrorKind::Conflict)
-        });
+        let mut doubtful = Vec::new();
+        for installation in &installations {
+            if installation.locked_digest().is_none()
+                && let Some(error) = &steps[installation.name].outcome.error
+                && error.kind == ErrorKind::Conflict
+            {
+                doubtful.push(installation);
+            }
+        }
         for group in upstream::group_by_source(doubtful, Version::Locked) {
             // If the source cannot be had, the refusal stands.
             let Ok(catalog) = group.fetch(&inventory.store.base, self.transaction.policy) else {
@@ -188,7 +193,7 @@ fn names_meant_by<'a>(
         let has_folder = folder_name::of_entry(name, entry).is_ok_and(|folder| folder == word);
         if has_folder || name.eq_ignore_ascii_case(word) {
             by_name.push(name.as_str());
-        } else if entry.source == word {
+        } else if entry.source == word || upstream::shown(&entry.source) == word {
             by_source.push(name.as_str());
         }
     }

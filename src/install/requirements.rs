@@ -123,6 +123,7 @@ impl std::fmt::Display for Unmet {
 
 /// A line for each requirement of an installed skill that nothing meets.
 pub fn unmet_requirements(store: &Store) -> Vec<String> {
+    // Read afresh, so that a requirement is checked against the versions that are now there.
     let installed = store.skills();
     let present = Present::new(&installed);
     let mut lines = Vec::new();

@@ -81,6 +81,8 @@ impl Store {
         store.add_agent(Agent::find(UNIVERSAL)?);
         for agent in AGENTS.iter() {
             if agent.is_universal() {
+                // npm `skills` uses the canonical folder for these, whichever one they declare for
+                // a user.
                 store.by_agent.insert(agent.id, FolderId::CANONICAL);
             } else {
                 store.add_agent(agent);
@@ -217,7 +219,9 @@ fn resolve(path: &Path, links_left: usize) -> PathBuf {
     };
     let mut resolved = resolve(parent, links_left);
     match path.components().next_back() {
-        Some(Component::ParentDir) => _ = resolved.pop(),
+        Some(Component::ParentDir) => {
+            resolved.pop();
+        }
         Some(name) => resolved.push(name),
         None => {}
     }

@@ -151,17 +151,18 @@ fn is_new(store: &Store, change: &Change, swap: &Swap, found: Option<&Fingerprin
         None => swap.planned.is_removal,
         Some(_) if swap.planned.is_removal => false,
         Some(Fingerprint::Link(target)) => *target == store.link_target(swap.id, &change.folder),
-        // The entry may hold an older form of digest, or none, so the record is asked first.
-        Some(Fingerprint::Folder { digest }) => match change.copies.get(&swap.planned.agent) {
-            Some(copy) => copy.digest == *digest,
-            // A journal of version 0.1 has the digest only in the entry.
-            None => change
-                .entry
-                .as_ref()
-                .is_some_and(|entry| entry.digest.as_ref() == Some(digest)),
-        },
+        Some(Fingerprint::Folder { digest }) => new_digest(change, swap) == Some(digest),
         Some(Fingerprint::Other) => false,
     }
+}
+
+fn new_digest<'a>(change: &'a Change, swap: &Swap) -> Option<&'a String> {
+    // The entry may hold an older form of digest, or none, so the record is asked first.
+    if let Some(copy) = change.copies.get(&swap.planned.agent) {
+        return Some(&copy.digest);
+    }
+    // A journal of version 0.1 has the digest only in the entry.
+    change.entry.as_ref()?.digest.as_ref()
 }
 
 fn changed_meanwhile(store: &Store, swap: &Swap) -> Error {

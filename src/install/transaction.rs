@@ -200,7 +200,9 @@ impl<'a> Transaction<'a> {
         for (change, ending) in changes.into_iter().zip(endings) {
             match ending {
                 Ending::Done => done.push(change),
-                Ending::Undone(error) => _ = failures.insert(change.name, error),
+                Ending::Undone(error) => {
+                    failures.insert(change.name, error);
+                }
             }
         }
         Ok(done)

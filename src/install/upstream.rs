@@ -9,7 +9,7 @@ use super::fetch::{Fetched, Need};
 use super::installation::Installation;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lockfile::Entry;
-use crate::source::Source;
+use crate::source::{Address, Source};
 
 /// Which version of a source to fetch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,7 @@ pub(super) fn group_by_source<'a>(
             Version::Locked => entry.commit.as_deref(),
             Version::Newest => None,
         };
+        // Skills added at different times are locked at different commits, and each needs a fetch.
         let key = [
             Some(entry.source_type.as_str()),
             Some(entry.source.as_str()),
@@ -119,6 +120,7 @@ pub(super) fn look_up<'a>(catalog: &'a Catalog, installation: &Installation) -> 
     }
     // A source that holds the project also holds the copies that were installed from it.
     offers.retain(|offer| !is_installed_copy(offer, installation));
+    // A namesake elsewhere must not stand in for a skill that is merely broken at its own path.
     if let Some(error) = load_error(catalog, installation, locked_path)
         && (offers.is_empty() || locked_path.is_some())
     {
@@ -169,17 +171,22 @@ fn load_error(
     Some(error.hint("the installed copy is kept; try again once the source is mended"))
 }
 
+/// A source from a lock, fit to print. npm `skills` records an address with its password.
+pub(super) fn shown(source: &str) -> String {
+    Address::new(source).to_string()
+}
+
 /// A spelling of an entry's source that is the same for every way to write it, and for every ref.
 pub(super) fn identity(entry: &Entry) -> String {
     if entry.is_local() {
         return entry.source.clone();
     }
     let address = match &entry.source_url {
-        Some(url) => url.clone(),
+        Some(url) => shown(url),
         None if entry.source_type == "github" && !entry.source.contains(':') => {
             format!("https://github.com/{}", entry.source)
         }
-        None => entry.source.clone(),
+        None => shown(&entry.source),
     };
     // `git@host:path` is git's short form of an SSH address.
     let location = match address.split_once("://") {

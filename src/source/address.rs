@@ -28,7 +28,7 @@ const MIXED_KEY_LENGTH: usize = 8;
 pub struct Address(String);
 
 impl Address {
-    pub(super) fn new(text: impl Into<String>) -> Self {
+    pub fn new(text: impl Into<String>) -> Self {
         Self(text.into())
     }
 

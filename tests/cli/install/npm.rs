@@ -147,6 +147,26 @@ fn copies_that_npms_lock_does_not_tell_apart_need_force() {
     project.run("remove a").exits(0);
 }
 
+#[rstest]
+#[case("list --json")]
+#[case("add ../up")]
+fn a_password_in_npms_lock_is_never_shown(#[case] command: &str) {
+    let project = Project::new();
+    let url = "https://me:hunter2@example.invalid/skills.git";
+    let entry = json!({"source": url, "sourceUrl": url, "sourceType": "git"});
+    let lock = json!({"version": 1, "skills": {"a": entry}});
+    project.write("skills-lock.json", lock.to_string());
+    project
+        .skill(".agents/skills/a", "a", "")
+        .skill("../up/a", "a", "");
+    let transcript = project.run(command).transcript();
+    assert!(
+        transcript.contains("example.invalid/skills.git"),
+        "{transcript}"
+    );
+    assert!(!transcript.contains("hunter2"), "{transcript}");
+}
+
 #[test]
 fn a_users_skill_is_recognised_by_its_git_tree_id() {
     let project = Project::new();
