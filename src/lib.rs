@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod mcp;
 
+pub mod judging;
 pub mod optimize;
 pub mod prompt;
 pub mod validate;

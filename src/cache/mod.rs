@@ -130,10 +130,12 @@ impl Cache {
     /// The folder for `key`, made if need be. Fails if the cache cannot be written.
     pub fn entry(&self, bucket: Bucket, key: impl AsRef<[u8]>) -> Result<Entry> {
         let parent = self.folder(bucket, bucket.version());
+        // A key may be a URL with a password in it, or a whole source, so only its digest is written.
         let path = parent.join(&text::sha256([key])[..NAME_LENGTH]);
         let record = loop {
             fs_err::create_dir_all(&parent)?;
             let record = open_for_update(&path.with_extension(RECORD_EXTENSION))?;
+            // The lock is not on the folder, which is left for writers to lock among themselves.
             record.lock_shared()?;
             // Another process may have evicted the entry while we waited for the lock.
             if record.metadata()?.nlink() > 0 {
@@ -218,6 +220,7 @@ impl Cache {
 
     /// Removes the entries that were used longest ago, and gives the size of the rest.
     fn evict(&self) -> u64 {
+        // Older versions take no locks, so we cannot know that their entries are free.
         let mut records: Vec<Record> = Bucket::ALL
             .into_iter()
             .flat_map(|bucket| entries_in(&self.folder(bucket, bucket.version())))
@@ -234,6 +237,7 @@ impl Cache {
             if total <= goal {
                 break;
             }
+            // An entry that cannot be removed must not save the younger ones, or the cache would grow.
             if matches!(remove_unless_in_use(&record.entry), Ok(true)) {
                 total -= record.bytes;
             }
@@ -260,6 +264,7 @@ impl Entry {
     fn record_size(&self) -> Result<()> {
         let before = read_number(&self.record).unwrap_or(0);
         let after = disk_usage(&self.path);
+        // Most uses only read, and then need not wait for the lock on the total.
         if after == before {
             return Ok(());
         }
@@ -306,13 +311,11 @@ fn stated_limit() -> Result<u64> {
     if stated.is_empty() {
         return Ok(DEFAULT_LIMIT);
     }
-    match stated.to_string_lossy().parse::<u64>() {
-        Ok(mebibytes) => Ok(mebibytes.saturating_mul(MIB)),
-        Err(_) => {
-            let message = format!("`{LIMIT_VARIABLE}={}` is not a size", stated.display());
-            Err(Error::invalid(message).hint("give a whole number of MiB, such as 2048"))
-        }
-    }
+    let Ok(mebibytes) = stated.to_string_lossy().parse::<u64>() else {
+        let message = format!("`{LIMIT_VARIABLE}={}` is not a size", stated.display());
+        return Err(Error::invalid(message).hint("give a whole number of MiB, such as 2048"));
+    };
+    Ok(mebibytes.saturating_mul(MIB))
 }
 
 /// The entries in a bucket's folder, with those of which only a record is left.
@@ -361,6 +364,7 @@ fn remove_unless_in_use(entry: &Path) -> Result<bool> {
         fs_err::rename(entry, &discarded)?;
         remove_all(&discarded)?;
     }
+    // The record goes last, so that whatever a kill leaves is still found and finished.
     fs_err::remove_file(record_path)?;
     Ok(true)
 }

@@ -42,6 +42,7 @@ impl Arguments {
         let buckets = cache.usage();
         if self.json {
             return output::json(&json!({
+                // JSON cannot hold a path that is not UTF-8.
                 "path": cache.root().to_string_lossy(),
                 "bytes": total(&buckets),
                 "limit_bytes": cache.limit(),

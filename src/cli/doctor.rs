@@ -1,15 +1,8 @@
 //! `skills doctor`
 
-use std::time::Duration;
-
-use clap::ValueEnum;
-
-use super::judging::in_parallel;
-use super::{Status, output};
-use crate::config::UserConfig;
+use super::{Status, judging, output};
 use crate::error::Result;
-use crate::fixture::Backend;
-use crate::verify::{Judge, Options};
+use crate::verify::Options;
 
 /// Say which back ends can run here, and how to get the rest
 #[derive(Debug, clap::Args)]
@@ -21,26 +14,16 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let judge = Judge::new(
-        UserConfig::load()?,
-        Options {
-            fixed_shapes: false,
-            sanitize: false,
-            timeout: Duration::from_mins(1),
-        },
-    )?;
-    let rows = in_parallel(Backend::value_variants(), |backend| {
-        Ok(judge.readiness(*backend))
-    })?;
+    let backends = judging::judge(Options::default())?.survey();
     if arguments.json {
-        output::json(&rows)?;
+        output::json(&backends)?;
     } else {
-        output::table(
-            &rows
-                .into_iter()
-                .map(|row| [row.backend.to_string(), row.ran.to_string(), row.detail])
-                .collect::<Vec<_>>(),
-        )?;
+        let rows: Vec<_> = backends
+            .into_iter()
+            .map(|each| [each.backend.to_string(), each.ran.to_string(), each.detail])
+            .collect();
+        output::table(&rows)?;
     }
+    // A back end that cannot run is an answer to the question, and no failure.
     Ok(Status::Clean)
 }

@@ -1,21 +1,25 @@
-//! What `test` and `verify` share: the judge's options, running many checks at once, and printing verdicts.
+//! What `test` and `verify` share: the judge's flags, and how a verdict is printed.
 
+use std::fmt::Write;
 use std::io::IsTerminal;
-use std::sync::Mutex;
+use std::num::NonZeroU64;
 use std::time::Duration;
 
 use super::output::{self, GREEN, RED, YELLOW};
 use crate::config::UserConfig;
-use crate::error::{Error, Result};
-use crate::fixture::Dims;
+use crate::error::Result;
+use crate::judging::Mode;
 use crate::text::printable;
 use crate::verify::{Judge, Options, Status, Timing, Verdict};
+
+/// Puts details under the name, which follows the widest status.
+const INDENT: &str = "        ";
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Judging {
     /// Time the kernels that run natively, beside their baselines
     #[arg(long)]
-    pub bench: bool,
+    bench: bool,
     /// Also run GPU kernels under memcheck and racecheck
     #[arg(long)]
     sanitize: bool,
@@ -23,130 +27,90 @@ pub(super) struct Judging {
     #[arg(
         long,
         value_name = "SECONDS",
-        default_value_t = 60,
+        default_value = "60",
         env = "SKILLS_TIMEOUT"
     )]
-    timeout: u64,
+    timeout: NonZeroU64,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
 }
 
 impl Judging {
-    pub(super) fn judge(&self, fixed_shapes: bool) -> Result<Judge> {
-        super::clean_up_on_interrupt();
-        Judge::new(
-            UserConfig::load()?,
-            Options {
-                fixed_shapes,
-                sanitize: self.sanitize,
-                timeout: Duration::from_secs(self.timeout),
-            },
-        )
+    pub(super) fn mode(&self) -> Mode {
+        if self.bench { Mode::Bench } else { Mode::Check }
+    }
+
+    pub(super) fn options(&self) -> Options {
+        Options {
+            sanitize: self.sanitize,
+            timeout: Duration::from_secs(self.timeout.get()),
+            ..Options::default()
+        }
     }
 
     pub(super) fn show(&self, name: &str, verdict: &Verdict) -> Result<()> {
+        let status = format!("{:7}", verdict.status.to_string());
+        if self.json {
+            // The JSON comes only at the end, and a person who waits for it should see progress.
+            if std::io::stderr().is_terminal() {
+                output::note(format!("{status} {name}"));
+            }
+            return Ok(());
+        }
         let style = match verdict.status {
             Status::Passed => GREEN,
             Status::Failed => RED,
             Status::Skipped => YELLOW,
         };
-        let status = format!("{:7}", verdict.status.to_string());
-        if self.json {
-            std::io::stderr()
-                .is_terminal()
-                .then(|| output::note(format!("{status} {name}")));
-            return Ok(());
-        }
-        let details = verdict
-            .reason
-            .iter()
-            .cloned()
-            .chain(verdict.timings.iter().map(timing))
-            .chain(verdict.notes.iter().map(|note| format!("note: {note}")));
-        let details: Vec<_> = details
-            .map(|detail| {
-                format!(
-                    "        {}\n",
-                    printable(&detail).replace('\n', "\n        ")
-                )
-            })
-            .collect();
-        output::styled(&format!(
-            "{style}{status}{style:#} {} (ran: {})\n{}",
+        let mut text = format!(
+            "{style}{status}{style:#} {} (ran: {})\n",
             printable(name),
-            verdict.ran,
-            details.concat()
-        ))
+            verdict.ran
+        );
+        for detail in details(verdict) {
+            // A reason quotes whatever the kernel printed.
+            for line in printable(&detail).lines() {
+                _ = writeln!(text, "{INDENT}{line}");
+            }
+        }
+        // One write for the whole verdict, since other threads print theirs at the same time.
+        output::styled(&text)
     }
 }
 
-fn timing(timing: &Timing) -> String {
-    let flops = timing
-        .gflop_per_s
-        .map(|rate| format!(", {rate:.1} GFLOP/s"))
-        .unwrap_or_default();
-    let baselines: Vec<_> = timing
-        .baselines
-        .iter()
-        .map(|baseline| {
-            format!(
-                "; {:.2}x {} ({:.4} ms)",
-                baseline.speedup, baseline.name, baseline.median_ms
-            )
-        })
-        .collect();
-    format!(
-        "{}: {:.4} ms ±{:.1}%, {:.1} GB/s{flops}{}",
+pub(super) fn judge(options: Options) -> Result<Judge> {
+    super::clean_up_on_interrupt();
+    Judge::new(UserConfig::load()?, options)
+}
+
+fn details(verdict: &Verdict) -> Vec<String> {
+    let mut details = Vec::new();
+    if let Some(reason) = &verdict.reason {
+        details.push(reason.clone());
+    }
+    details.extend(verdict.timings.iter().map(describe_timing));
+    details.extend(verdict.notes.iter().map(|note| format!("note: {note}")));
+    details
+}
+
+fn describe_timing(timing: &Timing) -> String {
+    let mut line = format!(
+        "{}: {:.4} ms ±{:.1}%, {:.1} GB/s",
         timing.shape,
         timing.median_ms,
         100.0 * timing.spread,
-        timing.gb_per_s,
-        baselines.concat()
-    )
-}
-
-/// Does `work` for each item, a thread for each core, and keeps the order. These threads mostly wait for children, so
-/// they stay out of the pool that compares tensors.
-pub(super) fn in_parallel<I: Sync, T: Send>(
-    items: &[I],
-    work: impl Fn(&I) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let queue = Mutex::new(items.iter().enumerate());
-    let next = || queue.lock().ok()?.next();
-    let worker = || {
-        std::iter::from_fn(next)
-            .map(|(index, item)| (index, work(item)))
-            .collect::<Vec<_>>()
-    };
-    let threads = std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(items.len())
-        .min(8);
-    let mut results = std::thread::scope(|scope| {
-        let handles: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
-        handles
-            .into_iter()
-            .map(|handle| {
-                handle
-                    .join()
-                    .map_err(|_| Error::new("a check has panicked"))
-            })
-            .collect::<Result<Vec<_>>>()
-    })?
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>();
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
-}
-
-pub(super) fn dims(variables: &[(String, String)]) -> Result<Dims> {
-    let size = |(name, value): &(String, String)| {
-        let size = value.parse().map_err(|_| {
-            Error::new(format!("`--var {name}={value}` is not a size")).hint("give a whole number")
-        })?;
-        Ok((name.clone(), size))
-    };
-    variables.iter().map(size).collect()
+        timing.gb_per_s
+    );
+    if let Some(rate) = timing.gflop_per_s {
+        _ = write!(line, ", {rate:.1} GFLOP/s");
+    }
+    for baseline in &timing.baselines {
+        _ = write!(
+            line,
+            "; {:.2}x {} ({:.4} ms)",
+            baseline.speedup, baseline.name, baseline.median_ms
+        );
+    }
+    line
 }

@@ -1,18 +1,21 @@
 //! `skills optimize`
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use super::{Status, output, variable};
-use crate::config::{Project, UserConfig};
 use crate::error::{Error, Result};
 use crate::fixture::Backend;
-use crate::optimize::{self, Attempt, FrozenProblem, Run, Settings, State, Strategy};
-use crate::registry::Registry;
-use crate::verify::{Judge, Kernel, Problem};
-use crate::{fs, process, sop, text};
+use crate::optimize::{
+    self, Attempt, Changes, Evolution, Request, Run, Started, State, Strategy, Summary,
+};
+use crate::process::supervisor;
+use crate::text;
+
+/// A reason has one line of the tree; `--json` has all of it.
+const REASON_LENGTH: usize = 100;
 
 /// Search for a faster kernel with your own agent
 #[derive(Debug, clap::Args)]
@@ -84,40 +87,28 @@ struct Start {
     #[arg(long)]
     fixed_shapes: bool,
     /// How parents are chosen
-    #[arg(long, value_parser = ["adaptive", "evolve"], default_value = "adaptive")]
-    strategy: String,
+    #[arg(long, value_enum, default_value = "adaptive")]
+    strategy: StrategyName,
     /// How many answers to ask the agent for
     #[arg(long, default_value_t = 20, value_name = "N")]
     max_attempts: usize,
     /// End the run after this long
     #[arg(long, value_name = "SECONDS")]
-    max_time: Option<u64>,
+    max_time: Option<NonZeroU64>,
     /// How many agents run at once
     #[arg(long, default_value = "2", value_name = "N")]
     concurrency: NonZeroUsize,
     /// How long the agent may take for one answer
-    #[arg(long, default_value_t = 900, value_name = "SECONDS")]
-    agent_timeout: u64,
+    #[arg(long, default_value = "900", value_name = "SECONDS")]
+    agent_timeout: NonZeroU64,
     /// How long one run of a kernel may take
     #[arg(
         long,
-        default_value_t = 60,
+        default_value = "60",
         value_name = "SECONDS",
         env = "SKILLS_TIMEOUT"
     )]
-    timeout: u64,
-    /// Evolve: attempts in a round
-    #[arg(long, default_value = "4", value_name = "N")]
-    round_size: NonZeroUsize,
-    /// Evolve: populations that breed apart
-    #[arg(long, default_value = "2", value_name = "N")]
-    islands: NonZeroUsize,
-    /// Evolve: how many of the fastest kernels breed everywhere, and migrate
-    #[arg(long, default_value = "3", value_name = "N")]
-    elites: NonZeroUsize,
-    /// Evolve: rounds between migrations
-    #[arg(long, default_value = "2", value_name = "N")]
-    migration_interval: NonZeroUsize,
+    timeout: NonZeroU64,
     /// The run's folder; by default the next number in `.skills/runs`
     #[arg(long, value_name = "DIR")]
     run: Option<PathBuf>,
@@ -127,6 +118,32 @@ struct Start {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    evolve: Evolve,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum StrategyName {
+    Adaptive,
+    Evolve,
+}
+
+// These have no defaults for clap to fill in, so that we can tell whether any was given.
+#[derive(Debug, Default, PartialEq, Eq, clap::Args)]
+#[command(next_help_heading = "With --strategy evolve")]
+struct Evolve {
+    /// Attempts in a round; 4 by default
+    #[arg(long, value_name = "N")]
+    round_size: Option<NonZeroUsize>,
+    /// Populations that breed apart; 2 by default
+    #[arg(long, value_name = "N")]
+    islands: Option<NonZeroUsize>,
+    /// How many of the fastest kernels breed everywhere, and migrate; 3 by default
+    #[arg(long, value_name = "N")]
+    elites: Option<NonZeroUsize>,
+    /// Rounds between migrations; 2 by default
+    #[arg(long, value_name = "N")]
+    migration_interval: Option<NonZeroUsize>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -139,6 +156,9 @@ struct Resume {
     /// Another limit on the attempts of the whole run
     #[arg(long, value_name = "N")]
     max_attempts: Option<usize>,
+    /// Another limit on the time of the whole run
+    #[arg(long, value_name = "SECONDS")]
+    max_time: Option<NonZeroU64>,
     /// Return at once, and leave the run going
     #[arg(long)]
     background: bool,
@@ -147,246 +167,42 @@ struct Resume {
     detached: bool,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    super::clean_up_on_interrupt();
-    match &arguments.action {
-        Action::Start(start) => {
-            let settings = start.settings()?;
-            let judge = settings.judge()?;
-            proceed(
-                &Run::create(start.run.as_deref(), settings)?,
-                (!start.background).then_some(judge),
-                start.json,
-            )
-        }
-        Action::Resume(resume) => {
-            let mut run = Run::open(resume.which.run.as_deref())?;
-            if run.is_running() {
-                return Err(Error::new("the run is already going")
-                    .hint("`skills optimize status` shows it"));
-            }
-            resume.detached.then(rustix::process::setsid);
-            run.settings.agent = resume.agent.clone().unwrap_or(run.settings.agent);
-            run.settings.max_attempts = resume.max_attempts.unwrap_or(run.settings.max_attempts);
-            run.save()?;
-            proceed(
-                &run,
-                (!resume.background)
-                    .then(|| run.settings.judge())
-                    .transpose()?,
-                resume.which.json,
-            )
-        }
-        Action::Status(which) => {
-            show(&Run::open(which.run.as_deref())?, which.json).map(|_| Status::Clean)
-        }
-        Action::Stop(which) => {
-            let run = Run::open(which.run.as_deref())?;
-            while run.is_running() {
-                fs_err::write(run.stop_file(), "")?;
-                std::thread::sleep(Duration::from_millis(50));
-            }
-            show(&run, which.json).map(|_| Status::Clean)
-        }
-        Action::Learn { which, name } => {
-            let run = Run::open(which.run.as_deref())?;
-            let folder = name.clone().unwrap_or_else(|| {
-                format!("fast-{}-{}", run.subject(), run.settings.backend).into()
-            });
-            let files = optimize::learn(&run, &folder)?;
-            if which.json {
-                output::json(&serde_json::json!({"path": folder, "files": files}))
-            } else {
-                output::text(folder.display())
-            }?;
-            output::note(format!(
-                "this is a draft: say in its SKILL.md why the change won, then run `skills test ./{}`",
-                folder.display()
-            ));
-            Ok(Status::Clean)
-        }
-    }
-}
-
-impl Start {
-    fn settings(&self) -> Result<Settings> {
-        let project = Project::find()?;
-        let registry = Registry::new(&project, &[])?;
-        let problem = Problem::find(&self.problem, &registry)?;
-        let seed = self
-            .from_kernel
-            .as_ref()
-            .map(|path| Kernel::candidate(path, fs::read_text(path)?, self.backend, &problem))
-            .transpose()?;
-        let agent = self.agent.clone().or(UserConfig::load()?.agent);
-        let procedure = |name: &String| {
-            let sop = sop::Sop::load(&registry.load().find(name)?.location)
-                .map_err(|problem| *problem)?;
-            sop.ok_or_else(|| {
-                Error::new(format!("`{name}` has no procedure"))
-                    .hint("a procedure is a `sop.yaml` beside the SKILL.md")
-            })
-        };
-        let inputs = self
-            .sop
-            .as_ref()
-            .map(procedure)
-            .transpose()?
-            .map(|sop| sop.inputs)
-            .unwrap_or_default();
-        let (variables, sizes): (Vec<_>, Vec<_>) = self
-            .variables
-            .iter()
-            .cloned()
-            .partition(|(name, _)| inputs.contains_key(name));
-        let dims = super::judging::dims(&sizes)?;
-        problem
-            .as_fixture()
-            .map(|fixture| fixture.dims_with(&dims))
-            .transpose()?;
-        let [round_size, islands, elites, migration_interval] = [
-            self.round_size,
-            self.islands,
-            self.elites,
-            self.migration_interval,
-        ]
-        .map(usize::from);
-        Ok(Settings {
-            format: optimize::FORMAT,
-            problem: FrozenProblem::of(&self.problem, &problem)?,
-            backend: seed
-                .as_ref()
-                .map(|seed| seed.spec.backend)
-                .or(self.backend)
-                .unwrap_or(Backend::Cpu),
-            seed: seed.map(|seed| seed.text),
-            agent: agent.ok_or_else(|| {
-                Error::new("no agent was given")
-                    .hint("pass a command such as `--agent 'claude -p'`")
-            })?,
-            folder: project.current,
-            sop: self.sop.clone(),
-            variables: variables.into_iter().collect(),
-            dims,
-            fixed_shapes: self.fixed_shapes,
-            strategy: if self.strategy == "evolve" {
-                Strategy::Evolve {
-                    round_size,
-                    islands,
-                    elites,
-                    migration_interval,
-                }
-            } else {
-                Strategy::Adaptive
-            },
-            max_attempts: self.max_attempts,
-            max_seconds: self.max_time,
-            concurrency: self.concurrency.into(),
-            agent_seconds: self.agent_timeout,
-            kernel_seconds: self.timeout,
-        })
-    }
-}
-
-/// Searches here with a judge, or without one in a process of its own.
-fn proceed(run: &Run, judge: Option<Judge>, is_json: bool) -> Result<Status> {
-    output::note(format!(
-        "run {}, with the agent `{}`",
-        run.folder.display(),
-        run.settings.agent
-    ));
-    if let Some(judge) = judge {
-        optimize::search(run, &judge, &Project::find()?, |attempt| {
-            output::note(describe(attempt))
-        })?;
-        return Ok(Status::findings_if(show(run, is_json)?.best.is_none()));
-    }
-    let path = run.folder.join("run.log");
-    let log = fs_err::File::create(&path)?.into_file();
-    let mut command = Command::new(std::env::current_exe()?);
-    let mut child = command
-        .args(["optimize", "resume", "--detached"])
-        .arg(&run.folder)
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log)
-        .spawn()?;
-    while !run.is_running() {
-        match child.try_wait()?.map(|status| status.code()) {
-            Some(Some(0 | 1)) => break,
-            Some(_) => {
-                return Err(Error::new(format!(
-                    "the run did not start: {}",
-                    process::tail(&path)
-                )));
-            }
-            None => std::thread::sleep(Duration::from_millis(10)),
-        }
-    }
-    show(run, is_json).map(|_| Status::Clean)
-}
-
-fn show(run: &Run, is_json: bool) -> Result<optimize::Status> {
-    let status = run.status()?;
-    if is_json {
-        return output::json(&status).map(|()| status);
-    }
-    let state = format!("{:?}", status.state).to_lowercase();
-    let mut lines = vec![format!(
-        "{state}: {} of {} attempts",
-        status.attempts.len(),
-        run.settings.max_attempts
-    )];
-    let all: Vec<_> = status.seed.iter().chain(&status.attempts).collect();
-    let children = |parent| {
-        all.iter()
-            .rev()
-            .filter(move |attempt| attempt.parent_id == parent)
-    };
-    let mut pending: Vec<_> = children(None).map(|attempt| (1, attempt)).collect();
-    while let Some((depth, attempt)) = pending.pop() {
-        lines.push(format!("{}{}", "  ".repeat(depth), describe(attempt)));
-        pending.extend(children(Some(attempt.child_id)).map(|child| (depth + 1, child)));
-    }
-    lines.extend(status.best.iter().map(|best| {
-        let speedup = best
-            .speedup
-            .map(|speedup| format!(", {speedup:.2}x"))
-            .unwrap_or_default();
-        format!(
-            "best: #{}, {:.4} ms{speedup}, in {}",
-            best.child_id,
-            best.time_ms,
-            best.path.display()
-        )
-    }));
-    lines.extend(status.error.clone());
-    lines.extend(
-        (status.state == State::Interrupted)
-            .then(|| "`skills optimize resume` goes on with it".into()),
-    );
-    output::text(lines.join("\n")).map(|()| status)
-}
-
-fn describe(attempt: &Attempt) -> String {
-    match attempt.time_ms {
-        Some(time) => format!(
-            "#{} {time:.4} ms{}",
-            attempt.child_id,
-            if attempt.improved { " *" } else { "" }
-        ),
-        None => format!(
-            "#{} failed: {}",
-            attempt.child_id,
-            text::one_line(attempt.reason.as_deref().unwrap_or_default(), 100)
-        ),
-    }
-}
-
+/// The arguments of the hidden command that stands between a run and its agent.
 #[derive(Debug, clap::Args)]
 pub(super) struct Supervise {
     input: PathBuf,
     script: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    fn json_if(flag: bool) -> Self {
+        if flag { Self::Json } else { Self::Text }
+    }
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    super::clean_up_on_interrupt();
+    match &arguments.action {
+        Action::Start(start) => start.run(),
+        Action::Resume(resume) => resume.run(),
+        Action::Status(which) => {
+            show(&which.open()?, which.format())?;
+            Ok(Status::Clean)
+        }
+        Action::Stop(which) => {
+            let run = which.open()?;
+            run.stop()?;
+            show(&run, which.format())?;
+            Ok(Status::Clean)
+        }
+        Action::Learn { which, name } => learn(which, name.as_deref()),
+    }
 }
 
 #[expect(
@@ -394,6 +210,176 @@ pub(super) struct Supervise {
     reason = "the status is the agent's, not one of our three"
 )]
 pub(super) fn supervise(arguments: &Supervise) -> Result<Status> {
-    let status = process::supervisor::serve(&arguments.input, &arguments.script)?;
+    let status = supervisor::serve(&arguments.input, &arguments.script)?;
     std::process::exit(status)
+}
+
+impl Which {
+    fn open(&self) -> Result<Run> {
+        // A run has its own project, so a broken `skills.toml` here must not keep anyone from stopping it.
+        Run::open(self.run.as_deref())
+    }
+
+    fn format(&self) -> Format {
+        Format::json_if(self.json)
+    }
+}
+
+impl Start {
+    fn run(&self) -> Result<Status> {
+        let request = Request {
+            problem: self.problem.clone(),
+            agent: self.agent.clone(),
+            seed: self.from_kernel.clone(),
+            backend: self.backend,
+            sop: self.sop.clone(),
+            variables: self.variables.clone(),
+            fixed_shapes: self.fixed_shapes,
+            strategy: self.strategy()?,
+            max_attempts: self.max_attempts,
+            max_seconds: self.max_time.map(NonZeroU64::get),
+            concurrency: self.concurrency.get(),
+            agent_seconds: self.agent_timeout.get(),
+            kernel_seconds: self.timeout.get(),
+            folder: self.run.clone(),
+        };
+        let started = optimize::start(&super::workspace()?, request)?;
+        if self.background {
+            return detach(started, Format::json_if(self.json));
+        }
+        search(started, Format::json_if(self.json))
+    }
+
+    fn strategy(&self) -> Result<Strategy> {
+        let stated = &self.evolve;
+        let usual = Evolution::DEFAULT;
+        match self.strategy {
+            StrategyName::Evolve => Ok(Strategy::Evolve(Evolution {
+                round_size: stated.round_size.unwrap_or(usual.round_size),
+                islands: stated.islands.unwrap_or(usual.islands),
+                elites: stated.elites.unwrap_or(usual.elites),
+                migration_interval: stated
+                    .migration_interval
+                    .unwrap_or(usual.migration_interval),
+            })),
+            StrategyName::Adaptive if *stated == Evolve::default() => Ok(Strategy::Adaptive),
+            StrategyName::Adaptive => Err(Error::invalid(
+                "the adaptive strategy has no rounds, islands, elites or migration",
+            )
+            .hint("add `--strategy evolve`, or leave those flags out")),
+        }
+    }
+}
+
+impl Resume {
+    fn run(&self) -> Result<Status> {
+        if self.detached {
+            // This comes first, since the terminal may close while torch is still being imported.
+            optimize::leave_terminal();
+        }
+        let changes = Changes {
+            agent: self.agent.clone(),
+            max_attempts: self.max_attempts,
+            max_seconds: self.max_time.map(NonZeroU64::get),
+        };
+        let started = optimize::resume(self.which.open()?, changes)?;
+        if self.background {
+            return detach(started, self.which.format());
+        }
+        search(started, self.which.format())
+    }
+}
+
+fn search(started: Started, format: Format) -> Result<Status> {
+    announce(&started);
+    let run = optimize::search(started, |attempt| output::note(describe(attempt)))?;
+    let summary = show(&run, format)?;
+    Ok(Status::findings_if(summary.best.is_none()))
+}
+
+fn detach(started: Started, format: Format) -> Result<Status> {
+    announce(&started);
+    show(&optimize::detach(started)?, format)?;
+    Ok(Status::Clean)
+}
+
+fn announce(started: &Started) {
+    for note in &started.notes {
+        output::warning(note);
+    }
+    // The agent's command is not shown, since it may hold a password.
+    output::note(format!("run {}", started.run.folder.display()));
+}
+
+fn learn(which: &Which, folder: Option<&Path>) -> Result<Status> {
+    let run = which.open()?;
+    let default_name = optimize::default_name(&run);
+    let folder = folder.unwrap_or(Path::new(&default_name));
+    let files = optimize::learn(&run, folder)?;
+    match which.format() {
+        Format::Json => output::json(&json!({"path": folder, "files": files}))?,
+        Format::Text => output::text(folder.display())?,
+    }
+    // Without the `./`, a name could mean a built-in skill.
+    output::note(format!(
+        "this is a draft: say in its SKILL.md why the change won, then run `skills test {}`",
+        Path::new(".").join(folder).display()
+    ));
+    Ok(Status::Clean)
+}
+
+fn show(run: &Run, format: Format) -> Result<Summary> {
+    let summary = run.summary()?;
+    match format {
+        Format::Json => output::json(&summary)?,
+        Format::Text => output::text(lines(run, &summary).join("\n"))?,
+    }
+    Ok(summary)
+}
+
+fn lines(run: &Run, summary: &Summary) -> Vec<String> {
+    let limit = run.settings.max_attempts;
+    let mut lines = vec![format!(
+        "{}: {} of {limit} attempts",
+        summary.state,
+        summary.attempts.len()
+    )];
+    for node in summary.tree() {
+        lines.push("  ".repeat(node.depth + 1) + &describe(node.attempt));
+    }
+    if let Some(best) = &summary.best {
+        let speedup = best.speedup.map(|speedup| format!(", {speedup:.2}x"));
+        lines.push(format!(
+            "best: #{}, {:.4} ms{}, in {}",
+            best.child_id,
+            best.time_ms,
+            speedup.unwrap_or_default(),
+            best.path.display()
+        ));
+    }
+    if let Some(edited) = &summary.edited {
+        lines.push(format!(
+            "{} has been edited, so the run leaves it alone",
+            edited.display()
+        ));
+    }
+    if let Some(error) = &summary.error {
+        lines.push(error.clone());
+    }
+    if summary.state == State::Interrupted {
+        lines.push("`skills optimize resume` goes on with it".to_owned());
+    }
+    lines
+}
+
+fn describe(attempt: &Attempt) -> String {
+    let id = attempt.child_id;
+    match attempt.outcome.time_ms {
+        Some(time) if attempt.improved => format!("#{id} {time:.4} ms *"),
+        Some(time) => format!("#{id} {time:.4} ms"),
+        None => {
+            let reason = attempt.outcome.reason.as_deref().unwrap_or_default();
+            format!("#{id} failed: {}", text::one_line(reason, REASON_LENGTH))
+        }
+    }
 }

@@ -1,19 +1,13 @@
 //! `skills verify`
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
-
-use super::judging::{self, Judging, in_parallel};
+use super::judging::{self, Judging};
 use super::{Status, output, variable};
-use crate::config::Project;
 use crate::error::Result;
 use crate::fixture::{Backend, Dtype};
-use crate::fs;
-use crate::lint::{self, Linter, RuleSet};
-use crate::registry::Registry;
-use crate::verify::{self, Kernel, Problem, Ran, Verdict};
+use crate::judging::{CandidateVerdict, Candidates, parse_dims};
+use crate::verify::{self, Options};
 
 /// Judge your own kernels against a problem
 #[derive(Debug, clap::Args)]
@@ -45,92 +39,40 @@ pub(super) struct Arguments {
     judging: Judging,
 }
 
-#[derive(Serialize)]
-struct Row {
-    candidate: String,
-    backend: Backend,
-    #[serde(flatten)]
-    verdict: Verdict,
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let candidates = Candidates {
+        files: arguments.candidates.clone(),
+        problem: arguments.problem.clone(),
+        backend: arguments.backend,
+        dtypes: arguments.dtype.clone(),
+        flags: arguments.flags.clone(),
+        dims: parse_dims(&arguments.variables)?,
+    };
+    let verification = candidates.read(&super::workspace()?)?;
+    for note in &verification.notes {
+        output::warning(note);
+    }
+
+    let flags = &arguments.judging;
+    let judge = judging::judge(Options {
+        fixed_shapes: arguments.fixed_shapes,
+        ..flags.options()
+    })?;
+    let verdicts = verification.run(&judge, flags.mode(), |each| {
+        flags.show(&each.candidate, &each.verdict)
+    })?;
+    if flags.json {
+        output::json(&verdicts)?;
+    }
+    // The worst decides, so that one kernel that passes hides no other.
+    Ok(verdicts.iter().map(status).max().unwrap_or(Status::Clean))
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let project = Project::find()?;
-    let problem = Problem::find(&arguments.problem, &Registry::new(&project, &[])?)?;
-    let rules = RuleSet::load(&Registry::for_rules(&project, &[])?);
-    let linter = Linter::new(
-        &rules,
-        &project.config.lint,
-        &project.root,
-        lint::Options::default(),
-    )?;
-    let read = |path: &PathBuf| {
-        let mut kernel =
-            Kernel::candidate(path, fs::read_text(path)?, arguments.backend, &problem)?;
-        kernel.spec.flags.extend(arguments.flags.iter().cloned());
-        if !arguments.dtype.is_empty() {
-            kernel.spec.dtypes.clone_from(&arguments.dtype);
-        }
-        Ok(kernel)
-    };
-    let kernels = arguments
-        .candidates
-        .iter()
-        .map(read)
-        .collect::<Result<Vec<_>>>()?;
-    let (judging, dims) = (&arguments.judging, judging::dims(&arguments.variables)?);
-    let judge = judging.judge(arguments.fixed_shapes)?;
-    let examination = judge.examine(&problem);
-    // The linter sees some faults, such as races, that a run may happen not to show.
-    let findings = |kernel: &Kernel| {
-        let target = linter.stated_or(kernel.spec.backend.target());
-        let findings = linter
-            .with(lint::Options {
-                target,
-                advice: false,
-            })
-            .check(&kernel.path, &kernel.text);
-        (
-            kernel.path.clone(),
-            findings
-                .iter()
-                .take(5)
-                .map(|finding| super::report::concise(finding).trim_end().to_owned())
-                .collect::<Vec<_>>(),
-        )
-    };
-    let findings: BTreeMap<_, _> = kernels.iter().map(findings).collect();
-    let row = |kernel: &Kernel, mut verdict: Verdict| {
-        verdict.notes.extend(findings[&kernel.path].iter().cloned());
-        if verdict.status == verify::Status::Passed && verdict.ran == Ran::Interpreted {
-            verdict.notes.push(
-                "the interpreter runs one program at a time, so it shows no race between them"
-                    .into(),
-            );
-        }
-        let candidate = kernel.path.to_string_lossy().into_owned();
-        judging.show(&candidate, &verdict).map(|()| Row {
-            candidate,
-            backend: kernel.spec.backend,
-            verdict,
-        })
-    };
-    let rows: Vec<Row> = if judging.bench {
-        let verdicts = in_parallel(&kernels, |kernel| examination.check(kernel))?;
-        kernels
-            .iter()
-            .zip(verdicts)
-            .map(|(kernel, verdict)| row(kernel, examination.time(kernel, &dims, verdict)?))
-            .collect::<Result<_>>()?
-    } else {
-        in_parallel(&kernels, |kernel| row(kernel, examination.check(kernel)?))?
-    };
-    if judging.json {
-        output::json(&rows)?;
-    }
-    let status = |row: &Row| match row.verdict.status {
+fn status(candidate: &CandidateVerdict) -> Status {
+    match candidate.verdict.status {
         verify::Status::Passed => Status::Clean,
         verify::Status::Failed => Status::Findings,
+        // The user asked whether the kernel is right, and has no answer.
         verify::Status::Skipped => Status::Failed,
-    };
-    Ok(rows.iter().map(status).max().unwrap_or(Status::Clean))
+    }
 }

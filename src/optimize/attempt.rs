@@ -1,274 +1,145 @@
-//! One attempt: render a prompt, ask the agent, then lint, verify and time what it wrote.
+//! One line of a run's log: a kernel's place in the search, and how it did.
 
-use std::sync::RwLock;
-use std::time::Duration;
+use serde::{Deserialize, Serialize};
 
-use super::run::{Attempt, Run};
-use crate::analysis::Language;
-use crate::diagnostic::Diagnostic;
-use crate::error::{Error, Result};
-use crate::fixture::Backend;
-use crate::lint::{Linter, Options};
-use crate::prompt::{self, Request, tokens};
-use crate::search::Index;
-use crate::verify::{Examination, Kernel, Status, Verdict};
-use crate::{fs, markdown, process, text};
+use crate::verify::Verdict;
 
-/// The tokens that skills may take, beyond the problem and the kernels.
-const KNOWLEDGE_BUDGET: usize = 7000;
+/// The id of the kernel that the run started from. The agent's kernels count from 1.
+pub(super) const SEED_ID: usize = 0;
 
-pub(super) struct Workshop<'a> {
-    pub run: &'a Run,
-    pub cancellation: &'a process::Cancellation,
-    pub index: &'a Index,
-    pub linter: &'a Linter<'a>,
-    pub examination: &'a Examination<'a>,
-    pub statement: (String, String),
-    /// Checks share the machine; timing has it alone.
-    pub machine: RwLock<()>,
+/// Two runs of one kernel differ by about this share, however steady each looks.
+const LEAST_NOISE: f64 = 0.03;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Its place in the log, in which the seed has step 0.
+    pub step: usize,
+    pub parent_id: Option<usize>,
+    /// Its own id.
+    pub child_id: usize,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The agent gave no code.
+    pub agent_failed: bool,
+    /// It was the best so far when it finished.
+    pub improved: bool,
+    /// How many failed attempts in a row it is the repair of.
+    pub repairs: usize,
+    pub round: usize,
+    pub island: usize,
 }
 
-impl Workshop<'_> {
-    pub(super) fn attempt(
-        &self,
-        attempt: Attempt,
-        inspirations: &[usize],
-        done: &[Attempt],
-    ) -> Result<Attempt> {
-        let (run, id) = (self.run, attempt.child_id);
-        let parent = done
-            .iter()
-            .find(|other| Some(other.child_id) == attempt.parent_id);
-        fs::write_atomically(
-            &run.file(id, "prompt.md"),
-            self.prompt(parent, inspirations, done)?.as_bytes(),
-        )?;
-        let source = match self.ask(id)? {
-            Ok(source) => source,
-            Err(reason) => {
-                return Ok(Attempt {
-                    agent_failed: true,
-                    compile_ok: Some(false),
-                    reason: Some(reason),
-                    ..attempt
-                });
-            }
-        };
-        self.evaluate(attempt, &source, done)
-    }
-
-    pub(super) fn prompt(
-        &self,
-        parent: Option<&Attempt>,
-        inspirations: &[usize],
-        done: &[Attempt],
-    ) -> Result<String> {
-        let (run, settings) = (self.run, &self.run.settings);
-        let mut details = vec![self.statement.1.clone()];
-        details.extend(
-            parent
-                .and_then(|parent| parent.time_ms)
-                .map(|time| format!("The current kernel takes {time:.4} ms.")),
-        );
-        for other in done
-            .iter()
-            .filter(|other| inspirations.contains(&other.child_id))
-        {
-            let source = text::fenced(
-                settings.backend.language(),
-                &fs::read_text(&run.source(other.child_id))?,
-            );
-            details.push(format!(
-                "Another kernel takes {:.4} ms:\n\n{source}",
-                other.time_ms.unwrap_or_default()
-            ));
-        }
-        let name = format!("kernel.{}", settings.backend.extension());
-        let source = parent
-            .map(|parent| fs::read_text(&run.source(parent.child_id)))
-            .transpose()?;
-        let (details, error) = (
-            details.join("\n\n"),
-            parent.and_then(|parent| parent.reason.clone()),
-        );
-        let fixed: usize = [
-            Some(&self.statement.0),
-            Some(&details),
-            source.as_ref(),
-            error.as_ref(),
-        ]
-        .into_iter()
-        .flatten()
-        .map(|text| tokens::estimate(text))
-        .sum();
-        let request = Request {
-            names: settings.sop.iter().cloned().collect(),
-            task: Some(self.statement.0.clone()),
-            details: Some(details),
-            // A procedure works on a kernel that is there and is right.
-            skips_procedure: source.is_none() || error.is_some(),
-            source: source.map(|source| prompt::Source {
-                path: name.into(),
-                text: source,
-            }),
-            error,
-            target: settings.backend.target(),
-            budget: Some(fixed + KNOWLEDGE_BUDGET),
-            variables: settings.variables.clone(),
-            ..Request::default()
-        };
-        Ok(prompt::render(self.index, self.linter, &request)?.prompt)
-    }
-
-    /// The code in the agent's answer, or why there is none.
-    fn ask(&self, id: usize) -> Result<Result<String, String>> {
-        let (run, settings) = (self.run, &self.run.settings);
-        let (answer, log) = (run.file(id, "answer.md"), run.file(id, "agent.log"));
-        let script = process::supervisor::Script {
-            text: &settings.agent,
-            folder: &settings.folder,
-            variables: &[("SKILLS_ATTEMPT", id.to_string())],
-            input: &run.file(id, "prompt.md"),
-            output: &answer,
-            errors: &log,
-        };
-        let ending = script.run(
-            Duration::from_secs(settings.agent_seconds),
-            self.cancellation,
-        )?;
-        let said = || {
-            [&log, &answer]
-                .into_iter()
-                .map(|file| process::tail(file))
-                .find(|text| !text.is_empty())
-                .map(|text| format!(": {text}"))
-                .unwrap_or_default()
-        };
-        if !ending.is_success() {
-            return Ok(Err(format!("the agent {ending}{}", said())));
-        }
-        let answer = fs::Text::decode(&fs_err::read(&answer)?)
-            .content
-            .replace("\r\n", "\n");
-        Ok(code(&answer, settings.backend)
-            .ok_or_else(|| format!("the agent printed no code{}", said())))
-    }
-
-    pub(super) fn evaluate(
-        &self,
-        attempt: Attempt,
-        source: &str,
-        done: &[Attempt],
-    ) -> Result<Attempt> {
-        let (run, path) = (self.run, self.run.source(attempt.child_id));
-        fs::write_atomically(&path, source.as_bytes())?;
-        if let Some(twin) = done.iter().find(|other| {
-            std::fs::read_to_string(run.source(other.child_id)).is_ok_and(|text| text == source)
-        }) {
-            let Attempt {
-                compile_ok,
-                precision_ok,
-                time_ms,
-                spread,
-                baseline_ms,
-                reason,
-                ..
-            } = twin.clone();
-            return Ok(Attempt {
-                compile_ok,
-                precision_ok,
-                time_ms,
-                spread,
-                baseline_ms,
-                reason,
-                ..attempt
-            });
-        }
-        let name = path.file_name().unwrap_or_default().as_ref();
-        let linter = self.linter.with(Options {
-            target: self.linter.stated_or(run.settings.backend.target()),
-            advice: false,
-        });
-        let errors: Vec<_> = linter
-            .check(name, source)
-            .into_iter()
-            .filter(Diagnostic::is_error)
-            .map(|error| format!("lint: {}", Error::from(error)))
-            .collect();
-        if !errors.is_empty() {
-            return Ok(attempt.judged(Verdict::refused(errors.join("\n"))));
-        }
-        let kernel = Kernel::candidate(
-            name,
-            source.to_owned(),
-            Some(run.settings.backend),
-            self.examination.problem,
-        )?;
-        let first = attempt.clone().judged(self.measure(&kernel)?);
-        if !super::run::best(done).map_or(first.time_ms.is_some(), |best| first.beats(best)) {
-            return Ok(first);
-        }
-        // A would-be best is verified and timed again, and the slower time stands.
-        let second = attempt.judged(self.measure(&kernel)?);
-        Ok(
-            if second.time_ms.is_none() || second.time_ms > first.time_ms {
-                second
-            } else {
-                first
-            },
-        )
-    }
-
-    fn measure(&self, kernel: &Kernel) -> Result<Verdict> {
-        let shared = self.machine.read();
-        let verdict = self.examination.check(kernel)?;
-        drop(shared);
-        let _alone = (verdict.status == Status::Passed).then(|| self.machine.write());
-        self.examination
-            .time(kernel, &self.run.settings.dims, verdict)
-    }
+/// How a kernel did. It has a time exactly if it passed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub compile_ok: Option<bool>,
+    pub precision_ok: Option<bool>,
+    pub time_ms: Option<f64>,
+    pub spread: Option<f64>,
+    pub baseline_ms: Option<f64>,
+    pub reason: Option<String>,
 }
 
 impl Attempt {
-    fn judged(self, verdict: Verdict) -> Self {
-        let timing = verdict.timings.first();
+    pub(super) fn is_seed(&self) -> bool {
+        self.child_id == SEED_ID
+    }
+
+    pub(super) fn passed(&self) -> bool {
+        self.outcome.time_ms.is_some()
+    }
+}
+
+impl Outcome {
+    /// The outcome of a kernel that was never built.
+    pub(super) fn refused(reason: String) -> Self {
         Self {
-            compile_ok: verdict.compile_ok,
-            precision_ok: verdict.precision_ok,
-            time_ms: timing.map(|timing| timing.median_ms),
-            spread: timing.map(|timing| timing.spread),
-            baseline_ms: timing.and_then(|timing| Some(timing.baselines.first()?.median_ms)),
-            reason: verdict
-                .reason
-                .or_else(|| timing.is_none().then(|| verdict.notes.join("; "))),
-            ..self
+            compile_ok: Some(false),
+            reason: Some(reason),
+            ..Self::default()
+        }
+    }
+
+    /// Whether it is faster than `other` by more than the noise of both measurements.
+    pub(super) fn beats(&self, other: &Self) -> bool {
+        let Some(time) = self.time_ms else {
+            return false;
+        };
+        let Some(other_time) = other.time_ms else {
+            return true;
+        };
+        // A spread is half the distance between the quartiles, so twice it covers the middle half of the calls.
+        let noise = 2.0 * (self.spread.unwrap_or(0.0) + other.spread.unwrap_or(0.0));
+        time * (1.0 + noise.max(LEAST_NOISE)) < other_time
+    }
+
+    /// Whether it would take the lead from these attempts.
+    pub(super) fn improves_on(&self, attempts: &[Attempt]) -> bool {
+        match best(attempts) {
+            Some(best) => self.beats(&best.outcome),
+            None => self.time_ms.is_some(),
         }
     }
 }
 
-/// The last block that is a whole kernel, else the longest block in the language, else an answer that is all code.
-fn code(answer: &str, backend: Backend) -> Option<String> {
-    let is_whole = |code: &str| {
-        ["extern \"C\"", "class ModelNew", "def kernel(", "#version"]
-            .iter()
-            .any(|mark| code.contains(mark))
-    };
-    let blocks = markdown::code_blocks(answer);
-    let is_python = backend.language() == "python";
-    let fitting = blocks.iter().filter(|block| {
-        block.info.is_empty()
-            || Language::named(&block.language())
-                .is_some_and(|language| (language == Language::Python) == is_python)
-    });
-    let codes: Vec<_> = fitting
-        .map(|block| block.code(answer))
-        .filter(|code| !code.trim().is_empty())
-        .collect();
-    let chosen = codes
-        .iter()
-        .rfind(|code| is_whole(code))
-        .or_else(|| codes.iter().max_by_key(|code| code.len()));
-    chosen
-        .cloned()
-        .or_else(|| (blocks.is_empty() && is_whole(answer)).then(|| answer.to_owned()))
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        let mut outcome = Self {
+            compile_ok: verdict.compile_ok,
+            precision_ok: verdict.precision_ok,
+            reason: verdict.reason,
+            ..Self::default()
+        };
+        if let Some(timing) = verdict.timings.first() {
+            outcome.time_ms = Some(timing.median_ms);
+            outcome.spread = Some(timing.spread);
+            outcome.baseline_ms = timing.baselines.first().map(|baseline| baseline.median_ms);
+        } else if outcome.reason.is_none() {
+            // A kernel that passed and could not be timed has the cause in its notes.
+            outcome.reason = Some(verdict.notes.join("; "));
+        }
+        outcome
+    }
+}
+
+pub(super) fn best(attempts: &[Attempt]) -> Option<&Attempt> {
+    // This need not have the lowest time: a later one may be lower by less than the noise.
+    attempts.iter().rfind(|attempt| attempt.improved)
+}
+
+/// How many of the attempts count against the run's limit.
+pub(super) fn count_answers(attempts: &[Attempt]) -> usize {
+    attempts.iter().filter(|attempt| !attempt.is_seed()).count()
+}
+
+pub(super) fn find(attempts: &[Attempt], id: usize) -> Option<&Attempt> {
+    attempts.iter().find(|attempt| attempt.child_id == id)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    fn timed(time_ms: Option<f64>, spread: f64) -> Outcome {
+        Outcome {
+            time_ms,
+            spread: Some(spread),
+            ..Outcome::default()
+        }
+    }
+
+    #[rstest]
+    #[case::clear_gain(Some(0.9), 0.0, true)]
+    #[case::under_three_percent(Some(0.98), 0.0, false)]
+    #[case::within_the_spread(Some(0.9), 0.1, false)]
+    #[case::failed(None, 0.0, false)]
+    fn a_gain_must_exceed_the_noise(
+        #[case] time_ms: Option<f64>,
+        #[case] spread: f64,
+        #[case] wins: bool,
+    ) {
+        assert_eq!(timed(time_ms, spread).beats(&timed(Some(1.0), 0.0)), wins);
+    }
 }

@@ -1,233 +1,276 @@
-//! Drafting a skill from a run: the problem, the errors that were met, the change that won, and the winner as a fixture.
+//! Drafts a skill from a run: the problem, the errors that were met, the change that won, and the winner as a fixture.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::attempt::{self, Attempt};
 use super::problem::MODEL_FILE;
-use super::run::{Attempt, Run, Status};
+use super::run::Run;
 use crate::error::{Error, Result};
-use crate::fixture;
-use crate::verify::Kernel;
+use crate::fixture::{self, KernelSpec};
+use crate::verify::{Kernel, Problem};
 use crate::{fs, process, skill, text, yaml};
 
+/// A reader learns from the first few errors, and skips a long list.
 const ERROR_LIMIT: usize = 8;
+const ERROR_LENGTH: usize = 300;
 
-/// Writes the skill into `folder`, which also names it, and gives the files that it wrote.
+/// Leaves room for an edit under the 1,024 characters that a description may have.
+const DESCRIPTION_LENGTH: usize = 900;
+
+/// KernelBench's names can list a dozen operators, and a skill's name has at most 64 characters.
+const NAME_WORDS: usize = 5;
+
+/// A name for the skill that a run would give.
+pub fn default_name(run: &Run) -> String {
+    format!("fast-{}-{}", subject(run), run.settings.backend)
+}
+
+/// Writes the skill into a new folder, which also names it, and gives the files that it wrote.
 pub fn learn(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    if !skill::is_standard_name(&name) || folder.exists() {
-        return Err(Error::new(format!(
-            "`{}` exists, or cannot name a skill",
-            folder.display()
-        ))
-        .hint("pass a new `--name` of lower-case letters, digits and hyphens"));
+    if !skill::is_standard_name(&name) {
+        return Err(Error::invalid(format!("`{name}` cannot name a skill"))
+            .hint("pass a `--name` of lower-case letters, digits and hyphens"));
     }
-    let (status, problem) = (run.status()?, &run.settings.problem);
-    let best = status.best.as_ref().ok_or_else(|| {
-        Error::new("the run has no kernel that passed")
-            .hint("`skills optimize resume --max-attempts N` tries further")
-    })?;
-    let (backend, source) = (
-        run.settings.backend,
-        fs::read_text(&run.source(best.child_id))?,
-    );
-    let (kernel_file, place) = (
-        format!("best.{}", backend.extension()),
-        Path::new("fixtures").join(run.subject()),
-    );
-
-    let scratch = process::scratch()?;
-    let flags = Kernel::candidate(
-        kernel_file.as_ref(),
-        source.clone(),
-        Some(backend),
-        &problem.thaw(scratch.path())?,
-    )?
-    .spec
-    .flags;
-    let mut spec = match problem.files.get(fixture::FILE_NAME) {
-        Some(text) => yaml::parse_text(text).map_err(Error::new)?,
-        None => {
-            json!({"description": format!("The KernelBench problem `{}`.", run.subject()), "model": MODEL_FILE})
-        }
-    };
-    // The fixture's own kernel says how a winner for its back end is dispatched, and what workspace it may take.
-    let mut kernel = spec["kernels"]
-        .as_array()
-        .and_then(|kernels| {
-            kernels
-                .iter()
-                .find(|kernel| kernel["backend"] == json!(backend))
-        })
-        .cloned()
-        .unwrap_or(json!({"backend": backend}));
-    (kernel["file"], kernel["flags"]) = (kernel_file.as_str().into(), flags.into());
-    kernel
-        .get_mut("dtypes")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .for_each(|dtypes| dtypes.truncate(1));
-    if run.settings.fixed_shapes {
-        (spec["fixed_shapes"], spec["shapes"]) = (true.into(), json!([]));
+    // All is made in memory first, so that a refusal leaves no folder behind.
+    let files = Draft::new(run)?.files(&name)?;
+    create_folder(folder)?;
+    let mut written = Vec::new();
+    for (file, text) in files {
+        let path = folder.join(file);
+        fs::write_atomically(&path, text.as_bytes())?;
+        written.push(path);
     }
-    let mentioned = kernel.to_string();
-    spec["kernels"] = json!([kernel]);
-
-    let is_needed = |file: &str| {
-        file == fixture::REFERENCE
-            || file == MODEL_FILE
-            || mentioned.contains(&format!("\"{file}\""))
-    };
-    let mut files: Vec<_> = problem
-        .files
-        .iter()
-        .filter(|(file, _)| is_needed(file))
-        .map(|(file, text)| (place.join(file), text.clone()))
-        .collect();
-    let page = page(
-        run,
-        &status,
-        &name,
-        spec["description"].as_str().unwrap_or_default(),
-        &place.join(&kernel_file),
-        &source,
-    )?;
-    files.push((
-        place.join(fixture::FILE_NAME),
-        serde_yaml::to_string(&spec).map_err(Error::new)?,
-    ));
-    files.extend([
-        (place.join(kernel_file), source),
-        (skill::FILE_NAME.into(), page),
-    ]);
-    files
-        .into_iter()
-        .map(|(file, text)| {
-            fs::write_atomically(&folder.join(&file), text.as_bytes()).map(|()| folder.join(file))
-        })
-        .collect()
+    Ok(written)
 }
 
-fn page(
-    run: &Run,
-    status: &Status,
-    name: &str,
-    problem: &str,
-    kernel: &Path,
-    source: &str,
-) -> Result<String> {
-    let (backend, all) = (
-        run.settings.backend,
-        status
-            .seed
+fn create_folder(folder: &Path) -> Result<()> {
+    if let Some(parent) = folder.parent() {
+        fs_err::create_dir_all(parent)?;
+    }
+    // Making the folder is what proves it ours. A test beforehand would miss a broken link, or a race.
+    match fs_err::create_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::conflict(
+            format!("`{}` already exists", folder.display()),
+        )
+        .hint("pass a new `--name`")),
+        result => Ok(result?),
+    }
+}
+
+struct Draft<'a> {
+    run: &'a Run,
+    attempts: Vec<Attempt>,
+    problem: Problem,
+    winner: Kernel,
+    /// The fixture's folder, within the skill's.
+    place: PathBuf,
+}
+
+impl<'a> Draft<'a> {
+    fn new(run: &'a Run) -> Result<Self> {
+        let attempts = run.attempts()?;
+        let Some(best) = attempt::best(&attempts) else {
+            return Err(Error::not_found("the run has no kernel that passed")
+                .hint("`skills optimize resume --max-attempts N` tries further"));
+        };
+        let settings = &run.settings;
+        let scratch = process::scratch()?;
+        let problem = settings.problem.restore(scratch.path())?;
+        // The attempt's own file is the one that was verified; the best file may have been edited.
+        let source = run.kernel(best.child_id)?;
+        let name = settings.file_name("best");
+        let winner = Kernel::candidate(Path::new(&name), source, Some(settings.backend), &problem)?;
+        Ok(Self {
+            run,
+            attempts,
+            problem,
+            winner,
+            place: Path::new(fixture::FOLDER).join(subject(run)),
+        })
+    }
+
+    fn files(&self, name: &str) -> Result<BTreeMap<PathBuf, String>> {
+        let mut files = BTreeMap::new();
+        for (file, text) in &self.run.settings.problem.files {
+            if !self.is_replaced(file) {
+                files.insert(self.place.join(file), text.clone());
+            }
+        }
+        let spec = serde_yaml::to_string(&self.fixture_spec()?).map_err(Error::internal)?;
+        files.insert(self.place.join(fixture::FILE_NAME), spec);
+        files.insert(self.place.join(&self.winner.path), self.winner.text.clone());
+        files.insert(skill::FILE_NAME.into(), self.page(name)?);
+        Ok(files)
+    }
+
+    /// Whether a file served only the kernels whose place the winner takes.
+    fn is_replaced(&self, file: &str) -> bool {
+        let Some(fixture) = self.problem.origin() else {
+            return false;
+        };
+        // The winner keeps the first pass and the baselines of the kernel that it replaces, but not its file.
+        let mut spec = self.winner.spec.clone();
+        spec.file.clear();
+        let mut old_files = fixture.spec.kernels.iter().flat_map(KernelSpec::files);
+        // A baseline may be the reference itself, which always stays.
+        file != fixture::REFERENCE
+            && old_files.any(|old| old == file)
+            && spec.files().all(|kept| kept != file)
+    }
+
+    /// The problem's `fixture.yaml`, with the winner as its only kernel.
+    fn fixture_spec(&self) -> Result<Value> {
+        let settings = &self.run.settings;
+        // The text is edited as plain data, so that keys which the author left out stay out.
+        let mut spec = match settings.problem.files.get(fixture::FILE_NAME) {
+            Some(text) => yaml::parse_text(text).map_err(|error| Error::invalid(error.message))?,
+            None => json!({"description": self.description(), "model": MODEL_FILE}),
+        };
+        // The fixture's own kernel says how the winner is dispatched, and what workspace it may take.
+        let backend = json!(settings.backend);
+        let mut kernels = spec["kernels"].as_array().into_iter().flatten();
+        let own = kernels.find(|kernel| kernel["backend"] == backend).cloned();
+        let mut kernel = own.unwrap_or_else(|| json!({"backend": backend}));
+        kernel["file"] = json!(self.winner.path);
+        kernel["flags"] = json!(self.winner.spec.flags);
+
+        // The fixture may claim only what the run has checked.
+        if let Some(Value::Array(dtypes)) = kernel.get_mut("dtypes") {
+            dtypes.truncate(1);
+        }
+        if settings.fixed_shapes {
+            spec["fixed_shapes"] = json!(true);
+            spec["shapes"] = json!([]);
+        }
+        spec["kernels"] = json!([kernel]);
+        Ok(spec)
+    }
+
+    fn description(&self) -> String {
+        match self.problem.origin() {
+            Some(fixture) => fixture.spec.description.trim().to_owned(),
+            None => format!("The KernelBench problem `{}`.", subject(self.run)),
+        }
+    }
+
+    fn page(&self, name: &str) -> Result<String> {
+        let mut sections = vec![
+            self.front_matter(name),
+            self.problem_section(),
+            self.change_section()?,
+        ];
+        if let Some(errors) = self.errors_section() {
+            sections.push(errors);
+        }
+        // The page quotes an agent and a compiler, and will be shown in terminals and prompts.
+        Ok(text::printable(&(sections.join("\n\n") + "\n")).into_owned())
+    }
+
+    fn front_matter(&self, name: &str) -> String {
+        let backend = self.run.settings.backend;
+        let description = format!(
+            "A faster {backend} kernel, and how it was found. Use it for this problem: {}",
+            self.description()
+        );
+        // A JSON string is also a YAML string, whatever is in it.
+        let description = json!(text::one_line(&description, DESCRIPTION_LENGTH));
+        let dsl = match backend.target() {
+            Some(target) => format!("  dsl: \"{}\"\n", target.language().dsl),
+            None => String::new(),
+        };
+        format!(
+            "---\nname: \"{name}\"\ndescription: {description}\n\
+             metadata:\n  version: \"0.1.0\"\n  category: \"case\"\n{dsl}---\n\n# {name}"
+        )
+    }
+
+    fn problem_section(&self) -> String {
+        let reference = match &self.problem {
+            Problem::Model { text, .. } => Some(text),
+            Problem::Fixture(_) => self.run.settings.problem.files.get(fixture::REFERENCE),
+        };
+        // As `text`, the block is not linted as if it were advice.
+        let reference = text::fenced("text", reference.map_or("", String::as_str));
+        format!("## The problem\n\n{}\n\n{reference}", self.description())
+    }
+
+    fn change_section(&self) -> Result<String> {
+        let lineage = self.lineage();
+        let times = lineage
             .iter()
-            .chain(&status.attempts)
-            .collect::<Vec<_>>(),
-    );
-    let description = json!(text::one_line(
-        &format!(
-            "A faster {backend} kernel, and how it was found. Use it for this problem: {problem}"
-        ),
-        900
-    ));
-    let dsl = backend
-        .target()
-        .map(|target| format!("  dsl: \"{}\"\n", target.language().dsl))
-        .unwrap_or_default();
-    let mut parts = vec![format!(
-        "---\nname: \"{name}\"\ndescription: {description}\nmetadata:\n  version: \"0.1.0\"\n  category: \"case\"\n{dsl}---\n\n# {name}"
-    )];
-    let reference = run
-        .settings
-        .problem
-        .files
-        .iter()
-        .find(|(file, _)| [fixture::REFERENCE, MODEL_FILE].contains(&file.as_str()));
-    parts.push(format!(
-        "## The problem\n\n{}\n\n{}",
-        problem.trim(),
-        text::fenced("text", reference.map_or("", |(_, text)| text))
-    ));
+            .filter_map(|attempt| attempt.outcome.time_ms)
+            .map(|time| format!("{time:.4}"));
+        let section = format!(
+            "## The change that won\n\n[The kernel]({}) went through these times, in milliseconds: {}.",
+            self.place.join(&self.winner.path).display(),
+            text::list(times)
+        );
+        // A winner with no ancestor that passed has nothing to be compared with.
+        let [oldest, .., _] = lineage[..] else {
+            return Ok(section);
+        };
+        let before = self.run.kernel(oldest.child_id)?;
+        let diff = similar::TextDiff::from_lines(&before, &self.winner.text);
+        Ok(format!(
+            "{section}\n\n{}",
+            text::fenced("diff", &diff.unified_diff().to_string())
+        ))
+    }
 
-    let find = |id: Option<usize>| {
-        all.iter()
-            .copied()
-            .find(|attempt| Some(attempt.child_id) == id)
-    };
-    let lineage = std::iter::successors(
-        find(status.best.as_ref().map(|best| best.child_id)),
-        |attempt| find(attempt.parent_id),
-    );
-    let timed: Vec<&Attempt> = lineage
-        .take(all.len())
-        .filter(|attempt| attempt.time_ms.is_some())
-        .collect();
-    let times: Vec<_> = timed
-        .iter()
-        .rev()
-        .filter_map(|attempt| Some(format!("{:.4}", attempt.time_ms?)))
-        .collect();
-    parts.push(format!(
-        "## The change that won\n\n[The kernel]({}) went through these times, in milliseconds: {}.",
-        kernel.display(),
-        times.join(", ")
-    ));
-    if let [_, .., first] = timed[..] {
-        let before = fs::read_text(&run.source(first.child_id))?;
-        parts.push(text::fenced(
-            "diff",
-            &similar::TextDiff::from_lines(before.as_str(), source)
-                .unified_diff()
-                .to_string(),
-        ));
+    /// The winner and those of its ancestors that passed, the oldest first.
+    fn lineage(&self) -> Vec<&Attempt> {
+        let ancestors = std::iter::successors(attempt::best(&self.attempts), |child| {
+            attempt::find(&self.attempts, child.parent_id?)
+        });
+        // A damaged log could lead in a circle.
+        let mut lineage: Vec<_> = ancestors.take(self.attempts.len()).collect();
+        lineage.retain(|attempt| attempt.passed());
+        lineage.reverse();
+        lineage
     }
-    let failures = all
-        .iter()
-        .filter(|attempt| !attempt.agent_failed)
-        .filter_map(|attempt| attempt.reason.as_deref());
-    let errors: BTreeSet<_> = failures.map(|reason| text::one_line(reason, 300)).collect();
-    if !errors.is_empty() {
-        parts.push(format!(
+
+    fn errors_section(&self) -> Option<String> {
+        let mut errors = BTreeSet::new();
+        for attempt in &self.attempts {
+            // An agent's own trouble teaches nothing about kernels, and may be private.
+            if !attempt.agent_failed
+                && let Some(reason) = &attempt.outcome.reason
+            {
+                errors.insert(text::one_line(reason, ERROR_LENGTH));
+            }
+        }
+        if errors.is_empty() {
+            return None;
+        }
+        let shown: Vec<_> = errors.into_iter().take(ERROR_LIMIT).collect();
+        Some(format!(
             "## Errors that were met\n\n{}",
-            text::fenced(
-                "text",
-                &errors
-                    .into_iter()
-                    .take(ERROR_LIMIT)
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            )
-        ));
+            text::fenced("text", &shown.join("\n"))
+        ))
     }
-    Ok(text::printable(&(parts.join("\n\n") + "\n")).into_owned())
 }
 
-impl Run {
-    /// The problem's name, fit to be part of a skill's.
-    pub fn subject(&self) -> String {
-        let problem = &self.settings.problem;
-        let name = problem
-            .fixture
-            .clone()
-            .unwrap_or_else(|| {
-                Path::new(&problem.name)
-                    .file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned()
-            })
-            .to_lowercase();
-        let words: Vec<_> = name
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .take(5)
-            .collect();
-        if words.is_empty() {
-            "kernel".into()
-        } else {
-            words.join("-")
-        }
+/// The problem's name, fit to be part of a skill's.
+fn subject(run: &Run) -> String {
+    let problem = &run.settings.problem;
+    let stem = Path::new(&problem.name)
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let name = problem.fixture.as_deref().unwrap_or(&stem).to_lowercase();
+    let words: Vec<_> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(NAME_WORDS)
+        .collect();
+    // A name in Chinese has no letter that a skill's name may hold.
+    if words.is_empty() {
+        return "kernel".to_owned();
     }
+    words.join("-")
 }

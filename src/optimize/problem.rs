@@ -1,113 +1,78 @@
-//! The run's own copy of its problem, and how it is put to an agent.
+//! A run's own copy of its problem, so that neither an edit nor an agent can change what it is judged by.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::run::FrozenProblem;
-use crate::error::{Error, Result};
-use crate::fixture::{self, Backend, Dtype};
-use crate::registry::Registry;
-use crate::verify::{Examination, Problem};
-use crate::{fs, text};
+use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
+use crate::verify::{self, Problem};
+use crate::{fixture, fs};
+
+/// The name that a KernelBench file has in the copy.
 pub(super) const MODEL_FILE: &str = "problem.py";
 
-impl FrozenProblem {
-    pub fn of(name: &str, problem: &Problem) -> Result<Self> {
-        let (fixture, files) = match problem {
-            Problem::Model { text, .. } => (
-                None,
-                BTreeMap::from([(MODEL_FILE.to_owned(), text.clone())]),
-            ),
-            Problem::Fixture(fixture) => {
-                let read = |file: String| Ok((file.clone(), fixture.read(&file)?));
-                (
-                    Some(fixture.id.clone()),
-                    fixture
-                        .files()
-                        .into_iter()
-                        .map(read)
-                        .collect::<Result<_>>()?,
-                )
+/// The problem's files as they were when the run started.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ProblemCopy {
+    /// What the user called it.
+    pub name: String,
+    /// The fixture's id; nothing for a KernelBench file.
+    pub fixture: Option<String>,
+    pub files: BTreeMap<String, String>,
+}
+
+impl ProblemCopy {
+    pub(super) fn of(name: &str, problem: &Problem) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        if let Some(fixture) = problem.origin() {
+            // Headers are named only in the sources, so all text is taken. The rest, such as `.DS_Store`, is no input.
+            for file in fixture.files() {
+                if let Ok(text) = fixture.read(&file) {
+                    files.insert(file, text);
+                }
             }
-        };
+            // The copy loads only with every file that `fixture.yaml` names, and those may be in folders.
+            let kernel_files = fixture
+                .spec
+                .kernels
+                .iter()
+                .flat_map(fixture::KernelSpec::files);
+            for file in kernel_files.chain(&fixture.spec.model) {
+                files.insert(file.clone(), fixture.read(file)?);
+            }
+        } else if let Problem::Model { text, .. } = problem {
+            files.insert(MODEL_FILE.to_owned(), text.clone());
+        }
         Ok(Self {
             name: name.to_owned(),
-            fixture,
+            fixture: problem.origin().map(|fixture| fixture.id.clone()),
             files,
         })
     }
 
-    /// Writes the files under a private folder, and reads the problem from there.
-    pub(super) fn thaw(&self, folder: &Path) -> Result<Problem> {
-        let place = self
-            .fixture
-            .as_ref()
-            .map_or_else(|| MODEL_FILE.into(), |id| Path::new("fixtures").join(id));
-        let base = if self.fixture.is_some() {
-            folder.join(&place)
-        } else {
-            folder.to_owned()
+    /// Writes the files under an empty folder, and reads the problem from there.
+    pub(super) fn restore(&self, folder: &Path) -> Result<Problem> {
+        let Some(id) = &self.fixture else {
+            let text = self.files.get(MODEL_FILE);
+            return Ok(Problem::Model {
+                path: folder.join(MODEL_FILE),
+                text: text
+                    .cloned()
+                    .ok_or_else(|| Error::invalid("the run has no copy of its problem"))?,
+                fixture: None,
+            });
         };
+        let place = Path::new(fixture::FOLDER).join(id);
         for (file, text) in &self.files {
+            // A run's folder may have come from someone else.
             if !fs::stays_inside(place.join(file)) {
-                return Err(Error::new(format!(
+                return Err(Error::invalid(format!(
                     "the run's problem names the file `{file}`, outside itself"
                 )));
             }
-            fs::write_atomically(&base.join(file), text.as_bytes())?;
+            fs::write_atomically(&folder.join(&place).join(file), text.as_bytes())?;
         }
-        Problem::find(
-            &folder.join(place).to_string_lossy(),
-            &Registry {
-                roots: Vec::new(),
-                has_builtin: false,
-            },
-        )
+        Problem::of(&verify::load_folder(&folder.join(place))?)
     }
-}
-
-/// What the problem computes, which skills are chosen by, and then the form that an answer must have.
-pub(super) fn statement(examination: &Examination, backend: Backend) -> Result<(String, String)> {
-    let (subject, reference, dtype) = match examination.problem {
-        Problem::Model { text, .. } => (
-            format!(
-                "Write a fast kernel for this PyTorch model.\n\n{}",
-                text::fenced("python", text)
-            ),
-            String::new(),
-            Dtype::F32,
-        ),
-        Problem::Fixture(fixture) => {
-            let reference = format!(
-                "It must compute what this reference does:\n\n{}\n\n",
-                text::fenced("cpp", &fixture.read(fixture::REFERENCE)?)
-            );
-            (
-                format!(
-                    "Write a fast kernel ({}): {}",
-                    fixture.id,
-                    fixture.spec.description.trim()
-                ),
-                reference,
-                fixture
-                    .kernel(backend)
-                    .map_or(Dtype::F32, |kernel| kernel.dtypes[0]),
-            )
-        }
-    };
-    let declaration = examination.declaration(backend, dtype)?;
-    let interface = match (backend, examination.problem) {
-        (Backend::Cpu | Backend::Neon, _) => format!("Define `extern \"C\" {declaration}` in C++17. Tensors are contiguous and row-major."),
-        (Backend::Cuda, _) => format!("Define the host function `extern \"C\" {declaration}` in CUDA. It gets device pointers to contiguous tensors."),
-        (Backend::Glsl, _) => "Write a GLSL compute shader with the same bindings and work groups. Each dim is defined in upper case.".into(),
-        (_, Problem::Model { .. }) => "Define `class ModelNew`, with the same constructor and `forward`, that does the work in a kernel of its own.".into(),
-        (Backend::Torch, _) => "Define `class ModelNew`, whose `forward` takes the inputs and returns the outputs, with `load_inline`.".into(),
-        _ => format!("Define a Python function `kernel` that takes torch tensors and ints in the order of `{declaration}`, and launches Triton."),
-    };
-    let answer = format!(
-        "It is checked at other sizes too, and must leave its inputs intact. Answer with the whole file in one fenced `{}` block.",
-        backend.language()
-    );
-    Ok((subject, format!("{reference}{interface} {answer}")))
 }

@@ -1,71 +1,34 @@
-//! A run's folder: its settings, its log of attempts, and its best kernel. The log is the only state that matters.
+//! A run's folder: its settings, its log of attempts, and its best kernel. The search is decided by the log alone.
 
-use std::collections::BTreeMap;
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, thread};
 
+use fs_err::os::unix::fs::OpenOptionsExt;
 use serde::{Deserialize, Serialize};
 
-use super::strategy::Strategy;
+use super::attempt::Attempt;
+use super::settings::{FORMAT, Settings};
 use crate::error::{Error, Result};
-use crate::fixture::{Backend, Dims};
 use crate::fs;
 
-pub const FORMAT: u32 = 1;
+/// Where runs go, under the folder that they are started in.
 const RUNS: &str = ".skills/runs";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Settings {
-    pub format: u32,
-    pub problem: FrozenProblem,
-    pub backend: Backend,
-    /// The kernel to start from.
-    pub seed: Option<String>,
-    /// A command for `sh -c`, and the folder that it runs in.
-    pub agent: String,
-    pub folder: PathBuf,
-    pub sop: Option<String>,
-    pub variables: BTreeMap<String, String>,
-    pub dims: Dims,
-    pub fixed_shapes: bool,
-    pub strategy: Strategy,
-    pub max_attempts: usize,
-    pub max_seconds: Option<u64>,
-    pub concurrency: usize,
-    pub agent_seconds: u64,
-    pub kernel_seconds: u64,
-}
+const SETTINGS_FILE: &str = "run.json";
+const LOG_FILE: &str = "log.jsonl";
+const STATE_FILE: &str = "state.json";
+const SECONDS_FILE: &str = "seconds";
+const STOP_FILE: &str = "stop";
+const ATTEMPTS_FOLDER: &str = "attempts";
 
-/// The problem's files as they were when the run started.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct FrozenProblem {
-    pub name: String,
-    /// The fixture's id; nothing for a KernelBench file.
-    pub fixture: Option<String>,
-    pub files: BTreeMap<String, String>,
-}
+/// How long a process sleeps while it waits for another to take or release a run.
+pub(super) const PAUSE: Duration = Duration::from_millis(10);
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Attempt {
-    /// Its place in the log. The kernel that the run started from has step 0 and id 0.
-    pub step: usize,
-    pub parent_id: Option<usize>,
-    pub child_id: usize,
-    pub compile_ok: Option<bool>,
-    pub precision_ok: Option<bool>,
-    pub time_ms: Option<f64>,
-    pub spread: Option<f64>,
-    pub baseline_ms: Option<f64>,
-    pub reason: Option<String>,
-    /// The agent gave no code.
-    pub agent_failed: bool,
-    /// It was the best so far when it finished.
-    pub improved: bool,
-    /// How many failed attempts in a row it is the repair of.
-    pub repairs: usize,
-    pub round: usize,
-    pub island: usize,
-}
+/// Half a second of pauses, which no `status` holds the lock for.
+const CLAIM_TRIES: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -78,24 +41,17 @@ pub enum State {
     Failed,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Status {
-    pub state: State,
-    pub run: PathBuf,
-    pub error: Option<String>,
-    pub best: Option<Best>,
-    /// The kernel that the run started from.
-    pub seed: Option<Attempt>,
-    pub attempts: Vec<Attempt>,
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
-#[derive(Debug, Serialize)]
-pub struct Best {
-    pub child_id: usize,
-    pub time_ms: f64,
-    /// Over the kernel that the run started from, or else over the problem's baseline.
-    pub speedup: Option<f64>,
-    pub path: PathBuf,
+/// A run's state, with the error if it failed. It is stored as an array of the two.
+#[derive(Debug, Deserialize)]
+pub(super) struct Progress {
+    pub state: State,
+    pub error: Option<String>,
 }
 
 #[derive(Debug)]
@@ -105,210 +61,294 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn create(folder: Option<&Path>, settings: Settings) -> Result<Self> {
-        let folder = if let Some(folder) = folder {
-            if folder
-                .read_dir()
-                .is_ok_and(|mut entries| entries.next().is_some())
-            {
-                return Err(Error::new(format!("`{}` is not empty", folder.display()))
-                    .hint("name a new folder, or `resume` the run in it"));
-            }
-            folder.to_owned()
-        } else {
-            fs::write_atomically(&Path::new(RUNS).join(".gitignore"), b"*\n")?;
-            let first = newest().map_or(1, |number| number + 1);
-            let mut folders =
-                (first..first + 1000).map(|number| Path::new(RUNS).join(number.to_string()));
-            folders
-                .find(|folder| std::fs::create_dir(folder).is_ok())
-                .ok_or_else(|| {
-                    Error::new(format!("cannot make a folder in `{RUNS}`")).hint("pass `--run`")
-                })?
+    /// Makes a run in `folder`, or else under the next number.
+    pub(super) fn create(folder: Option<&Path>, settings: Settings) -> Result<Self> {
+        let folder = match folder {
+            Some(folder) => empty_folder(folder)?,
+            None => numbered_folder(&settings.folder.join(RUNS))?,
         };
-        let run = Self {
-            folder: std::path::absolute(folder)?,
-            settings,
-        };
-        run.save().map(|()| run)
+        // The agent's command may hold a password, so only the user may read it; saving keeps this mode.
+        fs_err::OpenOptions::new()
+            .write(true)
+            // Of two runs that found one folder empty, this lets only one have it.
+            .create_new(true)
+            .mode(0o600)
+            .open(folder.join(SETTINGS_FILE))?;
+        let run = Self { folder, settings };
+        run.save()?;
+        Ok(run)
     }
 
-    /// Opens a run by its folder or its number, or the newest.
+    /// Opens a run by its folder, or by its number in the current folder. With no name, the newest.
     pub fn open(name: Option<&Path>) -> Result<Self> {
+        let runs = Path::new(RUNS);
         let folder = match name {
-            Some(name) if name.is_dir() => name.to_owned(),
-            Some(name) => Path::new(RUNS).join(name),
-            None => Path::new(RUNS).join(
-                newest()
-                    .ok_or_else(|| {
-                        Error::new("there is no run here")
-                            .hint("`skills optimize start` starts one")
-                    })?
-                    .to_string(),
-            ),
+            // A folder that merely happens to be named `1` must not hide run 1.
+            Some(name) if name.join(SETTINGS_FILE).exists() => name.to_owned(),
+            Some(name) if runs.join(name).is_dir() => runs.join(name),
+            Some(name) => {
+                return Err(
+                    Error::not_found(format!("there is no run `{}`", name.display()))
+                        .hint("name a run's folder or number"),
+                );
+            }
+            None => match newest(runs) {
+                Some(number) => runs.join(number.to_string()),
+                None => {
+                    return Err(Error::not_found("there is no run here")
+                        .hint("`skills optimize start` starts one"));
+                }
+            },
         };
-        let text = fs::read_text(&folder.join("run.json"))
-            .map_err(|error| error.hint("name a run's folder or number"))?;
-        let settings: Settings = serde_json::from_str(&text)
-            .map_err(|error| Error::new(error).about(format!("`{}/run.json`", folder.display())))?;
-        if settings.format > FORMAT {
-            return Err(Error::new(format!(
-                "`{}` was written by a newer `skills`",
-                folder.display()
-            ))
-            .hint("upgrade"));
-        }
         Ok(Self {
+            settings: read_settings(&folder.join(SETTINGS_FILE))?,
             folder: std::path::absolute(folder)?,
-            settings,
         })
     }
 
-    pub fn save(&self) -> Result<()> {
-        fs::write_atomically(
-            &self.folder.join("run.json"),
-            serde_json::to_string_pretty(&self.settings)?.as_bytes(),
-        )
+    pub(super) fn save(&self) -> Result<()> {
+        let text = serde_json::to_string_pretty(&self.settings)?;
+        fs::write_atomically(&self.folder.join(SETTINGS_FILE), text.as_bytes())
+    }
+
+    /// The folder whose skills and settings the run uses, and in which its agent runs.
+    pub(super) fn project_folder(&self) -> Result<&Path> {
+        let started_in = &self.settings.folder;
+        if started_in.is_dir() {
+            return Ok(started_in);
+        }
+        // A project that was moved or renamed has taken its runs along.
+        if let Some(runs) = self.folder.parent()
+            && runs.ends_with(RUNS)
+            && let Some(project) = runs.ancestors().nth(Path::new(RUNS).iter().count())
+        {
+            return Ok(project);
+        }
+        let message = format!(
+            "the run was started in `{}`, which is gone",
+            started_in.display()
+        );
+        Err(Error::not_found(message).hint(format!("change `folder` in its `{SETTINGS_FILE}`")))
     }
 
     /// Takes the run for this process, until the result is dropped or the process dies.
-    pub(super) fn claim(&self) -> Result<std::fs::File> {
-        let file = fs_err::File::open(&self.folder)?.into_file();
-        // `status` holds the lock for an instant.
-        let is_ours = (0..50).any(|_| {
-            file.try_lock()
-                .inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(10)))
-                .is_ok()
-        });
-        is_ours.then_some(file).ok_or_else(|| {
-            Error::new("the run is already going").hint("`skills optimize status` shows it")
-        })
+    pub(super) fn claim(&self) -> Result<File> {
+        let folder = fs_err::File::open(&self.folder)?.into_file();
+        // `is_running` holds the lock for an instant, so one refusal proves nothing.
+        for _ in 0..CLAIM_TRIES {
+            if folder.try_lock().is_ok() {
+                return Ok(folder);
+            }
+            thread::sleep(PAUSE);
+        }
+        Err(Error::conflict("the run is already going").hint("`skills optimize status` shows it"))
     }
 
-    pub fn is_running(&self) -> bool {
-        std::fs::File::open(&self.folder).is_ok_and(|folder| folder.try_lock_shared().is_err())
+    pub(super) fn is_running(&self) -> bool {
+        // Unlike a file of process ids, a lock cannot outlive its process.
+        File::open(&self.folder).is_ok_and(|folder| folder.try_lock_shared().is_err())
     }
 
-    pub fn stop_file(&self) -> PathBuf {
-        self.folder.join("stop")
+    /// Asks the run's process to end, and waits until it has.
+    pub fn stop(&self) -> Result<()> {
+        while self.is_running() {
+            // A run that is just starting clears this file, so it is written until it is obeyed.
+            fs_err::write(self.folder.join(STOP_FILE), "")?;
+            thread::sleep(PAUSE);
+        }
+        Ok(())
     }
 
+    pub(super) fn is_asked_to_stop(&self) -> bool {
+        self.folder.join(STOP_FILE).exists()
+    }
+
+    pub(super) fn forget_stop(&self) {
+        _ = std::fs::remove_file(self.folder.join(STOP_FILE));
+    }
+
+    /// A file in an attempt's folder.
     pub(super) fn file(&self, id: usize, name: &str) -> PathBuf {
-        self.folder.join("attempts").join(id.to_string()).join(name)
+        self.folder
+            .join(ATTEMPTS_FOLDER)
+            .join(id.to_string())
+            .join(name)
     }
 
-    pub(super) fn source(&self, id: usize) -> PathBuf {
-        self.file(id, &format!("kernel.{}", self.settings.backend.extension()))
+    pub(super) fn kernel_file(&self, id: usize) -> PathBuf {
+        self.file(id, &self.settings.file_name("kernel"))
+    }
+
+    pub(super) fn kernel(&self, id: usize) -> Result<String> {
+        // Whatever bytes an agent once wrote, they must not stop the run from going on.
+        let bytes = fs_err::read(self.kernel_file(id))?;
+        Ok(String::from_utf8_lossy(&bytes).replace('\0', "\u{FFFD}"))
     }
 
     pub(super) fn best_file(&self) -> PathBuf {
-        self.folder
-            .join(format!("best.{}", self.settings.backend.extension()))
+        self.folder.join(self.settings.file_name("best"))
     }
 
-    /// Every finished attempt. A last line that a kill cut short is no attempt.
-    pub(super) fn attempts(&self) -> Result<Vec<Attempt>> {
-        let path = self.folder.join("log.jsonl");
-        let log = if path.exists() {
-            fs_err::read(path)?
-        } else {
-            Vec::new()
+    /// Copies an attempt's kernel to the best file, unless that holds somebody's own work.
+    pub(super) fn publish_best(&self, id: usize) -> Result<()> {
+        if self.best_file_holds(&self.kernel_file(id)) || self.is_best_file_edited() {
+            return Ok(());
+        }
+        fs::write_atomically(&self.best_file(), &fs_err::read(self.kernel_file(id))?)
+    }
+
+    /// Whether the best file is anything other than our copy of a kernel that the run still has.
+    pub(super) fn is_best_file_edited(&self) -> bool {
+        let Ok(metadata) = self.best_file().symlink_metadata() else {
+            return false;
         };
-        Ok(log
+        // We make no links, and writing through one would change a file elsewhere.
+        if !metadata.is_file() {
+            return true;
+        }
+        // The folders are asked, and not the log: a kill can fall between the copy and its line.
+        let attempts = self.folder.join(ATTEMPTS_FOLDER).read_dir();
+        let name = self.settings.file_name("kernel");
+        !attempts
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|attempt| self.best_file_holds(&attempt.path().join(&name)))
+    }
+
+    pub(super) fn best_file_holds(&self, kernel: &Path) -> bool {
+        match (std::fs::read(self.best_file()), std::fs::read(kernel)) {
+            (Ok(best), Ok(kernel)) => best == kernel,
+            _ => false,
+        }
+    }
+
+    /// Every finished attempt, in the order in which they finished.
+    pub(super) fn attempts(&self) -> Result<Vec<Attempt>> {
+        Ok(self
+            .read_log()?
             .split(|byte| *byte == b'\n')
+            // A line that a kill cut short is no attempt.
             .filter_map(|line| serde_json::from_slice(line).ok())
             .collect())
     }
 
     pub(super) fn append(&self, attempt: &Attempt) -> Result<()> {
-        let path = self.folder.join("log.jsonl");
-        let is_torn =
-            std::fs::read(&path).is_ok_and(|log| log.last().is_some_and(|last| *last != b'\n'));
+        let mut line = serde_json::to_string(attempt)? + "\n";
+        // Joined to a line that was cut short, this one would be lost as well.
+        if self.read_log()?.last().is_some_and(|last| *last != b'\n') {
+            line.insert(0, '\n');
+        }
         let mut log = fs_err::OpenOptions::new()
             .create(true)
             .append(true)
-            .open(path)?;
-        log.write_all(
-            format!(
-                "{}{}\n",
-                if is_torn { "\n" } else { "" },
-                serde_json::to_string(attempt)?
-            )
-            .as_bytes(),
-        )?;
+            .open(self.folder.join(LOG_FILE))?;
+        log.write_all(line.as_bytes())?;
+        // An answer has cost the user minutes and money, so it should survive a power cut.
         Ok(log.sync_data()?)
+    }
+
+    fn read_log(&self) -> io::Result<Vec<u8>> {
+        match fs_err::read(self.folder.join(LOG_FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            result => result,
+        }
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        // The lock is asked first, since a run that ends meanwhile has written its state by then.
+        if self.is_running() {
+            return Progress {
+                state: State::Running,
+                error: None,
+            };
+        }
+        match self.read_json::<Progress>(STATE_FILE) {
+            Some(progress) if progress.state != State::Running => progress,
+            _ => Progress {
+                state: State::Interrupted,
+                error: None,
+            },
+        }
     }
 
     pub(super) fn set_state(&self, state: State, error: Option<&str>) -> Result<()> {
         fs::write_atomically(
-            &self.folder.join("state.json"),
+            &self.folder.join(STATE_FILE),
             &serde_json::to_vec(&(state, error))?,
         )
     }
 
-    pub fn status(&self) -> Result<Status> {
-        let is_running = self.is_running();
-        let recorded = std::fs::read(self.folder.join("state.json"))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let (state, error) = match recorded {
-            _ if is_running => (State::Running, None),
-            None | Some((State::Running, _)) => (State::Interrupted, None),
-            Some(ended) => ended,
-        };
-        let all = self.attempts()?;
-        let seed = all.iter().find(|attempt| attempt.child_id == 0).cloned();
-        let best = best(&all).and_then(|best| {
-            let (time_ms, before) = (
-                best.time_ms?,
-                seed.as_ref()
-                    .and_then(|seed| seed.time_ms)
-                    .or(best.baseline_ms),
-            );
-            Some(Best {
-                child_id: best.child_id,
-                time_ms,
-                speedup: before.map(|before| before / time_ms),
-                path: self.best_file(),
-            })
-        });
-        Ok(Status {
-            state,
-            run: self.folder.clone(),
-            error,
-            best,
-            seed,
-            attempts: all
-                .into_iter()
-                .filter(|attempt| attempt.child_id > 0)
-                .collect(),
-        })
+    /// How long the run has gone on, over all the times that it was resumed.
+    pub(super) fn time_used(&self) -> Duration {
+        self.read_json(SECONDS_FILE)
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .unwrap_or_default()
+    }
+
+    pub(super) fn set_time_used(&self, time: Duration) -> Result<()> {
+        fs::write_atomically(
+            &self.folder.join(SECONDS_FILE),
+            &serde_json::to_vec(&time.as_secs_f64())?,
+        )
+    }
+
+    fn read_json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.folder.join(name)).ok()?).ok()
     }
 }
 
-impl Attempt {
-    /// Whether it is faster than `other` by more than the noise of both measurements.
-    pub(super) fn beats(&self, other: &Self) -> bool {
-        /// Two runs of one kernel differ by about this much, however steady each looks.
-        const LEAST_NOISE: f64 = 0.03;
-        let noise =
-            (2.0 * (self.spread.unwrap_or(0.0) + other.spread.unwrap_or(0.0))).max(LEAST_NOISE);
-        self.time_ms.is_some_and(|time| {
-            other
-                .time_ms
-                .is_none_or(|other| time * (1.0 + noise) < other)
-        })
+fn read_settings(path: &Path) -> Result<Settings> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let text = fs::read_text(path)?;
+    // A newer format may not parse at all, so its number is read by itself.
+    if serde_json::from_str(&text).is_ok_and(|Version { format }| format > FORMAT) {
+        let message = format!("`{}` was written by a newer `skills`", path.display());
+        return Err(Error::invalid(message).hint("upgrade"));
+    }
+    serde_json::from_str(&text)
+        .map_err(|error| Error::invalid(error).about(format!("`{}`", path.display())))
+}
+
+fn empty_folder(folder: &Path) -> Result<PathBuf> {
+    fs_err::create_dir_all(folder)?;
+    // From now on we write here without asking, so nothing in it may be anyone else's.
+    if fs_err::read_dir(folder)?.next().is_some() {
+        return Err(
+            Error::conflict(format!("`{}` is not empty", folder.display()))
+                .hint("name a new folder, or `resume` the run in it"),
+        );
+    }
+    Ok(std::path::absolute(folder)?)
+}
+
+fn numbered_folder(runs: &Path) -> Result<PathBuf> {
+    fs_err::create_dir_all(runs).map_err(|error| Error::from(error).hint("pass `--run`"))?;
+    // Someone who wants runs in git will have changed this file.
+    let ignore_file = runs.join(".gitignore");
+    if ignore_file.symlink_metadata().is_err() {
+        fs::write_atomically(&ignore_file, b"*\n")?;
+    }
+    // The newest run is found by its number, so a deleted run's number is not filled in again.
+    let mut number = newest(runs).map_or(0, u64::from);
+    loop {
+        number += 1;
+        let folder = runs.join(number.to_string());
+        match fs_err::create_dir(&folder) {
+            Ok(()) => return Ok(folder),
+            // Another run has started at the same moment.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(Error::from(error).hint("pass `--run`")),
+        }
     }
 }
 
-pub(super) fn best(attempts: &[Attempt]) -> Option<&Attempt> {
-    attempts.iter().rfind(|attempt| attempt.improved)
-}
-
-fn newest() -> Option<u32> {
-    std::fs::read_dir(RUNS)
-        .ok()?
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+fn newest(runs: &Path) -> Option<u32> {
+    let children = runs.read_dir().ok()?.flatten();
+    children
+        .filter_map(|child| child.file_name().to_str()?.parse().ok())
         .max()
 }

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::fs::MIB;
 
 /// Far more than any compiler or agent has to say, and little enough to read whole.
-const OUTPUT_LIMIT: u64 = 8 * MIB;
+pub const OUTPUT_LIMIT: u64 = 8 * MIB;
 
 /// About a screen of a log: enough for a stack trace's last frames and its message.
 const TAIL_BYTES: u64 = 2000;
@@ -34,6 +34,7 @@ pub struct Cancellation(Arc<AtomicBool>);
 impl Cancellation {
     /// Ends every child that is being waited for under this value, now or later.
     pub fn cancel(&self) {
+        // The flag guards no other data, so it needs no ordering.
         self.0.store(true, Ordering::Relaxed);
     }
 
@@ -78,6 +79,7 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
+        // The leader has not been waited for, so its id cannot have passed to another group.
         _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
         _ = self.leader.wait();
     }
@@ -122,6 +124,7 @@ pub fn run(
     limit: Duration,
     cancellation: &Cancellation,
 ) -> Result<Ending> {
+    // A file, unlike a pipe, needs no reader, and no grandchild can keep us waiting for its end.
     let file = fs_err::File::create(log)?.into_file();
     command
         .stdin(Stdio::null())
@@ -194,7 +197,6 @@ pub fn which(program: &Path) -> Option<PathBuf> {
 }
 
 #[cfg(test)]
-#[expect(clippy::unwrap_used, reason = "a failed step fails the test")]
 mod tests {
     use super::*;
     use crate::error::ErrorKind;

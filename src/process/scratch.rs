@@ -29,6 +29,7 @@ pub struct Scratch {
 }
 
 pub fn scratch() -> Result<Scratch> {
+    // Listing a crowded temporary folder takes milliseconds, which once in a process is enough.
     static CLEARED: Once = Once::new();
     CLEARED.call_once(|| clear_abandoned(&std::env::temp_dir()));
     Scratch::new_in(&std::env::temp_dir()).map_err(|error| {
@@ -82,6 +83,7 @@ fn live_folders() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 fn clear_abandoned(parent: &Path) {
+    // The temporary folder is shared, and anyone can make a folder there that looks like ours.
     let user = rustix::process::geteuid().as_raw();
     for child in parent.read_dir().into_iter().flatten().flatten() {
         if !child.file_name().to_string_lossy().starts_with(PREFIX) {
@@ -107,7 +109,6 @@ fn remove(folder: &Path) {
 }
 
 #[cfg(test)]
-#[expect(clippy::unwrap_used, reason = "a failed step fails the test")]
 mod tests {
     use std::fs;
 

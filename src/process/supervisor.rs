@@ -37,7 +37,9 @@ impl Script<'_> {
     /// Returns only when the command and all that it started are gone.
     pub fn run(&self, limit: Duration, cancellation: &Cancellation) -> Result<Ending> {
         let mut supervisor = Command::new(own_program()?)
+            // Without the `--`, a command that starts with a hyphen would be read as our flag.
             .args([COMMAND, "--"])
+            // Its standard input is the pipe from us, so it opens the command's input itself.
             .arg(std::path::absolute(self.input)?)
             .arg(self.text)
             .current_dir(self.folder)
@@ -79,6 +81,7 @@ pub fn serve(input: &Path, script: &str) -> Result<i32> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).map_err(Error::io)?;
 
     let (order_to_end, orders) = mpsc::channel();
+    // Killed by a signal, the supervisor would leave the orphans behind, so a signal is an order too.
     let on_signal = order_to_end.clone();
     ctrlc::set_handler(move || _ = on_signal.send(())).map_err(Error::io)?;
     std::thread::spawn(move || {

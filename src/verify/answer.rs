@@ -137,3 +137,77 @@ fn error(actual: &Tensor, exact: &Tensor, position: usize, scale: f64) -> f64 {
         _ => f64::INFINITY,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::verify::tensor::Layout;
+
+    fn tensor(dtype: Dtype, values: &[f64]) -> Tensor {
+        let shape = vec![values.len() as u64];
+        Tensor::generate(Layout { dtype, shape }, |first| {
+            let mut values = values[first..].iter();
+            move || *values.next().unwrap()
+        })
+    }
+
+    /// The answer of a reference that gives `exact` in double precision, and `rounded` in `dtype`.
+    fn answer(dtype: Dtype, exact: &[f64], rounded: &[f64], limit: Option<f64>) -> Option<Answer> {
+        let reference = Reference {
+            exact: tensor(Dtype::F64, exact),
+            rounded: tensor(dtype, rounded),
+        };
+        Answer::new(vec![reference], limit)
+    }
+
+    // With one element, the error is half the relative difference.
+    #[rstest]
+    #[case::within_64_epsilons(Dtype::F32, 1.0, 1.0 + 1.4e-5, None, true)]
+    #[case::beyond_64_epsilons(Dtype::F32, 1.0, 1.0 + 1.7e-5, None, false)]
+    #[case::a_stated_limit(Dtype::F32, 1.0, 1.0 + 1.7e-5, Some(256.0), true)]
+    #[case::within_4_half_epsilons(Dtype::F16, 1.0, 1.007, None, true)]
+    #[case::beyond_4_half_epsilons(Dtype::F16, 1.0, 1.009, None, false)]
+    #[case::an_unsteady_reference_allows_more(Dtype::F32, 1.0001, 1.006, None, true)]
+    #[case::but_never_over_five_percent(Dtype::F32, 1.01, 1.11, None, false)]
+    #[case::not_a_number(Dtype::F32, 1.0, f64::NAN, None, false)]
+    fn the_allowance_follows_the_type_and_the_reference(
+        #[case] dtype: Dtype,
+        #[case] rounded: f64,
+        #[case] actual: f64,
+        #[case] limit: Option<f64>,
+        #[case] passes: bool,
+    ) {
+        let answer = answer(dtype, &[1.0], &[rounded], limit).unwrap();
+        assert_eq!(answer.compare(&tensor(dtype, &[actual])).is_none(), passes);
+    }
+
+    #[test]
+    fn a_tiny_output_is_judged_at_its_own_scale() {
+        let exact = [1e-9, 2e-9, 3e-9];
+        let answer = answer(Dtype::F32, &exact, &exact, None).unwrap();
+        let mismatch = answer
+            .compare(&tensor(Dtype::F32, &[1e-9, 0.0, 3.1e-9]))
+            .unwrap();
+        assert_eq!([mismatch.position, mismatch.count], [1, 2]);
+    }
+
+    #[test]
+    fn a_drift_in_every_element_fails_though_each_is_within_the_allowance() {
+        let answer = answer(Dtype::F16, &[1.0; MANY], &[1.0; MANY], None).unwrap();
+        let mut actual = [1.0; MANY];
+        actual[0] = 1.004;
+        assert!(answer.compare(&tensor(Dtype::F16, &actual)).is_none());
+        assert!(
+            answer
+                .compare(&tensor(Dtype::F16, &[1.004; MANY]))
+                .is_some()
+        );
+    }
+
+    #[test]
+    fn a_reference_that_disagrees_with_itself_gives_no_answer() {
+        assert!(answer(Dtype::F32, &[1.0], &[2.0], None).is_none());
+    }
+}

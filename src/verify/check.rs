@@ -139,6 +139,18 @@ pub(super) fn step(
             .enumerate()
             .find_map(|(index, actual)| compare(case, trial, outputs[index], index, actual)));
     };
+    returned(case, plan, step, results)
+}
+
+/// The first fault in what `forward` returned.
+fn returned(
+    case: &Case,
+    plan: &Plan,
+    step: &Step,
+    results: &[Returned],
+) -> Result<Option<(&'static str, String)>> {
+    let trial = &case.trials[step.trial];
+    let outputs: Vec<&Slot> = case.slots(Role::Output).collect();
     if results.len() != outputs.len() {
         return Ok(Some((
             "wrong outputs",

@@ -1,5 +1,7 @@
 //! Which back ends can run on this machine, and how to get the rest.
 
+use clap::ValueEnum;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::backend::vulkan;
@@ -18,6 +20,13 @@ pub struct Readiness {
 }
 
 impl Judge {
+    /// The readiness of every back end.
+    pub fn survey(&self) -> Vec<Readiness> {
+        // Importing torch and each Triton takes seconds, and the three can overlap.
+        let backends = Backend::value_variants().par_iter().with_max_len(1);
+        backends.map(|backend| self.readiness(*backend)).collect()
+    }
+
     pub fn readiness(&self, backend: Backend) -> Readiness {
         let (ran, detail) = self
             .probe(backend)

@@ -6,12 +6,15 @@ use super::Problem;
 use crate::analysis::{self, Language};
 use crate::error::{Error, Result};
 use crate::fixture::{Backend, Fixture, KernelSpec};
+use crate::fs;
 use crate::target::Target;
 
 #[derive(Debug, Clone)]
 pub struct Kernel {
     /// The name that messages use. The text is never read from it again.
     pub path: PathBuf,
+    /// Where the headers and modules that it names are looked for.
+    pub folder: PathBuf,
     pub text: String,
     pub spec: KernelSpec,
 }
@@ -20,6 +23,7 @@ impl Kernel {
     pub fn of_fixture(fixture: &Fixture, spec: &KernelSpec) -> Result<Self> {
         Ok(Self {
             path: fixture.path(&spec.file),
+            folder: fs::folder_of(&fixture.path(&spec.file)).to_owned(),
             text: fixture.read(&spec.file)?,
             spec: spec.clone(),
         })
@@ -36,9 +40,10 @@ impl Kernel {
         let backend = backend
             .or_else(|| infer_backend(path, &text))
             .ok_or_else(|| {
-                Error::new(format!("cannot tell what runs `{}`", path.display()))
+                Error::invalid(format!("cannot tell what runs `{}`", path.display()))
                     .hint("pass `--backend`")
             })?;
+        backend.check_file(path)?;
         let plain = KernelSpec::plain(backend, String::new());
         let mut spec = problem
             .as_fixture()
@@ -46,9 +51,10 @@ impl Kernel {
             .cloned()
             .unwrap_or(plain);
         spec.dtypes.truncate(1);
-        spec.bench.get_or_insert_default();
         spec.flags = match backend {
-            Backend::Cpu => vec!["-march=native".into(), "-fopenmp".into()],
+            Backend::Cpu if backend.takes_flags(path) => {
+                vec!["-march=native".into(), "-fopenmp".into()]
+            }
             _ => Vec::new(),
         };
         // Not every compiler has OpenMP.
@@ -57,20 +63,40 @@ impl Kernel {
         });
         if backend == Backend::Glsl && spec.groups.is_empty() {
             return Err(
-                Error::new("the problem does not say how a shader is dispatched")
+                Error::invalid("the problem does not say how a shader is dispatched")
                     .hint("use a fixture that has a GLSL kernel"),
             );
         }
         Ok(Self {
             path: path.to_owned(),
+            folder: fs::folder_of(path).to_owned(),
             text,
             spec,
         })
     }
 
+    /// The name is compiled in, so only without its folder can each run's copy of a fixture share one build.
+    pub(super) fn without_folder_in_name(mut self) -> Self {
+        self.path = PathBuf::from(&self.spec.file);
+        self
+    }
+
+    pub fn takes_flags(&self) -> bool {
+        self.spec.backend.takes_flags(&self.path)
+    }
+
+    /// Whether it runs on an NVIDIA GPU where there is one.
+    pub fn is_for_gpu(&self) -> bool {
+        match self.spec.backend {
+            Backend::Cuda => true,
+            Backend::Triton | Backend::Torch => self.needs_gpu(),
+            _ => false,
+        }
+    }
+
     pub(super) fn is_python(&self) -> bool {
         Language::of(&self.path).map_or_else(
-            || self.spec.backend.language() == "python",
+            || self.spec.backend.is_python(),
             |language| language == Language::Python,
         )
     }

@@ -7,6 +7,7 @@ mod backend;
 mod check;
 mod doctor;
 mod kernel;
+mod lookup;
 mod plan;
 mod problem;
 mod suite;
@@ -15,19 +16,20 @@ mod timing;
 mod toolchain;
 mod verdict;
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use self::backend::build::Identities;
 pub use self::backend::vulkan::{COMMAND as VULKAN_COMMAND, run as run_vulkan_driver};
 use self::backend::worker::{Role, Worker};
 use self::backend::{Execution, Stop, native};
 pub use self::kernel::Kernel;
+pub use self::lookup::{Lookup, load_folder};
 use self::plan::{GUARD, Plan, Repeats};
+pub use self::problem::Problem;
 use self::problem::Purpose;
-pub use self::problem::{Problem, find_fixture};
 use self::suite::{Case, Suite};
 pub use self::timing::Timing;
 use self::timing::{Baseline, Samples};
@@ -35,7 +37,7 @@ use self::toolchain::{Tool, Toolchains};
 pub use self::verdict::{Ran, Status, Verdict};
 use crate::cache::{self, Bucket, Cache, Entry};
 use crate::config::UserConfig;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fixture::{self, Backend, Dims, Dtype, KernelSpec};
 use crate::process::{Cancellation, Scratch};
 use crate::{fs, process};
@@ -52,7 +54,18 @@ pub struct Options {
     pub timeout: Duration,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            fixed_shapes: false,
+            sanitize: false,
+            timeout: Duration::from_mins(1),
+        }
+    }
+}
+
 pub struct Judge {
+    identities: Identities,
     toolchains: Toolchains,
     options: Options,
     /// Declared before `scratch`, so that they end before their folder goes.
@@ -72,7 +85,14 @@ pub struct Examination<'a> {
 
 impl Judge {
     pub fn new(config: UserConfig, options: Options) -> Result<Self> {
+        // Trouble with the cache is otherwise worked around, which would hide a malformed limit.
+        if let Err(error) = Cache::user()
+            && error.kind == ErrorKind::Invalid
+        {
+            return Err(error);
+        }
         Ok(Self {
+            identities: Identities::default(),
             toolchains: Toolchains::new(config)?,
             options,
             workers: Default::default(),
@@ -91,6 +111,10 @@ impl Judge {
 
     fn folder(&self) -> Result<TempDir> {
         Ok(tempfile::tempdir_in(self.scratch.path())?)
+    }
+
+    pub fn sanitizes(&self) -> bool {
+        self.options.sanitize
     }
 
     /// Ends this judge's builds and runs when it is cancelled.
@@ -126,19 +150,41 @@ impl Examination<'_> {
                 break;
             }
         }
+        if self.judge.options.sanitize
+            && verdict.status == Status::Passed
+            && !is_on_gpu(kernel, &verdict)
+        {
+            verdict
+                .notes
+                .push("not sanitized, because it did not run on an NVIDIA GPU".into());
+        }
         Ok(verdict)
+    }
+
+    /// Makes the suites that [`Self::check`] will need for a kernel. Their faults are left for that to report.
+    pub fn prepare(&self, kernel: &Kernel) -> Result<()> {
+        for dtype in &kernel.spec.dtypes {
+            _ = self.suite_for(kernel, *dtype);
+        }
+        self.judge.cancellation.check()
+    }
+
+    /// Refuses sizes to time at that the problem does not have, or does not accept.
+    pub fn check_sizes(&self, changes: &Dims) -> Result<()> {
+        if let Some(fixture) = self.problem.as_fixture() {
+            fixture.dims_with(changes)?;
+        } else if !changes.is_empty() && self.judge.python().is_ok() {
+            problem::check_size_names(self.judge, self.problem, changes)?;
+        }
+        Ok(())
     }
 
     /// Times a kernel that has passed natively, and checks it at that shape. Nothing else should run meanwhile.
     pub fn time(&self, kernel: &Kernel, changes: &Dims, mut verdict: Verdict) -> Result<Verdict> {
-        let Some(bench) = kernel
-            .spec
-            .bench
-            .as_ref()
-            .filter(|_| verdict.status == Status::Passed)
-        else {
+        if verdict.status != Status::Passed {
             return Ok(verdict);
-        };
+        }
+        let bench = kernel.spec.bench.clone().unwrap_or_default();
         if verdict.ran != Ran::Native {
             verdict
                 .notes
@@ -209,7 +255,7 @@ impl Examination<'_> {
             let mut suites = self
                 .suites
                 .lock()
-                .map_err(|_| Error::new("another check has panicked"))?;
+                .map_err(|_| Error::internal("another check has panicked"))?;
             let known = suites
                 .iter()
                 .position(|(known, other, _)| *known == dtype && other == purpose);
@@ -223,7 +269,7 @@ impl Examination<'_> {
             .clone()
     }
 
-    fn check_in(&self, kernel: &Kernel, dtype: Dtype) -> Result<Verdict, Stop> {
+    fn suite_for(&self, kernel: &Kernel, dtype: Dtype) -> Result<Arc<Suite>, Stop> {
         let tools = &self.judge.toolchains;
         match self.problem {
             Problem::Fixture(_) => drop(tools.find(Tool::Cxx).map_err(Stop::Skipped)?),
@@ -237,22 +283,18 @@ impl Examination<'_> {
                 is_slow: is_interpreted && self.problem.as_fixture().is_none(),
             },
         )?;
+        Ok(suite)
+    }
+
+    fn check_in(&self, kernel: &Kernel, dtype: Dtype) -> Result<Verdict, Stop> {
+        let tools = &self.judge.toolchains;
+        let suite = self.suite_for(kernel, dtype)?;
         let (mut verdict, _) = self.run(kernel, &suite, Some(Repeats::CHECK), &[])?;
         verdict.notes.extend(suite.notes.iter().cloned());
-        if verdict.status == Status::Failed
-            && verdict.ran != Ran::No
-            && verdict
-                .reason
-                .as_ref()
-                .is_some_and(|reason| reason.contains("AssertionError"))
+        if self.judge.options.sanitize
+            && verdict.status == Status::Passed
+            && is_on_gpu(kernel, &verdict)
         {
-            verdict
-                .notes
-                .push("a kernel that is meant for one shape only needs `--fixed-shapes`".into());
-        }
-        let is_on_gpu = verdict.ran == Ran::Native
-            && (kernel.spec.backend == Backend::Cuda || kernel.is_python() && kernel.needs_gpu());
-        if self.judge.options.sanitize && verdict.status == Status::Passed && is_on_gpu {
             let sanitizer = tools
                 .find(Tool::Sanitizer)
                 .map_err(Stop::Skipped)?
@@ -306,7 +348,11 @@ impl Examination<'_> {
                 .iter_mut()
                 .for_each(|case| case.steps.truncate(1));
         }
-        let Execution { ran, crash } = backend::execute(
+        let Execution {
+            ran,
+            crash,
+            has_asserted,
+        } = backend::execute(
             self.judge,
             kernel,
             self.problem.as_fixture(),
@@ -354,7 +400,14 @@ impl Examination<'_> {
                         "{check} at {case}, on {}: {detail}{resized}",
                         case.trials[step.trial].inputs
                     );
-                    return Ok((Verdict::failed(ran, reason), samples));
+                    let mut verdict = Verdict::failed(ran, reason);
+                    if has_asserted {
+                        verdict.notes.push(
+                            "a kernel that is meant for one shape only needs `--fixed-shapes`"
+                                .into(),
+                        );
+                    }
+                    return Ok((verdict, samples));
                 }
             }
         }
@@ -368,20 +421,20 @@ impl Examination<'_> {
     }
 
     fn baselines(&self, kernel: &Kernel) -> Result<Vec<(String, Kernel)>> {
-        let device =
-            if kernel.spec.backend == Backend::Cuda || kernel.is_python() && kernel.needs_gpu() {
-                Backend::Cuda
-            } else {
-                Backend::Cpu
-            };
+        let device = if kernel.is_for_gpu() {
+            Backend::Cuda
+        } else {
+            Backend::Cpu
+        };
         let fixture = match self.problem {
             Problem::Fixture(fixture) => fixture,
-            Problem::Model { path, text } => {
+            Problem::Model { path, text, .. } => {
                 let spec = KernelSpec::plain(device, MODEL_BASELINE.into());
                 return Ok(vec![(
                     "torch eager".into(),
                     Kernel {
                         path: path.with_extension("py"),
+                        folder: fs::folder_of(path).to_owned(),
                         text: text.clone(),
                         spec,
                     },
@@ -414,7 +467,8 @@ impl Examination<'_> {
                         flags: Vec::new(),
                         ..kernel.spec.clone()
                     },
-                )?,
+                )?
+                .without_folder_in_name(),
             ))
         };
         files.into_iter().map(baseline).collect()
@@ -440,13 +494,17 @@ impl Examination<'_> {
         )?
         .crash
         {
-            return Err(Error::new(format!("it {crash}")).into());
+            return Err(Error::tool(format!("it {crash}")).into());
         }
         Ok(serde_json::from_slice::<Samples>(&fs_err::read(
             plan.file(&plan.cases[0].steps[0], "json"),
         )?)?
         .median())
     }
+}
+
+fn is_on_gpu(kernel: &Kernel, verdict: &Verdict) -> bool {
+    verdict.ran == Ran::Native && kernel.is_for_gpu()
 }
 
 /// The buffers that follow the outputs, each with its size in bytes.

@@ -185,7 +185,7 @@ impl Suite {
             .flat_map(|trial| &trial.answers)
             .find(|answer| answer.exact.layout.elements() > 0)
         else {
-            return Err(Error::new("the reference gives no usable answer")
+            return Err(Error::invalid("the reference gives no usable answer")
                 .hint("it must write every output, and give the same result each time"));
         };
         let constant = first.exact.get(0);
@@ -201,7 +201,7 @@ impl Suite {
             .flat_map(|trial| &trial.answers)
             .any(fails_constant)
         {
-            let problem = Error::new(format!(
+            let problem = Error::invalid(format!(
                 "the problem cannot tell right from wrong: its answer is always {constant}, or not finite"
             ));
             return Err(problem.hint(

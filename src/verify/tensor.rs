@@ -66,15 +66,16 @@ impl Tensor {
                     match dtype {
                         Dtype::F16 => element.copy_from_slice(&f16::from_f64(next()).to_le_bytes()),
                         Dtype::Bf16 => {
-                            element.copy_from_slice(&bf16::from_f64(next()).to_le_bytes())
+                            element.copy_from_slice(&bf16::from_f64(next()).to_le_bytes());
                         }
                         Dtype::F32 => element.copy_from_slice(&(next() as f32).to_le_bytes()),
                         Dtype::F64 => element.copy_from_slice(&next().to_le_bytes()),
                         Dtype::I4 => {
-                            element[0] = next() as i64 as u8 & 0xF | (next() as i64 as u8) << 4
+                            element[0] = next() as i64 as u8 & 0xF | (next() as i64 as u8) << 4;
                         }
                         _ => {
-                            element.copy_from_slice(&(next() as i64).to_le_bytes()[..element.len()])
+                            element
+                                .copy_from_slice(&(next() as i64).to_le_bytes()[..element.len()]);
                         }
                     }
                 }

@@ -1,6 +1,7 @@
 //! The programs that build and run kernels: where each is, how to get it, and what environment it sees.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -10,11 +11,13 @@ use crate::error::{Error, Result};
 use crate::process;
 
 /// A kernel sees these variables and no others, so that it does not come across the user's credentials.
-const KEPT_VARIABLES: [&str; 12] = [
+const KEPT_VARIABLES: [&str; 14] = [
     "PATH",
     "LANG",
     "LD_LIBRARY_PATH",
     "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "C_INCLUDE_PATH",
     "LIBRARY_PATH",
     "PYTHONPATH",
     "CUDA_HOME",
@@ -92,7 +95,7 @@ impl Tool {
 
     /// Says that the tool cannot be used, and how to change that.
     pub(super) fn lacking(self, problem: impl std::fmt::Display) -> Error {
-        Error::new(problem).hint(format!(
+        Error::tool(problem).hint(format!(
             "install it with `{}`, and set `{}` if it is not on the PATH",
             self.describe().2,
             self.variable()
@@ -103,7 +106,7 @@ impl Tool {
 #[derive(Debug)]
 pub(super) struct Toolchains {
     config: UserConfig,
-    has_gpu: OnceLock<bool>,
+    gpus: OnceLock<String>,
 }
 
 impl Toolchains {
@@ -122,7 +125,7 @@ impl Toolchains {
             )),
             None => Ok(Self {
                 config,
-                has_gpu: OnceLock::new(),
+                gpus: OnceLock::new(),
             }),
         }
     }
@@ -145,18 +148,35 @@ impl Toolchains {
     }
 
     pub(super) fn has_gpu(&self) -> bool {
-        *self.has_gpu.get_or_init(|| {
-            let is_hidden = env::var_os("CUDA_VISIBLE_DEVICES")
-                .is_some_and(|devices| devices.is_empty() || devices == "-1");
-            let listed = || {
-                Command::new("nvidia-smi")
-                    .arg("-L")
-                    .stderr(Stdio::null())
-                    .output()
-            };
-            !is_hidden && listed().is_ok_and(|output| output.stdout.starts_with(b"GPU"))
+        self.gpus().starts_with("GPU")
+    }
+
+    /// The NVIDIA GPUs here, a line for each.
+    pub(super) fn gpus(&self) -> &str {
+        self.gpus.get_or_init(|| {
+            if env::var_os("CUDA_VISIBLE_DEVICES")
+                .is_some_and(|devices| devices.is_empty() || devices == "-1")
+            {
+                return String::new();
+            }
+            match Command::new("nvidia-smi")
+                .arg("-L")
+                .stderr(Stdio::null())
+                .output()
+            {
+                Ok(output) => String::from_utf8_lossy(&output.stdout).into_owned(),
+                Err(_) => String::new(),
+            }
         })
     }
+}
+
+/// The variables that compilers and kernels see, with their values.
+pub(super) fn kept_variables() -> Vec<(&'static str, OsString)> {
+    KEPT_VARIABLES
+        .into_iter()
+        .filter_map(|name| Some((name, env::var_os(name)?)))
+        .collect()
 }
 
 /// A command that runs in `folder`, which is also its home, with only the allowed variables.
@@ -167,10 +187,6 @@ pub(super) fn confined(program: &Path, folder: &Path) -> Command {
         .env_clear()
         .env("HOME", folder)
         .env("TMPDIR", folder);
-    command.envs(
-        KEPT_VARIABLES
-            .into_iter()
-            .filter_map(|name| Some((name, env::var_os(name)?))),
-    );
+    command.envs(kept_variables());
     command
 }

@@ -2,7 +2,10 @@
 
 #![expect(clippy::unwrap_used, reason = "a failed step fails the test")]
 
+mod backends;
+mod cache;
 mod compilers;
+mod fixtures;
 mod install;
 mod lint;
 mod mcp;

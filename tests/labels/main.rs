@@ -7,10 +7,12 @@ mod lint;
 #[expect(dead_code, reason = "the other suite uses the rest")]
 #[path = "../cli/project.rs"]
 mod project;
+mod verify;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let trials = lint::trials();
+    let mut trials = lint::trials();
+    trials.extend(verify::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }

@@ -1,11 +1,12 @@
 //! GLSL compute shaders: compiled by glslang for each shape, and run by a copy of this program through Vulkan.
 
+use super::build::Build;
 use super::vulkan::{self, Dispatch, Job};
-use super::{Execution, Stop, build_cached, drive};
+use super::{Execution, Stop, drive};
 use crate::error::Error;
 use crate::fixture::{self, Fixture};
 use crate::verify::plan::Plan;
-use crate::verify::toolchain::{Tool, confined};
+use crate::verify::toolchain::Tool;
 use crate::verify::{Judge, Kernel, Ran};
 
 pub(super) fn execute(
@@ -18,6 +19,8 @@ pub(super) fn execute(
         .toolchains
         .find(Tool::Glslang)
         .map_err(Stop::Skipped)?;
+    // Each stays on the disk only while it is held.
+    let mut modules = Vec::new();
     let mut dispatches = Vec::new();
     for case in &plan.cases {
         let mut passes = Vec::new();
@@ -28,20 +31,15 @@ pub(super) fn execute(
                 (fixture.path(&pass.file), fixture.read(&pass.file)?)
             };
             let source = fixture::bake(&text, &case.dims);
-            let built = build_cached(judge, &compiler, &[&source], |folder| {
-                fs_err::write(folder.join("shader.comp"), &source)?;
-                let mut command = confined(&compiler, folder);
-                command.args([
-                    "-V",
-                    "--target-env",
-                    "vulkan1.1",
-                    "shader.comp",
-                    "-o",
-                    "output",
-                ]);
-                Ok(command)
-            });
-            let module = built.map_err(|stop| match stop {
+            let build = Build {
+                tool: Tool::Glslang,
+                compiler: &compiler,
+                file: "shader.comp",
+                source: &source,
+                options: &["-V", "--target-env", "vulkan1.1"],
+                flags: &[],
+            };
+            let module = build.run(judge).map_err(|stop| match stop {
                 Stop::Rejected(message) => {
                     Stop::Rejected(message.replace("shader.comp", &path.to_string_lossy()))
                 }
@@ -59,11 +57,12 @@ pub(super) fn execute(
                 .map(|resource| (resource.binding, region(&resource.name)))
                 .collect();
             passes.push(Dispatch {
-                module,
+                module: module.path(),
                 groups: pass.groups,
                 bindings,
                 asks_length: text.contains(".length()"),
             });
+            modules.push(module);
         }
         dispatches.push(passes);
     }
@@ -84,6 +83,7 @@ pub(super) fn execute(
                 Ran::Native
             },
             crash,
+            has_asserted: false,
         }),
         Err(_) => Err(Stop::Compiled(
             Tool::Glslang

@@ -1,12 +1,15 @@
 //! The back ends. Each builds a kernel, runs a plan in a child process, and judges nothing.
 
+pub(super) mod build;
+mod extension;
 pub(super) mod glsl;
+mod inputs;
 pub(super) mod native;
 pub(super) mod python;
 pub(super) mod vulkan;
 pub(super) mod worker;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -15,7 +18,7 @@ use super::suite::Case;
 use super::{Judge, Kernel, Ran};
 use crate::error::{Error, Result};
 use crate::fixture::{Backend, Fixture};
-use crate::{fs, process, text};
+use crate::process;
 
 const BUILD_LIMIT: Duration = Duration::from_mins(10);
 
@@ -42,8 +45,8 @@ impl Stop {
     pub(super) fn into_error(self) -> Error {
         match self {
             Self::Skipped(error) | Self::Broken(error) => error,
-            Self::Rejected(message) => Error::new(format!("it does not compile:\n{message}")),
-            Self::Compiled(reason) => Error::new(reason),
+            Self::Rejected(message) => Error::invalid(format!("it does not compile:\n{message}")),
+            Self::Compiled(reason) => Error::tool(reason),
         }
     }
 }
@@ -53,6 +56,8 @@ pub(super) struct Execution {
     pub ran: Ran,
     /// How the process ended, if not well.
     pub crash: Option<String>,
+    /// It ended at an assertion of the kernel's own.
+    pub has_asserted: bool,
 }
 
 /// Builds a kernel for the cases, and runs the plan under `wrapper`, if there is one.
@@ -67,7 +72,7 @@ pub(super) fn execute(
     match (kernel.spec.backend, fixture) {
         _ if kernel.is_python() => python::execute(judge, kernel, plan, wrapper),
         (Backend::Glsl, Some(fixture)) => glsl::execute(judge, kernel, fixture, plan),
-        (Backend::Glsl, None) => Err(Error::new(
+        (Backend::Glsl, None) => Err(Error::invalid(
             "a shader needs a fixture to say how it is dispatched",
         )
         .hint("use `--problem glsl-kernels/softmax` or another")
@@ -83,58 +88,10 @@ pub(super) fn execute(
             Ok(Execution {
                 ran: program.ran,
                 crash: program.run(judge, plan, wrapper)?,
+                has_asserted: false,
             })
         }
     }
-}
-
-/// The file that `command` writes as `output` in its folder, from the cache if an identical build has made it before.
-fn build_cached(
-    judge: &Judge,
-    compiler: &Path,
-    key: &[&str],
-    prepare: impl FnOnce(&Path) -> Result<Command>,
-) -> Result<PathBuf, Stop> {
-    let stamp = format!("{:?}", fs_err::metadata(compiler)?.modified()?);
-    let name = text::sha256(
-        [&*compiler.to_string_lossy(), &stamp]
-            .iter()
-            .chain(key)
-            .flat_map(|part| [*part, "\0"]),
-    );
-    let entry = judge.cache(crate::cache::Bucket::Build, &name)?;
-    let cached = entry.path().join("output");
-    if !cached.exists() {
-        let folder = judge.folder()?;
-        let log = folder.path().join("log");
-        let ending = process::run(
-            &mut prepare(folder.path())?,
-            &log,
-            BUILD_LIMIT,
-            &judge.cancellation,
-        )?;
-        if !ending.is_success() {
-            return Err(Stop::Rejected(
-                complaint(&String::from_utf8_lossy(&fs::read(&log, u64::MAX - 1)?))
-                    .unwrap_or_else(|| format!("the compiler {ending}")),
-            ));
-        }
-        let staged = tempfile::Builder::new()
-            .tempfile_in(entry.path())?
-            .into_temp_path();
-        // A file that we have open for writing cannot be run by another of our threads, so a child does the copy.
-        process::run(
-            Command::new("cp")
-                .arg("-p")
-                .arg(folder.path().join("output"))
-                .arg(&staged),
-            &log,
-            BUILD_LIMIT,
-            &judge.cancellation,
-        )?;
-        staged.persist(&cached).map_err(|failure| failure.error)?;
-    }
-    Ok(cached)
 }
 
 /// The part of a compiler's output that starts at its first error.

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{Stop, build_cached, drive};
+use super::build::{Build, Built, includes};
+use super::{Stop, drive};
 use crate::error::Result;
 use crate::fixture::{Backend, Dims, Dtype};
 use crate::verify::plan::Plan;
 use crate::verify::suite::{Role, Slot};
-use crate::verify::toolchain::{Tool, confined};
+use crate::verify::toolchain::Tool;
 use crate::verify::{Judge, Kernel, Ran};
 
 const DRIVER: &str = include_str!("../drivers/driver.h");
@@ -47,6 +48,7 @@ pub(in crate::verify) struct Program {
     /// The emulator, if any, and the executable.
     words: Vec<PathBuf>,
     pub ran: Ran,
+    _built: Built,
 }
 
 pub(in crate::verify) fn build(
@@ -56,9 +58,9 @@ pub(in crate::verify) fn build(
 ) -> Result<Program, Stop> {
     let (backend, tools) = (kernel.spec.backend, &judge.toolchains);
     let find = |tool| tools.find(tool).map_err(Stop::Skipped);
-    let (compiler, emulator, flags) = match backend {
+    let (tool, emulator, options) = match backend {
         Backend::Cuda => (
-            find(Tool::Nvcc)?,
+            Tool::Nvcc,
             None,
             vec![
                 if tools.has_gpu() {
@@ -71,19 +73,19 @@ pub(in crate::verify) fn build(
                 "cu",
             ],
         ),
-        Backend::Neon if !cfg!(target_arch = "aarch64") => (
-            find(Tool::NeonCxx)?,
-            Some(find(Tool::Qemu)?),
-            vec!["-static"],
-        ),
+        Backend::Neon if !cfg!(target_arch = "aarch64") => {
+            (Tool::NeonCxx, Some(find(Tool::Qemu)?), vec!["-static"])
+        }
         _ if !cfg!(target_arch = "x86_64") && kernel.text.contains("immintrin.h") => {
-            return Err(Stop::Skipped(crate::error::Error::new(
+            return Err(Stop::Skipped(crate::error::Error::tool(
                 "the kernel needs an x86-64 processor",
             )));
         }
-        _ => (find(Tool::Cxx)?, None, Vec::new()),
+        _ => (Tool::Cxx, None, Vec::new()),
     };
-    if !kernel.text.contains(interface.entry) && !kernel.text.contains("#include \"") {
+    let compiler = find(tool)?;
+    let has_own_headers = includes(&kernel.text).any(|header| header.starts_with('"'));
+    if !kernel.text.contains(interface.entry) && !has_own_headers {
         return Err(Stop::Rejected(format!(
             "the file must define `extern \"C\" {}`",
             interface.declaration(backend)
@@ -103,42 +105,23 @@ pub(in crate::verify) fn build(
         count = interface.slots.len() + interface.dims.len(),
         declaration = interface.declaration(backend),
     );
-    let mut flags: Vec<String> = ["-O3", "-std=c++17"]
-        .into_iter()
-        .chain(flags)
-        .map(str::to_owned)
-        .chain(kernel.spec.flags.iter().cloned())
-        .collect();
-    // Headers beside the kernel can change without the kernel changing, so such a build is never reused.
-    if kernel
-        .text
-        .lines()
-        .any(|line| line.trim_start().starts_with("#include \""))
-    {
-        flags.push(format!(
-            "-I{}",
-            std::path::absolute(&kernel.path)?
-                .with_file_name("")
-                .display()
-        ));
-        flags.push(format!("-DSKILLS_BUILD={}", fastrand::u64(..)));
+    let mut flags = kernel.spec.flags.clone();
+    // Searched for every kernel, a folder with a file named `version` would hide that standard header.
+    if has_own_headers {
+        flags.insert(
+            0,
+            format!("-I{}", std::path::absolute(&kernel.folder)?.display()),
+        );
     }
-    // `native` means another instruction set on each machine that shares the cache.
-    let machine = rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned();
-    let executable = build_cached(
-        judge,
-        &compiler,
-        &[&source, &flags.join(" "), &machine],
-        |folder| {
-            fs_err::write(folder.join("kernel.cpp"), &source)?;
-            let mut command = confined(&compiler, folder);
-            command.args(&flags).args(["kernel.cpp", "-o", "output"]);
-            Ok(command)
-        },
-    )?;
+    let build = Build {
+        tool,
+        compiler: &compiler,
+        file: "kernel.cpp",
+        source: &source,
+        options: &[&["-O3", "-std=c++17"], &options[..]].concat(),
+        flags: &flags,
+    };
+    let built = build.run(judge)?;
     if backend == Backend::Cuda && !tools.has_gpu() {
         return Err(Stop::Compiled("there is no NVIDIA GPU here".into()));
     }
@@ -148,8 +131,9 @@ pub(in crate::verify) fn build(
         Ran::Native
     };
     Ok(Program {
-        words: emulator.into_iter().chain([executable]).collect(),
+        words: emulator.into_iter().chain([built.path()]).collect(),
         ran,
+        _built: built,
     })
 }
 

@@ -6,13 +6,13 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::extension::ExtensionFolder;
 use super::worker::Role;
 use super::{Execution, Stop, complaint};
 use crate::fixture::Backend;
 use crate::verify::plan::Plan;
 use crate::verify::toolchain::Tool;
 use crate::verify::{Judge, Kernel, Ran};
-use crate::{fs, text};
 
 /// What the driver writes to `outcome.json`, however the run ends.
 #[derive(Debug, Default, Deserialize)]
@@ -21,6 +21,8 @@ struct Outcome {
     /// The file does not import, or a compiler refused it.
     rejected: Option<String>,
     raised: Option<String>,
+    /// What it raised was an `AssertionError`.
+    asserted: bool,
     /// Why its results cannot be had, or trusted, on this machine.
     unrunnable: Option<String>,
     lacks_nvcc: bool,
@@ -56,28 +58,22 @@ pub(super) fn execute(
     let wants_gpu = matches!(backend, Backend::Cuda | Backend::Triton)
         || backend == Backend::Torch && kernel.needs_gpu();
 
-    let entry = judge.cache(
-        crate::cache::Bucket::Torch,
-        &text::sha256([
-            &kernel.text,
-            &*kernel.path.to_string_lossy(),
-            worker.abilities.torch.as_deref().unwrap_or_default(),
-        ]),
-    )?;
-    let builds = entry.path().to_owned();
-    let _lock = if kernel.text.contains("load_inline") {
-        fs_err::create_dir_all(&builds)
-            .map(|()| Some(fs::lock(&builds)))?
-            .transpose()?
+    // The driver keeps builds on this same condition.
+    let extensions = if kernel.text.contains("cpp_extension") {
+        Some(ExtensionFolder::open(judge, worker, kernel)?)
     } else {
         None
     };
+    let builds = extensions
+        .as_ref()
+        .map(ExtensionFolder::path)
+        .unwrap_or_default();
     let job = json!({
         "module": "candidate", "name": kernel.path.to_string_lossy(), "text": kernel.text, "plan": plan, "builds": builds.to_string_lossy(),
         "device": if wants_gpu && worker.abilities.gpu { "cuda" } else { "cpu" }, "interpreted": is_interpreted,
         "ascend": backend == Backend::Ascend,
         "class": if kernel.spec.file == crate::verify::MODEL_BASELINE { "Model" } else { "ModelNew" },
-        "imports": std::path::absolute(&kernel.path)?.with_file_name("").to_string_lossy(),
+        "imports": std::path::absolute(&kernel.folder)?.to_string_lossy(),
         "nvcc": judge.toolchains.find(Tool::Nvcc).ok(),
     });
     let crash = std::thread::scope(|scope| {
@@ -89,6 +85,9 @@ pub(super) fn execute(
             worker.run_wrapped(judge, &job, &plan.folder, wrapper)
         }
     })?;
+    if let Some(extensions) = extensions {
+        extensions.finish();
+    }
     let outcome = read_outcome(plan);
     if outcome.lacks_nvcc {
         return Err(Stop::Skipped(Tool::Nvcc.lacking("`nvcc` was not found")));
@@ -121,6 +120,7 @@ pub(super) fn execute(
                 .raised
                 .map(|error| format!("raised {error}"))
                 .or(crash),
+            has_asserted: outcome.asserted,
         }),
     }
 }

@@ -107,7 +107,7 @@ type Buffer = (vk::Buffer, &'static mut [u8]);
 impl Device {
     fn open() -> Result<Self> {
         unsafe {
-            let entry = Box::leak(Box::new(ash::Entry::load().map_err(Error::new)?));
+            let entry = Box::leak(Box::new(ash::Entry::load().map_err(Error::tool)?));
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
             let instance = entry.create_instance(
                 &vk::InstanceCreateInfo::default().application_info(&application),
@@ -121,7 +121,7 @@ impl Device {
                 .enumerate_physical_devices()?
                 .into_iter()
                 .min_by_key(is_cpu)
-                .ok_or_else(|| Error::new("there is no Vulkan device"))?;
+                .ok_or_else(|| Error::tool("there is no Vulkan device"))?;
             let families =
                 (0..).zip(instance.get_physical_device_queue_family_properties(physical));
             let family = families
@@ -183,7 +183,7 @@ impl Device {
             );
             let (index, _) = types
                 .min_by_key(|(_, kind)| !kind.property_flags.contains(Flags::DEVICE_LOCAL))
-                .ok_or_else(|| Error::new("the host can see no memory of the device"))?;
+                .ok_or_else(|| Error::tool("the host can see no memory of the device"))?;
             let memory = self.handle.allocate_memory(
                 &vk::MemoryAllocateInfo::default()
                     .allocation_size(needs.size)
@@ -198,6 +198,25 @@ impl Device {
                 buffer,
                 std::slice::from_raw_parts_mut(mapped.cast(), length),
             ))
+        }
+    }
+
+    /// Makes what a pass wrote visible to the next pass, and to the host.
+    fn wait_for_writes(&self, commands: vk::CommandBuffer) {
+        unsafe {
+            let barrier = vk::MemoryBarrier::default()
+                .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+                .dst_access_mask(vk::AccessFlags::SHADER_READ | vk::AccessFlags::HOST_READ);
+            let shaders = vk::PipelineStageFlags::COMPUTE_SHADER;
+            self.handle.cmd_pipeline_barrier(
+                commands,
+                shaders,
+                shaders | vk::PipelineStageFlags::HOST,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            );
         }
     }
 
@@ -232,7 +251,7 @@ impl Device {
                 )?];
                 let sizes = [vk::DescriptorPoolSize {
                     ty: STORAGE,
-                    descriptor_count: bindings.len().try_into().map_err(Error::new)?,
+                    descriptor_count: bindings.len().try_into().map_err(Error::tool)?,
                 }];
                 let pool = device.create_descriptor_pool(
                     &vk::DescriptorPoolCreateInfo::default()
@@ -294,19 +313,7 @@ impl Device {
                     &[],
                 );
                 device.cmd_dispatch(commands, pass.groups[0], pass.groups[1], pass.groups[2]);
-                let barrier = vk::MemoryBarrier::default()
-                    .src_access_mask(vk::AccessFlags::SHADER_WRITE)
-                    .dst_access_mask(vk::AccessFlags::SHADER_READ | vk::AccessFlags::HOST_READ);
-                let shaders = vk::PipelineStageFlags::COMPUTE_SHADER;
-                device.cmd_pipeline_barrier(
-                    commands,
-                    shaders,
-                    shaders | vk::PipelineStageFlags::HOST,
-                    vk::DependencyFlags::empty(),
-                    &[barrier],
-                    &[],
-                    &[],
-                );
+                self.wait_for_writes(commands);
             }
             device.end_command_buffer(commands)?;
             Ok(commands)

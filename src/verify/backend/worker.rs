@@ -1,6 +1,6 @@
 //! A Python process that imports torch or Triton once, and then forks for each job.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{describe, drive};
+use crate::cache::{Bucket, Entry};
 use crate::error::{Error, Result};
 use crate::process::{self, Group};
 use crate::verify::Judge;
@@ -50,6 +51,7 @@ pub(in crate::verify) struct Worker {
     arguments: [String; 3],
     process: Mutex<Child>,
     _group: Group,
+    triton_cache: Entry,
 }
 
 impl Worker {
@@ -72,25 +74,31 @@ impl Worker {
             [&*folder.join("worker.py").to_string_lossy(), name, device].map(str::to_owned);
         let (group, log) = (Group::new()?, folder.join("log"));
         let mut command = confined(&python, &folder);
-        configure(judge, &python, &mut command);
+        let triton_cache = judge.cache(Bucket::Triton, &python.to_string_lossy())?;
+        let output = folder.join("output");
+        configure(judge, &python, &triton_cache, &mut command);
         command
             .args(&arguments)
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .stdout(fs_err::File::create(&output)?.into_file())
             .stderr(fs_err::File::create(&log)?.into_file());
         let mut child = group.spawn(&mut command)?;
-        let greeting = child.stdout.take().and_then(|output| {
-            BufReader::new(output)
-                .lines()
-                .map_while(Result::ok)
-                .find_map(|line| serde_json::from_str(&line).ok())
-        });
-        let Some(abilities) = greeting else {
+        // An import can hang, as on a dead network disk, so the greeting is waited for like any other work.
+        let ending = process::watch(
+            &[&output, &log],
+            super::BUILD_LIMIT,
+            &judge.cancellation,
+            || match read_greeting(&output) {
+                Some(_) => Ok(Some(ExitStatus::default())),
+                None => Ok(child.try_wait()?),
+            },
+        )?;
+        let Some(abilities) = read_greeting(&output) else {
             let cause = process::tail(&log);
             return Err(tool.lacking(format!(
                 "`{}` cannot run kernels: {}",
                 python.display(),
-                cause.lines().last().unwrap_or_default()
+                cause.lines().last().unwrap_or(&format!("it {ending}"))
             )));
         };
         Ok(Self {
@@ -99,7 +107,13 @@ impl Worker {
             arguments,
             process: Mutex::new(child),
             _group: group,
+            triton_cache,
         })
+    }
+
+    /// Text that differs between any two workers whose extensions could differ.
+    pub(super) fn identity(&self) -> String {
+        format!("{} {:?}", self.python.display(), self.abilities)
     }
 
     /// Runs a job in `folder`, and says how it ended if not well.
@@ -112,7 +126,7 @@ impl Worker {
         let (group, log, status) = (Group::new()?, folder.join("log"), folder.join("status"));
         _ = std::fs::remove_file(&status);
         fs_err::write(folder.join("job.json"), job.to_string())?;
-        let lost = || Error::new("the Python worker has died");
+        let lost = || Error::tool("the Python worker has died");
         let request = serde_json::json!({"folder": folder.to_string_lossy(), "group": group.id()});
         writeln!(
             self.process
@@ -170,6 +184,7 @@ impl Worker {
             configure(
                 judge,
                 &self.python,
+                &self.triton_cache,
                 command.env("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"),
             );
         })
@@ -185,7 +200,15 @@ impl Drop for Worker {
     }
 }
 
-fn configure(judge: &Judge, python: &Path, command: &mut Command) {
+fn read_greeting(output: &Path) -> Option<Abilities> {
+    let bytes = std::fs::read(output).ok()?;
+    // A library may print something of its own while it is imported.
+    bytes
+        .split(|byte| *byte == b'\n')
+        .find_map(|line| serde_json::from_slice(line).ok())
+}
+
+fn configure(judge: &Judge, python: &Path, triton_cache: &Entry, command: &mut Command) {
     // `load_inline` looks for `ninja` on the PATH, and packages of a user's own are found through the home folder.
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = python
@@ -199,12 +222,7 @@ fn configure(judge: &Judge, python: &Path, command: &mut Command) {
             .ok()
             .map(|home| ("PYTHONUSERBASE", home.join(".local"))),
     );
-    command.envs(
-        judge
-            .cache(crate::cache::Bucket::Triton, &python.to_string_lossy())
-            .ok()
-            .map(|cache| ("TRITON_CACHE_DIR", cache.path().to_owned())),
-    );
+    command.env("TRITON_CACHE_DIR", triton_cache.path());
     command.envs(
         judge
             .toolchains

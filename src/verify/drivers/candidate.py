@@ -227,4 +227,5 @@ def run(job: Any) -> None:
             ("CompilationError", "Construct")
         )
         outcome["rejected" if module is None or is_compiler else "raised"] = explain(error, job["name"])
+        outcome["asserted"] = isinstance(error.__cause__ or error, AssertionError)
     Path("outcome.json").write_text(json.dumps(outcome))

@@ -1,5 +1,6 @@
 """Wraps `load_inline`: errors point into the user's file, builds are kept, and CUDA compiles without a GPU."""
 
+import hashlib
 import inspect
 import json
 import os
@@ -29,7 +30,12 @@ def install(job: Any, outcome: dict[str, Any]) -> None:
     # The judge holds a lock on this folder, so any lock of torch's is left from a run that was killed.
     for stale in builds.glob("**/lock"):
         stale.unlink()
-    original = cpp_extension.load_inline
+    original, original_load = cpp_extension.load_inline, cpp_extension.load
+
+    def load(*args: Any, **kwargs: Any) -> Any:
+        module = original_load(*args, **kwargs)
+        record_inputs(builds, inspect.signature(original_load).bind(*args, **kwargs).arguments)
+        return module
 
     def load_inline(*args: Any, **kwargs: Any) -> Any:
         global is_loaded
@@ -44,10 +50,34 @@ def install(job: Any, outcome: dict[str, Any]) -> None:
             outcome["unrunnable"] = "there is no NVIDIA GPU here, or torch was built without CUDA"
             raise Enough
         module = original(**{**arguments, "verbose": False, "build_directory": None})
+        record_inputs(builds, arguments)
         is_loaded = True
         return module
 
-    cpp_extension.load_inline = load_inline
+    cpp_extension.load_inline, cpp_extension.load = load_inline, load
+
+
+def record_inputs(builds: Path, arguments: dict[str, Any]) -> None:
+    """Leaves the judge a depfile of what ninja's compilers read, and of the library that they made."""
+    folder = builds / arguments["name"]
+    if not folder.is_dir():
+        return
+    listing = subprocess.run(["ninja", "-t", "deps"], cwd=folder, capture_output=True, text=True, check=True).stdout
+    read = [folder / line.strip() for line in listing.splitlines() if line.startswith(" ")]
+    write_depfile(builds / f"{arguments['name']}.d", [*read, *folder.glob("*.so"), *include_folders(arguments)])
+
+
+def include_folders(arguments: dict[str, Any]) -> list[Path]:
+    flags = [*(arguments.get("extra_cflags") or []), *(arguments.get("extra_cuda_cflags") or [])]
+    named = [flag.removeprefix("-I").strip() for flag in flags if flag.startswith("-I")]
+    folders = map(Path, [*(arguments.get("extra_include_paths") or []), *named])
+    # A relative one lies in this run's own temporary folder.
+    return [folder for folder in folders if folder.is_absolute() and folder.is_dir()]
+
+
+def write_depfile(depfile: Path, paths: list[Path]) -> None:
+    escaped = (str(path).replace("$", "$$").replace("#", "\\#").replace(" ", "\\ ") for path in paths)
+    depfile.write_text("output: " + " ".join(escaped), encoding="utf-8")
 
 
 def located(source: str, job: Any) -> str:
@@ -60,9 +90,7 @@ def located(source: str, job: Any) -> str:
 
 def compile_only(arguments: dict[str, Any], job: Any, cpp_extension: Any) -> None:
     """Writes the two files that `load_inline` would, and compiles each without linking."""
-    done = Path(job["builds"], f"{arguments['name']}.compiled")
-    if done.exists():
-        return
+    builds = Path(job["builds"])
     is_bare = arguments.get("no_implicit_headers", False)
     functions = arguments.get("functions") or []
     uses = [
@@ -89,8 +117,17 @@ def compile_only(arguments: dict[str, Any], job: Any, cpp_extension: Any) -> Non
         ("cuda.cu", [*implicit, *arguments["cuda_sources"]], device_flags),
         ("main.cpp", host, host_flags),
     ):
-        Path(name).write_text("\n".join(lines), encoding="utf-8")
-        built = subprocess.run([*common, *flags, "-c", name], capture_output=True, text=True, check=False)
+        # The script may have read its sources from other files, so its own text does not stand for them.
+        source, command = "\n".join(lines), [*common, *flags]
+        stem = builds / hashlib.sha256(json.dumps([source, command]).encode()).hexdigest()
+        if stem.with_suffix(".compiled").exists():
+            continue
+        path = Path(f"{stem}.{name}")
+        path.write_text(source, encoding="utf-8")
+        command += ["-MD", "-MF", f"{stem}.d", "-c", str(path)]
+        built = subprocess.run(command, capture_output=True, text=True, check=False)
         if built.returncode:
-            raise RuntimeError(f"Error building extension '{arguments['name']}':\n{built.stdout}{built.stderr}")
-    done.touch()
+            output = (built.stdout + built.stderr).replace(f"{stem}.", "")
+            raise RuntimeError(f"Error building extension '{arguments['name']}':\n{output}")
+        write_depfile(Path(f"{stem}.folders.d"), include_folders(arguments))
+        stem.with_suffix(".compiled").touch()

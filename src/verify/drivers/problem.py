@@ -6,6 +6,7 @@ import copy
 import inspect
 import json
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -225,10 +226,14 @@ def prepare_case(problem: Problem, sizes: Sizes, kinds: list[str], job: Any, dat
 @torch.no_grad()
 def run(job: Any) -> None:
     torch.backends.cudnn.allow_tf32 = False
+    # Bytecode is dated to the second, so it would hide a quick edit of a module that the problem imports.
+    sys.dont_write_bytecode = True
     problem = Problem(job["name"], job["text"])
     own = problem.size_names()
     if unknown := set(job["dims"]) - set(own):
         raise ValueError(f"it has no size named {min(unknown)}; its sizes are {', '.join(own)}")
+    if job["first"] is None:
+        return  # Only the names of the sizes were to be checked.
     sizes = problem.shrink(own, job["budget"]) if job["budget"] else {**own, **job["dims"]}
     variants = problem.variants(sizes) if job["others"] else []
     notes = []

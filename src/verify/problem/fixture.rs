@@ -77,11 +77,7 @@ fn shapes(fixture: &Fixture, is_fixed: bool) -> Result<Vec<(Dims, Depth)>> {
 fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth) -> Result<Case> {
     let spec = &fixture.spec;
     let slot = |tensor: &TensorSpec, role| {
-        let shape = tensor
-            .shape
-            .iter()
-            .map(|size| size.at(&dims))
-            .collect::<Result<_>>()?;
+        let shape = tensor.shape_at(&dims)?;
         Ok(Slot {
             name: tensor.name.clone(),
             role,
@@ -101,7 +97,7 @@ fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth
         .iter()
         .any(|slot| slot.layout.elements() > SIZE_LIMIT / 8 / slots.len())
     {
-        return Err(Error::new("a shape needs more than 16 GiB").hint("use smaller dims"));
+        return Err(Error::limit("a shape needs more than 16 GiB").hint("use smaller dims"));
     }
     let is_few = depth != Depth::Timed
         && slots[spec.inputs.len()..]
@@ -173,11 +169,8 @@ fn reference(
     draws: &[Vec<Tensor>],
     real: Dtype,
 ) -> Result<Vec<Vec<Tensor>>> {
-    let kernel = Kernel {
-        path: fixture.path(fixture::REFERENCE),
-        text: fixture.read(fixture::REFERENCE)?,
-        spec: KernelSpec::plain(Backend::Cpu, String::new()),
-    };
+    let spec = KernelSpec::plain(Backend::Cpu, fixture::REFERENCE.to_owned());
+    let kernel = Kernel::of_fixture(fixture, &spec)?.without_folder_in_name();
     let mut slots = slots.to_vec();
     slots
         .iter_mut()
@@ -209,7 +202,7 @@ fn reference(
         )?;
     }
     if let Some(crash) = program.run(judge, &plan, &[])? {
-        return Err(Error::new(format!("the reference {crash}")));
+        return Err(Error::invalid(format!("the reference {crash}")));
     }
     let case = &plan.cases[0];
     let outputs = |step| {
@@ -219,7 +212,7 @@ fn reference(
             .zip(&buffers)
             .find(|(_, (_, damage))| damage.is_some())
         {
-            return Err(Error::new(format!(
+            return Err(Error::invalid(format!(
                 "the reference writes outside `{}`",
                 slot.name
             )));

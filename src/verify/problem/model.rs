@@ -5,9 +5,9 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Purpose;
+use super::{Problem, Purpose};
 use crate::error::{Error, Result};
-use crate::fixture::{Dims, Dtype};
+use crate::fixture::{Dims, Dtype, FixtureSpec};
 use crate::verify::Judge;
 use crate::verify::answer::Reference;
 use crate::verify::suite::{
@@ -31,13 +31,38 @@ struct PreparedCase {
     trials: Vec<(Inputs, usize)>,
 }
 
-pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -> Result<Suite> {
+/// Refuses a name that is not one of a KernelBench problem's sizes. No tensor is made.
+pub(in crate::verify) fn check_size_names(
+    judge: &Judge,
+    problem: &Problem,
+    changes: &Dims,
+) -> Result<()> {
+    let Problem::Model { path, text, .. } = problem else {
+        return Ok(());
+    };
+    let job = json!({"module": "problem", "name": path.to_string_lossy(), "text": text, "dims": changes, "first": null});
+    match judge.python()?.run(judge, &job, judge.folder()?.path())? {
+        Some(crash) => {
+            Err(Error::invalid(format!("the problem {crash}"))
+                .about(format!("`{}`", path.display())))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) fn suite(
+    judge: &Judge,
+    path: &Path,
+    text: &str,
+    spec: Option<&FixtureSpec>,
+    purpose: &Purpose,
+) -> Result<Suite> {
+    let is_fixed = judge.options.fixed_shapes || spec.is_some_and(|spec| spec.fixed_shapes);
+    let limit = spec.and_then(|spec| Some(spec.tolerance.as_ref()?.limit));
     let folder = judge.folder()?;
     let (first, others, budget, changes) = match purpose {
         Purpose::Time(changes) => (Depth::Timed, None, None, changes.clone()),
-        Purpose::Check { .. } if judge.options.fixed_shapes => {
-            (Depth::Full, None, None, Dims::new())
-        }
+        Purpose::Check { .. } if is_fixed => (Depth::Full, None, None, Dims::new()),
         Purpose::Check { is_slow } => (
             Depth::Full,
             Some(Depth::Brief),
@@ -50,7 +75,7 @@ pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -
         "first": first.inputs(), "others": others.map(Depth::inputs), "few": FEW_ELEMENTS, "draws": CALIBRATION_DRAWS,
     });
     if let Some(crash) = judge.python()?.run(judge, &job, folder.path())? {
-        return Err(Error::new(format!("the problem {crash}"))
+        return Err(Error::invalid(format!("the problem {crash}"))
             .hint("it must define `Model`, `get_inputs` and `get_init_inputs`"));
     }
     let prepared: Prepared =
@@ -94,7 +119,7 @@ pub(super) fn suite(judge: &Judge, path: &Path, text: &str, purpose: &Purpose) -
             let draws = (0..draws)
                 .map(|_| outputs.iter().map(&mut reference).collect())
                 .collect::<Result<_>>()?;
-            trials.extend(Trial::new(inputs, tensors, draws, None));
+            trials.extend(Trial::new(inputs, tensors, draws, limit));
         }
         cases.push(Case {
             dims,

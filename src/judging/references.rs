@@ -1,0 +1,206 @@
+//! Judges the reference kernels in skills' fixtures.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{Mode, judge_each, nothing_to_sanitize};
+use crate::error::{Error, Result};
+use crate::fixture::{Backend, Dims, Fixture, KernelSpec};
+use crate::skill::{Location, Skill};
+use crate::validate;
+use crate::verify::{Examination, Judge, Kernel, Problem, Ran, Status, Verdict};
+use crate::workspace::Workspace;
+
+/// The fixtures that were asked for.
+#[derive(Debug, Default)]
+pub struct References {
+    fixtures: Vec<Chosen>,
+    /// What the user should know about how they were chosen.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Chosen {
+    skill: String,
+    id: String,
+    /// One that does not load fails by itself, and the others still run.
+    fixture: Result<Fixture>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReferenceVerdict {
+    pub skill: String,
+    pub fixture: String,
+    /// Nothing if the fixture does not load.
+    pub backend: Option<Backend>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+type Report<'a> = &'a (dyn Fn(&ReferenceVerdict) -> Result<()> + Sync);
+
+impl References {
+    /// Takes skills, folders of skills and single fixtures. With no `backends`, the kernels of all are kept.
+    pub fn choose(workspace: &Workspace, names: &[String], backends: &[Backend]) -> Result<Self> {
+        let mut references = Self::default();
+        // Another party's fixtures are code, so they run only when they are named.
+        if names.is_empty() {
+            for location in Location::builtin() {
+                references.add_skill(&location);
+            }
+        }
+        for name in names {
+            references.add_named(workspace, name)?;
+        }
+        if !backends.is_empty() {
+            for chosen in &mut references.fixtures {
+                if let Ok(fixture) = &mut chosen.fixture {
+                    fixture
+                        .spec
+                        .kernels
+                        .retain(|kernel| backends.contains(&kernel.backend));
+                }
+            }
+        }
+        Ok(references)
+    }
+
+    /// Judges every kernel, and reports each verdict as it comes.
+    pub fn run(&self, judge: &Judge, mode: Mode, report: Report) -> Result<Vec<ReferenceVerdict>> {
+        if judge.sanitizes() && !self.fixtures.iter().any(Chosen::may_use_gpu) {
+            return Err(nothing_to_sanitize());
+        }
+        let mut verdicts = Vec::new();
+        if mode == Mode::Bench {
+            // Timing needs the machine to itself.
+            for chosen in &self.fixtures {
+                verdicts.append(&mut chosen.judge(judge, mode, report)?);
+            }
+        } else {
+            let by_fixture =
+                judge_each(&self.fixtures, |chosen| chosen.judge(judge, mode, report))?;
+            verdicts.extend(by_fixture.into_iter().flatten());
+        }
+        // A test that ran nothing must not look like one that passed.
+        if verdicts.is_empty() {
+            return Err(Error::not_found("there is no fixture to run")
+                .hint("`skills show NAME` lists a skill's fixtures and their back ends"));
+        }
+        Ok(verdicts)
+    }
+
+    fn add_named(&mut self, workspace: &Workspace, name: &str) -> Result<()> {
+        let mut lookup = super::lookup(workspace)?;
+        if let Some(fixture) = lookup.fixture(name)? {
+            self.fixtures.push(Chosen {
+                skill: skill_name(fixture.location()),
+                id: fixture.id.clone(),
+                fixture: Ok(fixture),
+            });
+        } else if Path::new(name).exists() {
+            let selection = validate::locate(&[PathBuf::from(name)])?;
+            for location in &selection.skills {
+                self.add_skill(location);
+            }
+            for problem in selection.problems {
+                self.notes.push(format!("skipped {}", Error::from(problem)));
+            }
+        } else {
+            self.add_skill(&lookup.skill(name)?);
+        }
+        self.notes.append(&mut lookup.notes);
+        Ok(())
+    }
+
+    fn add_skill(&mut self, location: &Location) {
+        for id in Fixture::ids(location) {
+            self.fixtures.push(Chosen {
+                skill: skill_name(location),
+                fixture: Fixture::load(location, &id)
+                    .map_err(|diagnostic| Error::from(*diagnostic)),
+                id,
+            });
+        }
+    }
+}
+
+impl Chosen {
+    fn may_use_gpu(&self) -> bool {
+        // One that does not load is to be reported as that.
+        let Ok(fixture) = &self.fixture else {
+            return true;
+        };
+        let mut kernels = fixture.spec.kernels.iter();
+        kernels
+            .any(|spec| Kernel::of_fixture(fixture, spec).is_ok_and(|kernel| kernel.is_for_gpu()))
+    }
+
+    fn judge(&self, judge: &Judge, mode: Mode, report: Report) -> Result<Vec<ReferenceVerdict>> {
+        let (fixture, problem) = match self.load() {
+            Ok(loaded) => loaded,
+            Err(error) => return Ok(vec![self.conclude(None, Err(error), report)?]),
+        };
+        // A fixture's kernels share its suites, so they take turns on one thread.
+        let examination = judge.examine(&problem);
+        let mut verdicts = Vec::new();
+        for spec in &fixture.spec.kernels {
+            let verdict = judge_kernel(&examination, fixture, spec, mode);
+            judge.cancellation().check()?;
+            verdicts.push(self.conclude(Some(spec.backend), verdict, report)?);
+        }
+        Ok(verdicts)
+    }
+
+    fn load(&self) -> Result<(&Fixture, Problem)> {
+        let fixture = self.fixture.as_ref().map_err(Error::clone)?;
+        Ok((fixture, Problem::of(fixture)?))
+    }
+
+    fn conclude(
+        &self,
+        backend: Option<Backend>,
+        verdict: Result<Verdict>,
+        report: Report,
+    ) -> Result<ReferenceVerdict> {
+        // The problem is under test as much as its kernels are, so a broken one is a failure.
+        let mut verdict = verdict.unwrap_or_else(|error| Verdict::refused(error.to_string()));
+        // A reference kernel that compiles has shown all that this machine can show.
+        if verdict.ran == Ran::Compiled {
+            verdict.status = Status::Passed;
+            if let Some(reason) = verdict.reason.take() {
+                verdict.notes.push(reason);
+            }
+        }
+        let verdict = ReferenceVerdict {
+            skill: self.skill.clone(),
+            fixture: self.id.clone(),
+            backend,
+            verdict,
+        };
+        report(&verdict)?;
+        Ok(verdict)
+    }
+}
+
+fn judge_kernel(
+    examination: &Examination,
+    fixture: &Fixture,
+    spec: &KernelSpec,
+    mode: Mode,
+) -> Result<Verdict> {
+    let kernel = Kernel::of_fixture(fixture, spec)?;
+    let verdict = examination.check(&kernel)?;
+    match mode {
+        Mode::Check => Ok(verdict),
+        Mode::Bench => examination.time(&kernel, &Dims::new(), verdict),
+    }
+}
+
+fn skill_name(location: &Location) -> String {
+    match Skill::load(location.clone()) {
+        Ok(skill) => skill.name,
+        // A fixture can be tried before its skill has a page.
+        Err(_) => location.folder().display().to_string(),
+    }
+}

@@ -1,0 +1,152 @@
+//! How the problem, and an attempt's parent, are put to an agent.
+
+use super::attempt::{self, Attempt};
+use super::run::Run;
+use super::strategy::Assignment;
+use crate::error::Result;
+use crate::fixture::{self, Backend, Dtype};
+use crate::prompt::{Request, Source, tokens};
+use crate::text;
+use crate::verify::{Examination, Problem};
+
+/// The tokens that skills may take, beyond the problem and the kernels: room for two or three whole guides.
+const KNOWLEDGE_BUDGET: usize = 7000;
+
+/// The part of the prompt that is the same for every attempt.
+pub(super) struct Brief {
+    /// What the problem computes. Skills are chosen by this alone.
+    task: String,
+    /// The form that an answer must have.
+    requirements: String,
+}
+
+impl Brief {
+    pub(super) fn new(examination: &Examination, backend: Backend) -> Result<Self> {
+        let mut requirements = String::new();
+        let task = match examination.problem {
+            Problem::Model { text, .. } => {
+                format!(
+                    "Write a fast kernel for this PyTorch model.\n\n{}",
+                    text::fenced("python", text)
+                )
+            }
+            Problem::Fixture(fixture) => {
+                // The reference is C++ whatever the back end, so in the task it would attract the wrong skills.
+                let reference = text::fenced("cpp", &fixture.read(fixture::REFERENCE)?);
+                requirements =
+                    format!("It must compute what this reference does:\n\n{reference}\n\n");
+                format!(
+                    "Write a fast kernel ({}): {}",
+                    fixture.id,
+                    fixture.spec.description.trim()
+                )
+            }
+        };
+        let requirements = format!(
+            "{requirements}{} It is checked at other sizes too, and must leave its inputs intact. \
+             Answer with the whole file in one fenced `{}` block.",
+            interface(examination, backend)?,
+            backend.language()
+        );
+        Ok(Self { task, requirements })
+    }
+
+    pub(super) fn request(
+        &self,
+        run: &Run,
+        assignment: &Assignment,
+        done: &[Attempt],
+    ) -> Result<Request> {
+        let settings = &run.settings;
+        let parent = assignment
+            .attempt
+            .parent_id
+            .and_then(|id| attempt::find(done, id));
+        let details = self.details(run, parent, &assignment.examples, done)?;
+        // The budget covers the whole prompt, so a long kernel would otherwise crowd the skills out.
+        let mut budget =
+            KNOWLEDGE_BUDGET + tokens::estimate(&self.task) + tokens::estimate(&details);
+        let mut request = Request {
+            names: settings.sop.iter().cloned().collect(),
+            task: Some(self.task.clone()),
+            details: Some(details),
+            // A procedure works on a kernel that is there and is right.
+            skips_procedure: !parent.is_some_and(Attempt::passed),
+            target: settings.backend.target(),
+            variables: settings.variables.clone(),
+            ..Request::default()
+        };
+        if let Some(parent) = parent {
+            let source = run.kernel(parent.child_id)?;
+            request.error.clone_from(&parent.outcome.reason);
+            budget += tokens::estimate(&source);
+            budget += request.error.as_deref().map_or(0, tokens::estimate);
+            request.source = Some(Source {
+                path: settings.file_name("kernel").into(),
+                text: source,
+            });
+        }
+        request.budget = Some(budget);
+        Ok(request)
+    }
+
+    fn details(
+        &self,
+        run: &Run,
+        parent: Option<&Attempt>,
+        examples: &[usize],
+        done: &[Attempt],
+    ) -> Result<String> {
+        let mut paragraphs = vec![self.requirements.clone()];
+        if let Some(time) = parent.and_then(|parent| parent.outcome.time_ms) {
+            paragraphs.push(format!("The current kernel takes {time:.4} ms."));
+        }
+        for other in done {
+            if examples.contains(&other.child_id)
+                && let Some(time) = other.outcome.time_ms
+            {
+                let source = text::fenced(
+                    run.settings.backend.language(),
+                    &run.kernel(other.child_id)?,
+                );
+                paragraphs.push(format!("Another kernel takes {time:.4} ms:\n\n{source}"));
+            }
+        }
+        Ok(paragraphs.join("\n\n"))
+    }
+}
+
+fn interface(examination: &Examination, backend: Backend) -> Result<String> {
+    let fixture = examination.problem.as_fixture();
+    // A candidate is checked in the first type of the fixture's own kernel.
+    let own_kernel = fixture.and_then(|fixture| fixture.kernel(backend));
+    let dtype = own_kernel.map_or(Dtype::F32, |kernel| kernel.dtypes[0]);
+    // This makes the suite, so a broken problem ends the run before an agent is asked.
+    let declaration = examination.declaration(backend, dtype)?;
+    Ok(match backend {
+        Backend::Cpu | Backend::Neon => {
+            format!(
+                "Define `extern \"C\" {declaration}` in C++17. Tensors are contiguous and row-major."
+            )
+        }
+        Backend::Cuda => format!(
+            "Define the host function `extern \"C\" {declaration}` in CUDA. \
+             It gets device pointers to contiguous tensors."
+        ),
+        Backend::Glsl => "Write a GLSL compute shader with the same bindings and work groups. \
+                          Each dim is defined in upper case."
+            .into(),
+        _ if fixture.is_none() => {
+            "Define `class ModelNew`, with the same constructor and `forward`, \
+                                   that does the work in a kernel of its own."
+                .into()
+        }
+        Backend::Torch => "Define `class ModelNew`, whose `forward` takes the inputs and returns \
+                           the outputs, with `load_inline`."
+            .into(),
+        Backend::Triton | Backend::Ascend => format!(
+            "Define a Python function `kernel` that takes torch tensors and ints in the order of \
+             `{declaration}`, and launches Triton."
+        ),
+    })
+}

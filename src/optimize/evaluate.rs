@@ -1,0 +1,139 @@
+//! One attempt: render a prompt, ask the agent, then lint, verify and time what it wrote.
+
+use std::path::Path;
+use std::sync::RwLock;
+
+use super::agent::{Agent, Answer};
+use super::attempt::{Attempt, Outcome};
+use super::brief::Brief;
+use super::run::Run;
+use super::strategy::Assignment;
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, Result};
+use crate::lint::{self, Linter};
+use crate::search::Index;
+use crate::verify::{Examination, Judge, Kernel, Problem, Status};
+use crate::workspace::Workspace;
+use crate::{fs, judging, prompt};
+
+/// What all of a run's attempts share.
+pub(super) struct Evaluator<'a> {
+    run: &'a Run,
+    index: &'a Index,
+    linter: Linter<'a>,
+    examination: Examination<'a>,
+    brief: Brief,
+    agent: Agent<'a>,
+    /// Checks share the machine; timing has it alone.
+    machine: RwLock<()>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn new(
+        run: &'a Run,
+        workspace: &'a Workspace,
+        judge: &'a Judge,
+        problem: &'a Problem,
+    ) -> Result<Self> {
+        let examination = judge.examine(problem);
+        Ok(Self {
+            run,
+            index: workspace.index()?,
+            linter: workspace.linter(lint::Options::default())?,
+            brief: Brief::new(&examination, run.settings.backend)?,
+            examination,
+            agent: Agent::new(run, judge.cancellation())?,
+            machine: RwLock::default(),
+        })
+    }
+
+    pub(super) fn attempt(&self, assignment: Assignment, done: &[Attempt]) -> Result<Attempt> {
+        let request = self.brief.request(self.run, &assignment, done)?;
+        let prompt = prompt::render(self.index, &self.linter, &request)?.prompt;
+        let attempt = assignment.attempt;
+        match self.agent.ask(attempt.child_id, &prompt)? {
+            Answer::Code(source) => self.evaluate(attempt, &source, done),
+            Answer::Failure(reason) => Ok(Attempt {
+                agent_failed: true,
+                outcome: Outcome::refused(reason),
+                ..attempt
+            }),
+        }
+    }
+
+    /// Saves the attempt's kernel, and fills in its outcome.
+    pub(super) fn evaluate(
+        &self,
+        mut attempt: Attempt,
+        source: &str,
+        done: &[Attempt],
+    ) -> Result<Attempt> {
+        fs::write_atomically(&self.run.kernel_file(attempt.child_id), source.as_bytes())?;
+        attempt.outcome = self.judge(source, done)?;
+        Ok(attempt)
+    }
+
+    fn judge(&self, source: &str, done: &[Attempt]) -> Result<Outcome> {
+        // Timed again and again, one kernel would in the end beat itself by luck.
+        if let Some(same) = done.iter().find(|other| self.has_source(other, source)) {
+            return Ok(same.outcome.clone());
+        }
+        let settings = &self.run.settings;
+        let name = settings.file_name("kernel");
+        let problem = self.examination.problem;
+        let mut kernel = Kernel::candidate(
+            Path::new(&name),
+            source.to_owned(),
+            Some(settings.backend),
+            problem,
+        )?;
+        // The agent was in this folder, so that is where it has seen any header that it includes.
+        self.run.project_folder()?.clone_into(&mut kernel.folder);
+
+        // The linter takes milliseconds where a build takes seconds, and explains more.
+        let errors: Vec<_> = judging::lint(&self.linter, &kernel)
+            .into_iter()
+            .filter(Diagnostic::is_error)
+            .map(|error| format!("lint: {}", Error::from(error)))
+            .collect();
+        // Warnings do not stop a kernel: one that is right and fast should win all the same.
+        if !errors.is_empty() {
+            return Ok(Outcome::refused(errors.join("\n")));
+        }
+
+        let first = self.measure(&kernel)?;
+        if !first.improves_on(done) {
+            return Ok(first);
+        }
+        // Picking the fastest also picks lucky measurements, so a would-be best is judged twice and the worse stands.
+        let second = self.measure(&kernel)?;
+        if second.time_ms.is_none() || second.time_ms > first.time_ms {
+            return Ok(second);
+        }
+        Ok(first)
+    }
+
+    fn has_source(&self, attempt: &Attempt, source: &str) -> bool {
+        // Such an attempt's folder may still hold the kernel of one that a kill dropped.
+        !attempt.agent_failed
+            && self
+                .run
+                .kernel(attempt.child_id)
+                .is_ok_and(|text| text == source)
+    }
+
+    fn measure(&self, kernel: &Kernel) -> Result<Outcome> {
+        let shared = self.machine.read();
+        let verdict = self.examination.check(kernel)?;
+        drop(shared);
+        // A failure should not have to wait until the machine is free.
+        if verdict.status != Status::Passed {
+            return Ok(verdict.into());
+        }
+        let _alone = self.machine.write();
+        Ok(self
+            .examination
+            .time(kernel, &self.run.settings.dims, verdict)?
+            .into())
+    }
+}

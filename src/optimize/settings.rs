@@ -1,0 +1,73 @@
+//! What a run was asked to do, as its `run.json` holds it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::problem::ProblemCopy;
+use super::strategy::Strategy;
+use crate::config::UserConfig;
+use crate::error::{Error, Result};
+use crate::fixture::{Backend, Dims};
+use crate::verify::{self, Judge, Ran};
+
+/// The version of `run.json` and `log.jsonl`.
+pub(super) const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Settings {
+    pub format: u32,
+    pub problem: ProblemCopy,
+    pub backend: Backend,
+    /// The text of the kernel to start from.
+    pub seed: Option<String>,
+    /// A command for `sh -c`. It may hold a password, so it is never printed.
+    pub agent: String,
+    /// Where the run was started.
+    pub folder: PathBuf,
+    /// The skill whose procedure the agent follows.
+    pub sop: Option<String>,
+    /// The inputs of that procedure.
+    pub variables: BTreeMap<String, String>,
+    /// Changes to the sizes that kernels are timed at.
+    pub dims: Dims,
+    pub fixed_shapes: bool,
+    pub strategy: Strategy,
+    pub max_attempts: usize,
+    /// For the whole run, however often it is resumed.
+    pub max_seconds: Option<u64>,
+    pub concurrency: usize,
+    pub agent_seconds: u64,
+    pub kernel_seconds: u64,
+}
+
+impl Settings {
+    /// A judge for these settings, unless the back end cannot run natively here.
+    pub fn judge(&self) -> Result<Judge> {
+        let options = verify::Options {
+            fixed_shapes: self.fixed_shapes,
+            sanitize: false,
+            timeout: Duration::from_secs(self.kernel_seconds),
+        };
+        let judge = Judge::new(UserConfig::load()?, options)?;
+        let readiness = judge.readiness(self.backend);
+        if readiness.ran != Ran::Native {
+            let message = format!(
+                "`{}` does not run natively here (ran: {}), so its times would mean nothing",
+                self.backend, readiness.ran
+            );
+            return Err(Error::tool(message).hint(format!(
+                "choose another `--backend`, or a machine with the hardware ({})",
+                readiness.detail
+            )));
+        }
+        Ok(judge)
+    }
+
+    /// The name of a kernel's file, such as `best.cpp`.
+    pub(super) fn file_name(&self, stem: &str) -> String {
+        format!("{stem}.{}", self.backend.extension())
+    }
+}

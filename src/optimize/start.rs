@@ -1,0 +1,221 @@
+//! Getting a run going. Whatever can be refused is refused here, before the user has paid for an answer.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use super::problem::ProblemCopy;
+use super::run::{PAUSE, Run};
+use super::settings::{FORMAT, Settings};
+use super::strategy::Strategy;
+use crate::config::UserConfig;
+use crate::error::{Error, Result};
+use crate::fixture::{Backend, Dims};
+use crate::judging;
+use crate::sop::Sop;
+use crate::verify::{Judge, Kernel, Problem};
+use crate::workspace::Workspace;
+use crate::{fs, process};
+
+/// The output of a run that goes on in the background.
+const BACKGROUND_LOG: &str = "run.log";
+
+/// What a new run is asked to do.
+#[derive(Debug)]
+pub struct Request {
+    pub problem: String,
+    /// By default, the one in the user's config.
+    pub agent: Option<String>,
+    /// A kernel to start from.
+    pub seed: Option<PathBuf>,
+    pub backend: Option<Backend>,
+    pub sop: Option<String>,
+    /// Inputs of the procedure, and sizes to time at.
+    pub variables: Vec<(String, String)>,
+    pub fixed_shapes: bool,
+    pub strategy: Strategy,
+    pub max_attempts: usize,
+    pub max_seconds: Option<u64>,
+    pub concurrency: usize,
+    pub agent_seconds: u64,
+    pub kernel_seconds: u64,
+    /// By default, the next number in `.skills/runs`.
+    pub folder: Option<PathBuf>,
+}
+
+/// The settings that a resumed run may be given anew.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub agent: Option<String>,
+    pub max_attempts: Option<usize>,
+    pub max_seconds: Option<u64>,
+}
+
+/// A run that is ready to be worked on.
+pub struct Started {
+    pub run: Run,
+    /// The judge that found the back end fit. It may have imported torch already, so the search takes it over.
+    pub judge: Judge,
+    pub notes: Vec<String>,
+    /// Held from here to the end of the search, so that the run never looks ended in between.
+    pub(super) claim: File,
+}
+
+/// Makes the run's folder. No attempt is made yet.
+pub fn start(workspace: &Workspace, request: Request) -> Result<Started> {
+    let mut lookup = judging::lookup(workspace)?;
+    let problem = lookup.problem(&request.problem)?;
+    let seed = read_seed(&request, &problem)?;
+    let mut settings = Settings {
+        format: FORMAT,
+        problem: ProblemCopy::of(&request.problem, &problem)?,
+        backend: seed.spec.backend,
+        seed: request.seed.and(Some(seed.text)),
+        agent: choose_agent(request.agent)?,
+        folder: workspace.project().current.clone(),
+        sop: request.sop,
+        variables: BTreeMap::new(),
+        dims: Dims::new(),
+        fixed_shapes: request.fixed_shapes,
+        strategy: request.strategy,
+        max_attempts: request.max_attempts,
+        max_seconds: request.max_seconds,
+        concurrency: request.concurrency,
+        agent_seconds: request.agent_seconds,
+        kernel_seconds: request.kernel_seconds,
+    };
+    assign_variables(workspace, request.variables, &mut settings)?;
+
+    // The folder comes last, so that a refusal leaves none behind.
+    let judge = settings.judge()?;
+    judge.examine(&problem).check_sizes(&settings.dims)?;
+    let run = Run::create(request.folder.as_deref(), settings)?;
+    Ok(Started {
+        claim: run.claim()?,
+        run,
+        judge,
+        notes: lookup.notes,
+    })
+}
+
+/// Readies a run that has ended or was killed.
+pub fn resume(mut run: Run, changes: Changes) -> Result<Started> {
+    // To a process that is waiting in `detach`, the claim means success, so what can fail comes first.
+    let judge = run.settings.judge()?;
+    run.project_folder()?;
+    // The settings of a run that is going must not change under it.
+    let claim = run.claim()?;
+    // Such changes would be accepted and then do nothing, if no time is left.
+    let asks_for_more = changes != Changes::default();
+    let settings = &mut run.settings;
+    if let Some(agent) = changes.agent {
+        settings.agent = agent;
+    }
+    settings.max_attempts = changes.max_attempts.unwrap_or(settings.max_attempts);
+    settings.max_seconds = changes.max_seconds.or(settings.max_seconds);
+
+    if asks_for_more
+        && let Some(limit) = run.settings.max_seconds
+        && run.time_used() >= Duration::from_secs(limit)
+    {
+        return Err(Error::limit(format!("the run has used up its {limit} s"))
+            .hint("pass a larger `--max-time`"));
+    }
+    run.save()?;
+    Ok(Started {
+        run,
+        judge,
+        notes: Vec::new(),
+        claim,
+    })
+}
+
+/// Leaves the run to a process of its own, and returns once that has taken it.
+pub fn detach(started: Started) -> Result<Run> {
+    let run = started.run;
+    // A lock cannot be handed over, so the other process takes one of its own.
+    drop(started.claim);
+    let path = run.folder.join(BACKGROUND_LOG);
+    let log = fs_err::File::create(&path)?.into_file();
+    let mut child = Command::new(std::env::current_exe()?)
+        .args(["optimize", "resume", "--detached"])
+        .arg(&run.folder)
+        // A caller that reads our output to its end would wait for as long as the child held it.
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log)
+        .spawn()?;
+    while !run.is_running() {
+        match child.try_wait()? {
+            None => std::thread::sleep(PAUSE),
+            // It had nothing left to do; 1 says only that no kernel has passed.
+            Some(status) if matches!(status.code(), Some(0 | 1)) => break,
+            Some(_) => {
+                return Err(Error::tool(format!(
+                    "the run did not start: {}",
+                    process::tail(&path)
+                )));
+            }
+        }
+    }
+    Ok(run)
+}
+
+/// For the process that [`detach`] starts: lets it outlive the terminal that it came from.
+pub fn leave_terminal() {
+    // This fails only for a group's leader, which a process that we started is not.
+    _ = rustix::process::setsid();
+}
+
+/// The kernel to start from. With none, an empty one, which shows whether the back end suits the problem.
+fn read_seed(request: &Request, problem: &Problem) -> Result<Kernel> {
+    if let Some(path) = &request.seed {
+        return Kernel::candidate(path, fs::read_text(path)?, request.backend, problem);
+    }
+    let backend = request.backend.unwrap_or(Backend::Cpu);
+    Kernel::candidate(Path::new("kernel"), String::new(), Some(backend), problem)
+}
+
+fn choose_agent(stated: Option<String>) -> Result<String> {
+    match stated.or(UserConfig::load()?.agent) {
+        Some(agent) if !agent.trim().is_empty() => Ok(agent),
+        _ => Err(Error::invalid("no agent was given")
+            .hint("pass a command such as `--agent 'claude -p'`")),
+    }
+}
+
+fn assign_variables(
+    workspace: &Workspace,
+    variables: Vec<(String, String)>,
+    settings: &mut Settings,
+) -> Result<()> {
+    let procedure = match &settings.sop {
+        Some(name) => Some(load_procedure(workspace, name)?),
+        None => None,
+    };
+    let mut sizes = Vec::new();
+    for (name, value) in variables {
+        // Whatever the procedure does not ask for must be a size, so a misspelt name is still refused.
+        if procedure
+            .as_ref()
+            .is_some_and(|procedure| procedure.inputs.contains_key(&name))
+        {
+            settings.variables.insert(name, value);
+        } else {
+            sizes.push((name, value));
+        }
+    }
+    settings.dims = judging::parse_dims(&sizes)?;
+    Ok(())
+}
+
+fn load_procedure(workspace: &Workspace, name: &str) -> Result<Sop> {
+    let loaded = workspace.registry()?.load();
+    let procedure = Sop::load(&loaded.find(name)?.location).map_err(|diagnostic| *diagnostic)?;
+    procedure.ok_or_else(|| {
+        Error::not_found(format!("`{name}` has no procedure"))
+            .hint("a procedure is a `sop.yaml` beside the SKILL.md")
+    })
+}
