@@ -1,7 +1,7 @@
 //! Kernels with the verdict that each must get.
 //!
 //! The columns of `tests/cases/verify/labels.tsv` are the problem; the candidate; `pass` or `fail`;
-//! the check that must catch it, or `-`; and the fault, for a reader.
+//! how the reason must start, or `-`; and the fault, for a reader.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -16,7 +16,7 @@ const CASES: &str = "tests/cases/verify";
 struct Case {
     candidate: String,
     expect: String,
-    check: String,
+    reason: String,
 }
 
 /// The candidates of one problem. They share one command, since importing torch costs more than judging one.
@@ -32,7 +32,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         by_problem.entry(row[0].clone()).or_default().push(Case {
             candidate: row[1].clone(),
             expect: row[2].clone(),
-            check: row[3].clone(),
+            reason: row[3].clone(),
         });
     }
     // Without the toolchains, each row is listed as ignored rather than counted as passed.
@@ -65,12 +65,12 @@ impl Batch {
             return;
         }
         // A candidate that merely fails to import has not been caught.
-        let reason = verdict["reason"].as_str().unwrap_or_default();
+        let reason = verdict["reason"]
+            .as_str()
+            .unwrap_or_default()
+            .replace('\n', " ");
         assert_eq!(verdict["status"], "failed", "{verdict:#}");
-        assert!(
-            reason.starts_with(&format!("{} at ", case.check)),
-            "{verdict:#}"
-        );
+        assert!(reason.starts_with(&case.reason), "{verdict:#}");
     }
 
     fn judge(&self) -> Value {
