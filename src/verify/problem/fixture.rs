@@ -1,10 +1,12 @@
 //! A fixture's suite: the judge draws the inputs, and the C++ reference, built twice, gives the answers.
 
+use std::sync::OnceLock;
+
 use super::Purpose;
 use crate::error::{Error, Result};
 use crate::fixture::{self, Backend, Dims, Domain, Dtype, Fixture, KernelSpec, TensorSpec};
 use crate::verify::answer::Reference;
-use crate::verify::backend::native::{self, Interface};
+use crate::verify::backend::native::{self, Interface, Program};
 use crate::verify::plan::{GUARD, Plan};
 use crate::verify::suite::{
     CALIBRATION_DRAWS, Case, Depth, FEW_ELEMENTS, Inputs, Role, Slot, Suite, Trial,
@@ -14,6 +16,13 @@ use crate::verify::{Judge, Kernel};
 
 /// What one shape's tensors may weigh in double precision.
 const SIZE_LIMIT: usize = 16 << 30;
+
+/// The reference's two builds. Sizes are arguments, so each serves every shape of a suite.
+#[derive(Default)]
+struct Programs {
+    exact: OnceLock<Result<Program>>,
+    rounded: OnceLock<Result<Program>>,
+}
 
 pub(super) fn suite(
     judge: &Judge,
@@ -25,9 +34,10 @@ pub(super) fn suite(
         Purpose::Time(changes) => vec![(fixture.dims_with(changes)?, Depth::Timed)],
         Purpose::Check { .. } => shapes(fixture, judge.options.fixed_shapes)?,
     };
+    let programs = Programs::default();
     let cases = shapes
         .into_iter()
-        .map(|(dims, depth)| case(judge, fixture, dtype, dims, depth));
+        .map(|(dims, depth)| case(judge, fixture, &programs, dtype, dims, depth));
     Ok(Suite {
         cases: cases.collect::<Result<_>>()?,
         ..Suite::default()
@@ -74,7 +84,14 @@ fn shapes(fixture: &Fixture, is_fixed: bool) -> Result<Vec<(Dims, Depth)>> {
     Ok(shapes)
 }
 
-fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth) -> Result<Case> {
+fn case(
+    judge: &Judge,
+    fixture: &Fixture,
+    programs: &Programs,
+    dtype: Dtype,
+    dims: Dims,
+    depth: Depth,
+) -> Result<Case> {
     let spec = &fixture.spec;
     let slot = |tensor: &TensorSpec, role| {
         let shape = tensor.shape_at(&dims)?;
@@ -116,8 +133,11 @@ fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth
     };
     let drawn: Vec<Vec<Tensor>> = (0..).zip(kinds).map(draw).collect();
 
-    let run = |real| reference(judge, fixture, &dims, &slots, &drawn, real);
-    let (exact, rounded) = rayon::join(|| run(Dtype::F64), || run(Dtype::F32));
+    let run = |program, real| reference(judge, fixture, program, &dims, &slots, &drawn, real);
+    let (exact, rounded) = rayon::join(
+        || run(&programs.exact, Dtype::F64),
+        || run(&programs.rounded, Dtype::F32),
+    );
     let mut references = exact?.into_iter().zip(rounded?).map(|(exact, rounded)| {
         let outputs = exact
             .into_iter()
@@ -164,30 +184,27 @@ fn case(judge: &Judge, fixture: &Fixture, dtype: Dtype, dims: Dims, depth: Depth
 fn reference(
     judge: &Judge,
     fixture: &Fixture,
+    program: &OnceLock<Result<Program>>,
     dims: &Dims,
     slots: &[Slot],
     draws: &[Vec<Tensor>],
     real: Dtype,
 ) -> Result<Vec<Vec<Tensor>>> {
-    let spec = KernelSpec::plain(Backend::Cpu, fixture::REFERENCE.to_owned());
-    let kernel = Kernel::of_fixture(fixture, &spec)?.without_folder_in_name();
     let mut slots = slots.to_vec();
     slots
         .iter_mut()
         .filter(|slot| slot.layout.dtype.is_float())
         .for_each(|slot| slot.layout.dtype = real);
-    let failed = |stop: crate::verify::backend::Stop| stop.into_error().about("the reference");
-    let program = native::build(
-        judge,
-        &kernel,
-        &Interface {
-            entry: "reference",
-            scalar: real,
-            slots: &slots,
-            dims,
-        },
-    )
-    .map_err(failed)?;
+    let interface = Interface {
+        entry: "reference",
+        scalar: real,
+        slots: &slots,
+        dims,
+    };
+    let program = program
+        .get_or_init(|| build_reference(judge, fixture, &interface))
+        .as_ref()
+        .map_err(Error::clone)?;
     let folder = judge.folder()?;
     let mut plan = Plan::new(folder.path(), GUARD);
     plan.begin(dims, &slots, &[], None);
@@ -224,6 +241,13 @@ fn reference(
             .collect())
     };
     case.steps.iter().map(outputs).collect()
+}
+
+fn build_reference(judge: &Judge, fixture: &Fixture, interface: &Interface) -> Result<Program> {
+    let spec = KernelSpec::plain(Backend::Cpu, fixture::REFERENCE.to_owned());
+    let kernel = Kernel::of_fixture(fixture, &spec)?.without_folder_in_name();
+    native::build(judge, &kernel, interface)
+        .map_err(|stop| stop.into_error().about("the reference"))
 }
 
 /// The same seed gives the same values, so a verdict can be reproduced.
