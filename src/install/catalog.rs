@@ -97,7 +97,8 @@ impl Catalog {
     pub fn find(&self, wanted: &str) -> Result<&Offer> {
         let found = self.called(wanted);
         // A bare word is a name first, or a folder of that name would settle a clash unasked.
-        let may_be_folder = found.is_empty() || found.len() > 1 && wanted.contains('/');
+        let is_clash = found.len() > 1;
+        let may_be_folder = found.is_empty() || (is_clash && wanted.contains('/'));
         if may_be_folder && let Some(offer) = self.in_folder(wanted) {
             return Ok(offer);
         }
@@ -193,7 +194,8 @@ impl Catalog {
                 continue;
             };
             // A source must not be able to point at the user's files.
-            if !folder.starts_with(&self.fetched.root) || !file.starts_with(&self.fetched.root) {
+            let root = &self.fetched.root;
+            if !folder.starts_with(root) || !file.starts_with(root) {
                 let reason = Error::invalid("its folder is a link that leads out of the source")
                     .hint("add the folder that the link leads to");
                 found.problems.push(skipped_skill(&link, reason));
@@ -244,8 +246,8 @@ impl Catalog {
         let offers = self.offers.iter();
         let folders: BTreeSet<_> = offers.map(|offer| offer.path.with_file_name("")).collect();
         // A source's broken lock is no reason to refuse its skills.
-        let lock = Lock::read(&self.fetched.start().join(lockfile::FILE_NAME), 1);
-        let dependencies = lock.unwrap_or_default().skills;
+        let lock_path = self.fetched.start().join(lockfile::FILE_NAME);
+        let dependencies = Lock::read(&lock_path, 1).unwrap_or_default().skills;
         let takes_internal = matches!(
             std::env::var(INTERNAL_VARIABLE).as_deref(),
             Ok("1" | "true")

@@ -1,6 +1,7 @@
 //! Addresses that may hold credentials, and the one place that decides what of them can be shown.
 //!
-//! It works on the text, because the addresses that leak are those that a URL parser refuses or misreads.
+//! It works on the text, because the addresses that leak are those that a URL parser refuses or
+//! misreads.
 
 use std::fmt;
 
@@ -56,7 +57,7 @@ impl Address {
         }
         // Git's settings can rewrite our address to one with other credentials, or add a proxy.
         let words = message.split_inclusive(char::is_whitespace);
-        words.map(without_credentials).collect()
+        words.map(redact_word).collect()
     }
 
     fn secrets(&self) -> Vec<&str> {
@@ -68,7 +69,8 @@ impl Address {
             secrets.push(password);
         }
         // A token can stand in the user's place, with or without a dummy password.
-        if !parts.shows_user() {
+        let may_be_token = parts.password.is_none() || looks_generated(parts.user);
+        if may_be_token && !parts.shows_user() {
             secrets.push(parts.user);
         }
         for parameter in parts.query.split('&') {
@@ -137,6 +139,14 @@ impl<'a> Parts<'a> {
     /// An ssh user is no secret, and a lock could not be restored without it.
     fn shows_user(&self) -> bool {
         self.scheme == "ssh" && !self.user.is_empty()
+    }
+}
+
+fn redact_word(word: &str) -> String {
+    // curl repeats a proxy's address as it was written, when it cannot parse it.
+    match check_credentials(word) {
+        Ok(()) => without_credentials(word),
+        Err(_) => mask(word),
     }
 }
 
@@ -232,7 +242,12 @@ fn looks_generated(value: &str) -> bool {
     for run in value.split(|character: char| !character.is_ascii_alphanumeric()) {
         let digits = run.bytes().filter(u8::is_ascii_digit).count();
         let is_mixed = digits > 0 && digits < run.len();
-        if run.len() >= KEY_LENGTH || is_mixed && run.len() >= MIXED_KEY_LENGTH {
+        let least_length = if is_mixed {
+            MIXED_KEY_LENGTH
+        } else {
+            KEY_LENGTH
+        };
+        if run.len() >= least_length {
             return true;
         }
     }
@@ -241,7 +256,8 @@ fn looks_generated(value: &str) -> bool {
 
 /// Refuses a text in which a password may reach past the place where parsers end it.
 ///
-/// In `https://me:a/b@host/r.git` they would take `me` for the host, and send it the password as a path.
+/// In `https://me:a/b@host/r.git` they would take `me` for the host, and send it the password as a
+/// path.
 pub(super) fn check_credentials(text: &str) -> Result<()> {
     let is_unclear = match text.split_once("://") {
         Some((scheme, _)) if scheme.contains(':') => text.contains('@'),
@@ -266,9 +282,16 @@ fn url_has_stray_at(text: &str) -> bool {
     if !authority.contains(':') || authority.starts_with('[') {
         return false;
     }
-    let is_valid = Url::parse(&format!("http://{authority}")).is_ok();
-    rest.match_indices('@')
-        .any(|(at, _)| !is_valid || !is_ordinary_at(&rest[..at], &rest[at + 1..]))
+    // What is no valid `host:port` can only be `user:password`.
+    if Url::parse(&format!("http://{authority}")).is_err() {
+        return rest.contains('@');
+    }
+    for (at, _) in rest.match_indices('@') {
+        if !is_ordinary_at(&rest[..at], &rest[at + 1..]) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether the text around an `@` shows that no host follows it.

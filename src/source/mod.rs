@@ -5,11 +5,13 @@ mod lock;
 mod parse;
 #[cfg(test)]
 mod tests;
+mod well_known;
 
 use std::fmt;
 use std::path::PathBuf;
 
 pub use self::address::Address;
+pub use self::well_known::WellKnownPath;
 use crate::error::{Error, Result};
 use crate::fs;
 
@@ -17,7 +19,7 @@ use crate::fs;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
     pub place: Place,
-    /// The skill that `owner/repo@skill` selects.
+    /// The skill that `owner/repo@skill`, or its own URL on a site, selects.
     pub skill: Option<String>,
 }
 

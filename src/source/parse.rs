@@ -5,7 +5,7 @@ use std::path::Path;
 use url::Url;
 
 use super::address::{self, Address};
-use super::{Forge, Place, Repository, Source, decode, unsafe_source};
+use super::{Forge, Place, Repository, Source, WellKnownPath, decode, unsafe_source};
 use crate::error::{Error, Result};
 use crate::skill;
 
@@ -42,7 +42,8 @@ impl Source {
             }
             // Parsing a URL resolves `..`, so it has to be looked for in what was typed.
             let climbs = location.split('/').any(|part| part == "..");
-            if location.starts_with('-') || climbs && !location.starts_with("file:") {
+            let is_local = location.starts_with("file:");
+            if location.starts_with('-') || (climbs && !is_local) {
                 return Err(unsafe_source(&text));
             }
             repository.check()?;
@@ -76,7 +77,7 @@ fn parse_remote(location: &str, github_host: &str) -> Result<Source> {
     };
     if scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https") {
         let url = Address::new(location).url()?;
-        return Ok(parse_web(url, github_host).into());
+        return Ok(parse_web(url, github_host));
     }
     // What is left, such as `git@host:r.git`, is for git to understand.
     let repository = Repository::new(Address::new(location), Forge::Other);
@@ -114,11 +115,30 @@ fn github_forge(host: &str) -> Forge {
     }
 }
 
-fn parse_web(url: Url, github_host: &str) -> Place {
+fn parse_web(url: Url, github_host: &str) -> Source {
+    if let Some(place) = parse_forge(&url, github_host) {
+        return place.into();
+    }
+
+    let item = WellKnownPath::of(&url).item;
+    // A name has no dot, which tells it from `index.json` and from an archive.
+    let skill = if skill::is_standard_name(item) {
+        Some(item.to_owned())
+    } else {
+        None
+    };
+    Source {
+        place: Place::WellKnown(url.into()),
+        skill,
+    }
+}
+
+/// Reads a URL that belongs to a git repository.
+fn parse_forge(url: &Url, github_host: &str) -> Option<Place> {
     let host = url.host_str().unwrap_or_default();
     let host = host.trim_start_matches("www.");
     if GITHUB_DOWNLOAD_HOSTS.contains(&host) {
-        return Place::Download(url.into());
+        return Some(Place::Download(url.clone().into()));
     }
     let segments: Vec<_> = url
         .path()
@@ -128,29 +148,30 @@ fn parse_web(url: Url, github_host: &str) -> Place {
 
     if (host == GITHUB || host == github_host) && segments.len() >= 2 {
         let (project, page) = segments.split_at(2);
-        return forge_page(&url, github_forge(host), project, page);
+        return Some(forge_page(url, github_forge(host), project, page));
     }
     // GitLab's groups nest to any depth, so it puts `/-/` between a project and its pages.
     if let Some(dash) = segments.iter().position(|segment| *segment == "-") {
         let page = &segments[dash + 1..];
         let is_known_page = matches!(page, ["archive" | "raw", ..] | ["tree" | "blob", _, ..]);
         if is_known_page || host == GITLAB {
-            return forge_page(&url, Forge::GitLab, &segments[..dash], page);
+            return Some(forge_page(url, Forge::GitLab, &segments[..dash], page));
         }
     }
     if host == GITLAB && segments.len() >= 2 {
-        return forge_page(&url, Forge::GitLab, &segments, &[]);
+        return Some(forge_page(url, Forge::GitLab, &segments, &[]));
     }
+    // Azure DevOps also runs on a company's own host, so it is known by its path.
     if let [.., "_git", _] = segments.as_slice() {
-        return Place::Git(azure_repository(&url, &segments));
+        return Some(Place::Git(azure_repository(url, &segments)));
     }
     if segments
         .last()
         .is_some_and(|name| name.as_bytes().ends_with(b".git"))
     {
-        return forge_page(&url, Forge::Other, &segments, &[]);
+        return Some(forge_page(url, Forge::Other, &segments, &[]));
     }
-    Place::WellKnown(url.into())
+    None
 }
 
 /// Reads the URL of a project's page, whose path is `project` and then `page`.

@@ -125,6 +125,13 @@ fn a_message_loses_the_credentials_of_other_urls_too() {
     );
 }
 
+#[test]
+fn a_message_loses_a_malformed_proxys_password() {
+    let address = Address::new("https://h.example/r.git");
+    let redacted = address.redact("Unsupported proxy syntax in 'me:a/hunter2@proxy:3128'");
+    assert_eq!(redacted, "Unsupported proxy syntax in ***@proxy:3128'");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),

@@ -136,19 +136,15 @@ impl Unpacker<'_> {
         let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(damaged)?;
-            // Many tools write UTF-8 names without the flag that says so.
-            let name = match str::from_utf8(entry.name_raw()) {
-                Ok(name) => name.to_owned(),
-                Err(_) => entry.name().map_err(damaged)?.into_owned(),
-            };
-            // PowerShell's `Compress-Archive` writes backslashes.
-            let name = name.replace('\\', "/");
+            let name = zip_name(entry.name_raw(), &entry.name().map_err(damaged)?);
             let kind = if name.ends_with('/') {
                 Kind::Folder
             } else if entry.is_symlink() {
                 Kind::Link(links::read_target(&mut entry).map_err(damaged)?)
             } else {
-                Kind::File(Mode::of_permissions(entry.unix_mode().unwrap_or(0)))
+                // A zip from Windows has no permissions.
+                let permissions = entry.unix_mode().unwrap_or(0);
+                Kind::File(Mode::of_permissions(permissions))
             };
             self.add(Path::new(&name), kind, entry)?;
         }
@@ -163,15 +159,17 @@ impl Unpacker<'_> {
             let path = plain(&entry.path().map_err(damaged)?);
             let target = entry.link_name().map_err(damaged)?.unwrap_or_default();
             let kind = match entry.header().entry_type() {
-                EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => Kind::File(
-                    Mode::of_permissions(entry.header().mode().map_err(damaged)?),
-                ),
+                EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                    let permissions = entry.header().mode().map_err(damaged)?;
+                    Kind::File(Mode::of_permissions(permissions))
+                }
                 // `git archive` starts with a global header that holds the commit id.
                 EntryType::Directory | EntryType::XGlobalHeader => Kind::Folder,
                 EntryType::Symlink => Kind::Link(target.into_owned()),
                 // A hard link names its target from the archive's root.
                 EntryType::Link => {
-                    Kind::Link(fs::relative(&path.with_file_name(""), &plain(&target)))
+                    let folder = path.with_file_name("");
+                    Kind::Link(fs::relative(&folder, &plain(&target)))
                 }
                 _ => Kind::Special,
             };
@@ -225,6 +223,19 @@ impl Unpacker<'_> {
     }
 }
 
+/// A zip entry's path, from its bytes and from the library's reading of them.
+fn zip_name(raw: &[u8], decoded: &str) -> String {
+    let raw_segments = raw.split(|byte| *byte == b'/');
+    let mut segments = Vec::new();
+    // Many tools write UTF-8 without the flag that says so. Each segment is judged alone, so that
+    // one odd name does not move its file to a folder of another spelling.
+    for (raw, decoded) in raw_segments.zip(decoded.split('/')) {
+        segments.push(str::from_utf8(raw).unwrap_or(decoded));
+    }
+    // PowerShell's `Compress-Archive` writes backslashes.
+    segments.join("/").replace('\\', "/")
+}
+
 /// The path without the `./` that `tar -c .` puts before it.
 fn plain(path: &Path) -> PathBuf {
     let parts = path.components();
@@ -242,4 +253,15 @@ fn too_large() -> Error {
         UNPACKED_LIMIT / MIB
     );
     Error::limit(message).hint("unpack it yourself, and add the folder")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_not_utf8_stays_in_its_folder() {
+        let raw = ["归/".as_bytes(), b"caf\x82.md"].concat();
+        assert_eq!(zip_name(&raw, "σ╜Æ/café.md"), "归/café.md");
+    }
 }

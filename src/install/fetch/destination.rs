@@ -13,7 +13,8 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
 
-/// Four skills of the largest size. It stops a small, highly compressed source from filling the disk.
+/// Four skills of the largest size. It stops a small, highly compressed source from filling the
+/// disk.
 pub(super) const SIZE_LIMIT: u64 = 2048 * MIB;
 
 /// Nearly every file of a skill fits, and then takes one write.
@@ -68,6 +69,20 @@ impl Mode {
     }
 }
 
+impl Omission {
+    fn note(self, path: &Path) -> String {
+        const HOW: &str = "clone the source and add the folder";
+        let path = path.display();
+        match self {
+            Self::LfsContent => {
+                format!("`{path}` is only a Git LFS pointer; for its content, {HOW}")
+            }
+            Self::Submodule => format!("left out the submodule `{path}`; for its files, {HOW}"),
+            Self::SpecialFile => format!("left out `{path}`, which is not a regular file"),
+        }
+    }
+}
+
 impl Destination {
     pub(super) fn new(root: PathBuf) -> Result<Self> {
         fs_err::create_dir(&root)?;
@@ -102,12 +117,19 @@ impl Destination {
         let mut size = 0;
         loop {
             let mut chunk = Vec::new();
-            let length = contents.by_ref().take(CHUNK).read_to_end(&mut chunk)? as u64;
-            if self.written.fetch_add(length, Ordering::Relaxed) + length > SIZE_LIMIT {
+            let length = match contents.by_ref().take(CHUNK).read_to_end(&mut chunk) {
+                Ok(length) => length as u64,
+                // Unlike a failure to write, this is the source's fault.
+                Err(error) => return Err(unreadable(relative, &error)),
+            };
+            // One count serves all threads, so a site cannot get round it with many archives.
+            let before = self.written.fetch_add(length, Ordering::Relaxed);
+            if before + length > SIZE_LIMIT {
                 let message = format!("the source has more than {} MiB of files", SIZE_LIMIT / MIB);
                 return Err(Error::limit(message).hint("add fewer skills at a time"));
             }
-            // The pointer is installed all the same, as npm `skills` does, so that the hashes agree.
+            // The pointer is installed all the same, as npm `skills` does, so that the hashes
+            // agree.
             if size == 0 && is_lfs_pointer(&chunk) {
                 self.omit(relative, Omission::LfsContent);
             }
@@ -151,17 +173,7 @@ impl Destination {
             if !path.ancestors().any(|above| reached.contains(above)) {
                 continue;
             }
-            let path = fs::relative(folder, path);
-            let path = path.display();
-            notes.push(match omission {
-                Omission::LfsContent => format!(
-                    "`{path}` is only a Git LFS pointer; for its content, clone the source and add the folder"
-                ),
-                Omission::Submodule => format!(
-                    "left out the submodule `{path}`; for its files, clone the source and add the folder"
-                ),
-                Omission::SpecialFile => format!("left out `{path}`, which is not a regular file"),
-            });
+            notes.push(omission.note(&fs::relative(folder, path)));
         }
         notes
     }
@@ -199,6 +211,11 @@ pub(super) fn check_path(path: &Path) -> Result<()> {
     }
     let message = format!("the path `{}` leads out of the source", path.display());
     Err(Error::invalid(message).hint("do not install from this source"))
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Error {
+    let message = format!("`{}` is damaged: {error}", path.display());
+    Error::invalid(message).hint("get the source again")
 }
 
 fn create_with_parents<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {

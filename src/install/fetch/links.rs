@@ -36,10 +36,16 @@ impl Links {
         let mut steps: Vec<OsString> = path.iter().rev().map(ToOwned::to_owned).collect();
         let mut hops = 0;
         while let Some(step) = steps.pop() {
-            if step == "/" || step == ".." && !resolved.pop() {
+            if step == "/" {
                 return None;
             }
-            if step == "." || step == ".." {
+            if step == "." {
+                continue;
+            }
+            if step == ".." {
+                if !resolved.pop() {
+                    return None;
+                }
                 continue;
             }
             resolved.push(step);

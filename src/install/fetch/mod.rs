@@ -1,6 +1,8 @@
-//! Brings a source's files to a folder on this machine, so that one routine installs from every kind of source.
+//! Brings a source's files to a folder on this machine, so that one routine installs from every
+//! kind of source.
 //!
-//! A source is not trusted: nothing is written outside that folder, and every wait and size has a limit.
+//! A source is not trusted: nothing is written outside that folder, and every wait and size has a
+//! limit.
 
 mod archive;
 mod destination;
@@ -27,7 +29,8 @@ const TIMEOUT_VARIABLE: &str = "SKILLS_NETWORK_TIMEOUT";
 /// Long enough for a busy git server to start sending a pack.
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 
-/// A transfer may take this many timeouts in all, so a server that trickles cannot hold us for ever.
+/// A transfer may take this many timeouts in all, so a server that trickles cannot hold us for
+/// ever.
 const TIMEOUTS_PER_TRANSFER: u32 = 30;
 
 /// A source with at least every `SKILL.md` in place.
@@ -87,10 +90,12 @@ impl Fetched {
                 fetched.checkout = Some(Mutex::new(checkout));
             }
             Place::Local(path) => {
-                fetched.unpack(&fs::read(&path, archive::SIZE_LIMIT)?, &destination)?;
+                let bytes = fs::read(&path, archive::SIZE_LIMIT)?;
+                fetched.unpack(&bytes, &destination)?;
             }
             Place::Download(address) => {
-                let download = Client::new()?.get(&address.url()?)?;
+                let url = address.url()?;
+                let download = Client::new()?.get(&url)?;
                 fetched.unpack(&download.bytes, &destination)?;
             }
             Place::WellKnown(address) => fetched.visit(address, need.names, &destination)?,
@@ -169,7 +174,7 @@ impl Fetched {
     ) -> Result<()> {
         let client = Client::new()?;
         let url = address.url()?;
-        let index_error = match site::find_index(&client, &url)? {
+        let index_error = match site::find_index(&client, &url, names)? {
             site::Search::Found(index) => {
                 let skills = index.download(&client, names, destination)?;
                 self.digests = skills.digests;

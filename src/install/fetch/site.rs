@@ -14,17 +14,14 @@ use super::{archive, skipped_skill};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, ErrorKind, Result};
 use crate::skill::{self, Location, Skill};
-use crate::source::Address;
+use crate::source::{Address, WellKnownPath};
 use crate::{fs, text};
 
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
-const WELL_KNOWN: &str = "/.well-known/";
 const INDEX_FILE: &str = "index.json";
 
-/// Where an index can be, under `/.well-known`: the present name, then the first draft's.
-const FOLDERS: [&str; 2] = ["agent-skills", "skills"];
-
-/// Each skill and each listed file is a request, so the index's size alone would not bound the time.
+/// Each skill and each listed file is a request, so the index's size alone would not bound the
+/// time.
 const REQUEST_LIMIT: usize = 20_000;
 
 const TELL_THE_OWNER: &str = "tell the site's owner";
@@ -48,6 +45,13 @@ pub(super) struct Skills {
     pub skipped: Vec<Diagnostic>,
 }
 
+/// What became of one entry.
+enum Outcome {
+    /// With the digest for the lock.
+    Downloaded(String),
+    Skipped(Error),
+}
+
 #[derive(Deserialize)]
 struct Document {
     #[serde(rename = "$schema")]
@@ -69,27 +73,16 @@ struct Listed {
 }
 
 /// Looks for the index that `url` means. Fails only if the host cannot be reached.
-pub(super) fn find_index(client: &Client, url: &Url) -> Result<Search> {
-    let (site, inside) = url
-        .path()
-        .split_once(WELL_KNOWN)
-        .unwrap_or((url.path(), ""));
-    let (named_folder, rest) = inside.split_once('/').unwrap_or((inside, ""));
+pub(super) fn find_index(client: &Client, url: &Url, names: &[String]) -> Result<Search> {
+    let path = WellKnownPath::of(url);
     let mut search = Search::Absent;
-    for folder in FOLDERS {
-        // A site can have both, with different skills.
-        if FOLDERS.contains(&named_folder) && folder != named_folder {
-            continue;
-        }
+    for folder in path.folders() {
         let mut index_url = url.clone();
-        let site = site.trim_end_matches('/');
-        index_url.set_path(&format!("{site}{WELL_KNOWN}{folder}/{INDEX_FILE}"));
+        // The query stays, since it may hold a token.
+        index_url.set_path(&format!("{folder}/{INDEX_FILE}"));
         let error = match client.get(&index_url) {
             Ok(download) => match Index::parse(download) {
-                Ok(Some(index)) if rest.is_empty() || rest == INDEX_FILE => {
-                    return Ok(Search::Found(index));
-                }
-                Ok(Some(index)) => return Ok(index.narrow(url, rest)),
+                Ok(Some(index)) => return Ok(index.select(url, path.item, names)),
                 Ok(None) => continue,
                 Err(error) => error,
             },
@@ -98,9 +91,11 @@ pub(super) fn find_index(client: &Client, url: &Url) -> Result<Search> {
                 Cause::Denied => failure.error,
                 // The older index may be stale, and must not stand in for one that is only busy.
                 Cause::Busy { .. } => return Ok(Search::Failed(failure.error)),
-                Cause::Unreachable => return Err(failure.error),
+                // Every further request to this host would end the same way.
+                Cause::Stalled | Cause::Other => return Err(failure.error),
             },
         };
+        // The first failure is the one to report, as it is of the likelier place.
         if let Search::Absent = search {
             search = Search::Failed(error);
         }
@@ -131,7 +126,9 @@ impl Index {
         let document: Document = serde_json::from_str(text)
             .map_err(|error| Error::invalid(error).hint(TELL_THE_OWNER))?;
         // The specification forbids reading an index of a schema that one does not know.
-        if let Some(schema) = document.schema.filter(|schema| schema != SCHEMA) {
+        if let Some(schema) = &document.schema
+            && schema != SCHEMA
+        {
             let message = format!("the schema `{schema}` is unknown");
             return Err(Error::invalid(message).hint("a newer `skills` may know it"));
         }
@@ -183,22 +180,41 @@ impl Index {
         }
     }
 
-    /// Keeps the one skill that `url` names. `rest` is its path from the index's folder.
-    fn narrow(mut self, url: &Url, rest: &str) -> Search {
-        let name = rest.split('/').next().unwrap_or_default();
-        self.entries.retain(|_, listed| {
-            let own_url = listed
-                .url
-                .as_ref()
-                .and_then(|link| self.url.join(link).ok());
-            listed.name == name || own_url.is_some_and(|own| own.path() == url.path())
-        });
-        self.skipped
-            .retain(|problem| problem.path.starts_with(name));
-        if self.entries.is_empty() && self.skipped.is_empty() {
+    /// Narrows the index to the skill that `url` names, if it names one. `item` is the first
+    /// segment of its path from the index's folder.
+    fn select(mut self, url: &Url, item: &str, names: &[String]) -> Search {
+        if item.is_empty() || item == INDEX_FILE {
+            return Search::Found(self);
+        }
+        let mut entries = self.entries.values();
+        let name = match entries.find(|listed| self.links_to(listed, url)) {
+            Some(listed) => listed.name.clone(),
+            None => item.to_owned(),
+        };
+        let is_skipped = self
+            .skipped
+            .iter()
+            .any(|problem| problem.path.starts_with(&name));
+        // The file may be there without being listed.
+        if !self.entries.contains_key(&name) && !is_skipped {
             return Search::Absent;
         }
+        // Names choose by themselves, and the other entries are needed for what those require.
+        if names.is_empty() {
+            self.entries.retain(|listed, _| *listed == name);
+            self.skipped
+                .retain(|problem| problem.path.starts_with(&name));
+        }
         Search::Found(self)
+    }
+
+    fn links_to(&self, listed: &Listed, url: &Url) -> bool {
+        let Some(link) = &listed.url else {
+            return false;
+        };
+        self.url
+            .join(link)
+            .is_ok_and(|own| own.path() == url.path())
     }
 
     /// Downloads the named skills with those that they require, or all of them.
@@ -210,7 +226,8 @@ impl Index {
     ) -> Result<Skills> {
         let mut wanted: Vec<String> = names.iter().map(|name| name.to_lowercase()).collect();
         // A name that is not listed may be `*`, or one that only a skill's front matter has.
-        if wanted.is_empty() || !wanted.iter().all(|name| self.entries.contains_key(name)) {
+        let are_listed = wanted.iter().all(|name| self.entries.contains_key(name));
+        if wanted.is_empty() || !are_listed {
             wanted = self.entries.keys().cloned().collect();
         }
         let mut digests = BTreeMap::new();
@@ -220,33 +237,54 @@ impl Index {
                 .drain(..)
                 .filter_map(|name| self.entries.remove(&name))
                 .collect();
-            let results: Vec<Result<String>> = batch
+            let outcomes: Vec<Outcome> = batch
                 .par_iter()
-                .map(|listed| self.download_skill(client, listed, destination))
-                .map(fatal_or_result)
+                .map(|listed| self.download_or_skip(client, listed, destination))
                 .collect::<Result<_>>()?;
-            for (listed, result) in batch.iter().zip(results) {
-                let folder = destination.root().join(&listed.name);
-                match result {
-                    Ok(digest) => {
+            for (listed, outcome) in batch.iter().zip(outcomes) {
+                let folder = Path::new(&listed.name);
+                match outcome {
+                    Outcome::Downloaded(digest) => {
+                        let folder = destination.root().join(folder);
+                        // With nothing left to download, reading each skill here would be wasted.
                         if !self.entries.is_empty() {
                             wanted.extend(required_names(&folder));
                         }
                         digests.insert(folder, digest);
                     }
-                    Err(error) => {
-                        // Half a skill must not be found and installed.
-                        if folder.exists() {
-                            fs_err::remove_dir_all(&folder)?;
-                        }
-                        self.skipped
-                            .push(skipped_skill(Path::new(&listed.name), error));
-                    }
+                    Outcome::Skipped(reason) => self.skipped.push(skipped_skill(folder, reason)),
                 }
             }
         }
         let skipped = self.skipped;
         Ok(Skills { digests, skipped })
+    }
+
+    fn download_or_skip(
+        &self,
+        client: &Client,
+        listed: &Listed,
+        destination: &Destination,
+    ) -> Result<Outcome> {
+        let failure = match self.download_skill(client, listed, destination) {
+            Ok(digest) => return Ok(Outcome::Downloaded(digest)),
+            Err(failure) => failure,
+        };
+        // To skip a skill over a passing fault would make one command install different things.
+        let is_passing = match failure.cause {
+            Cause::Busy { .. } | Cause::Stalled => true,
+            Cause::Other => failure.error.kind == ErrorKind::Io,
+            Cause::Absent | Cause::Denied => false,
+        };
+        if is_passing {
+            return Err(failure.error);
+        }
+        // Half a skill must not be found and installed.
+        let folder = destination.root().join(&listed.name);
+        if folder.exists() {
+            fs_err::remove_dir_all(folder)?;
+        }
+        Ok(Outcome::Skipped(failure.error))
     }
 
     /// Gives the digest for the lock.
@@ -258,7 +296,8 @@ impl Index {
     ) -> Result<String, Failure> {
         let folder = Path::new(&listed.name);
         if let Some(link) = &listed.url {
-            let bytes = client.get(&http::join(&self.url, link)?)?.bytes;
+            let url = http::join(&self.url, link)?;
+            let bytes = client.get(&url)?.bytes;
             let digest = format!("sha256:{}", text::sha256([&bytes]));
             if listed.digest.as_ref() != Some(&digest) {
                 return Err(bad_entry("the download does not match its digest").into());
@@ -268,6 +307,7 @@ impl Index {
         }
         let mut hashed = Vec::new();
         for file in &listed.files {
+            // Before the request, or the path could name any page of the site.
             destination::check_path(Path::new(file))?;
             let mut url = http::join(&self.url, &listed.name)?;
             // Joining would read a `#` or a `?` in a file's name as the end of the path.
@@ -281,24 +321,6 @@ impl Index {
         }
         Ok(format!("sha256:{}", text::sha256(hashed)))
     }
-}
-
-/// Parts a failure of the whole download, the outer error, from a fault of one entry, the inner.
-fn fatal_or_result(result: Result<String, Failure>) -> Result<Result<String>> {
-    let failure = match result {
-        Ok(digest) => return Ok(Ok(digest)),
-        Err(failure) => failure,
-    };
-    // To skip a skill over a passing fault would make the same command install different things.
-    let is_passing = match failure.cause {
-        Cause::Busy { .. } => true,
-        Cause::Unreachable => matches!(failure.error.kind, ErrorKind::Network | ErrorKind::Io),
-        Cause::Absent | Cause::Denied => false,
-    };
-    if is_passing {
-        return Err(failure.error);
-    }
-    Ok(Err(failure.error))
 }
 
 fn required_names(folder: &Path) -> Vec<String> {

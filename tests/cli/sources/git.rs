@@ -14,6 +14,13 @@ fn project_and_url() -> (Project, String) {
     (project, url)
 }
 
+/// Makes git take the repository at `url`, which ends in `o/r.git`, for GitHub's `o/r`.
+fn stand_in_for_github(project: &Project, url: &str) {
+    let base = url.trim_end_matches("o/r.git");
+    let rewrite = format!("git config --global url.{base}.insteadOf https://github.com/");
+    shell(project, ".", &rewrite);
+}
+
 fn size_of(path: &Path) -> u64 {
     if !path.is_dir() {
         return path.metadata().unwrap().len();
@@ -76,9 +83,7 @@ fn a_browser_url_can_have_a_branch_with_a_slash(#[case] setup: &str) {
     project.skill("../up/o/r.git/skills/demo", "demo", "one");
     let url = project.commit("../up/o/r.git");
     shell(&project, "../up/o/r.git", setup);
-    let base = url.trim_end_matches("o/r.git");
-    let rewrite = format!("git config --global url.{base}.insteadOf https://github.com/");
-    shell(&project, ".", &rewrite);
+    stand_in_for_github(&project, &url);
 
     let added = project.run("add https://github.com/o/r/tree/feature/x/skills/demo --json");
     assert_eq!(added.exits(0).column("ref"), ["feature/x"]);
@@ -129,6 +134,7 @@ fn a_commit_that_upstream_dropped_is_told_from_a_failure() {
     let (project, url) = project_and_url();
     project.run(&format!("add {url}")).exits(0);
     project.skill("../up/demo", "demo", "two");
+    // The server still has the old commit until it collects its garbage.
     let rewrite = "git commit -qa --amend -m two; git reflog expire --expire=now --all; git gc -q --prune=now";
     shell(&project, "../up", rewrite);
 
@@ -151,6 +157,7 @@ fn the_cache_keeps_two_commits_and_only_the_files_that_were_used() {
     project.skill("../up/other", "other", "one");
     for _ in 0..5 {
         for path in ["../up/demo/data", "../up/other/data"] {
+            // Random bytes do not compress, so the cache's size counts the copies.
             let noise: Vec<u8> = (0..SIZE).map(|_| fastrand::u8(..)).collect();
             project.write(path, noise);
         }
@@ -171,6 +178,7 @@ fn the_cache_keeps_two_commits_and_only_the_files_that_were_used() {
 fn a_damaged_cache_is_fetched_again() {
     let (project, url) = project_and_url();
     project.run(&format!("add {url}")).exits(0);
+    // A power cut leaves files that exist and are empty.
     let damage = "rm -r .agents; find ../home/.cache -name '*.pack' | while read -r pack; do rm -f $pack; : >$pack; done";
     shell(&project, ".", damage);
     project.run("install --frozen").exits(0);
@@ -230,9 +238,7 @@ fn the_folder_that_is_asked_for_can_hold_links(#[case] setup: &str) {
     project.write("../up/o/r.git/vendor/demo/notes.md", "notes");
     shell(&project, "../up/o/r.git", setup);
     let url = project.commit("../up/o/r.git");
-    let base = url.trim_end_matches("o/r.git");
-    let rewrite = format!("git config --global url.{base}.insteadOf https://github.com/");
-    shell(&project, ".", &rewrite);
+    stand_in_for_github(&project, &url);
 
     project.run("add o/r/skills").exits(0);
     assert_eq!(project.read(".agents/skills/demo/notes.md"), "notes");

@@ -8,7 +8,7 @@ use rstest::rstest;
 
 use super::server::{REQUEST_LIMIT, Request, Response, Server};
 use super::{INSTALLED, forget_all_but_the_lock, run_with_variables, script, shell};
-use crate::project::{Output, Project};
+use crate::project::{BINARY, Output, Project, eventually, is_alive};
 
 const NOTES: &str = ".agents/skills/demo/notes.md";
 const PASSWORD: &str = "hunter2";
@@ -26,7 +26,10 @@ fn project_with_upstream() -> Project {
     let project = Project::new();
     project.skill("../up/r.git/demo", "demo", "one");
     project.write("../up/r.git/demo/notes.md", "notes");
+    // The files of a lone skill would come with its `SKILL.md`.
+    project.skill("../up/r.git/other", "other", "one");
     commit(&project);
+    // With protocol 0, such a server leaves files out and then refuses to send them singly.
     shell(
         &project,
         "../up/r.git",
@@ -49,6 +52,7 @@ fn answer(folder: &Path, protocol: Protocol, request: &Request) -> Response {
     let path = request.path.trim_start_matches("/r.git");
     let version = match protocol {
         Protocol::Version2 => request.header("git-protocol").unwrap_or_default(),
+        // A server that never sees the header speaks the old protocol.
         Protocol::Version0 => "",
         Protocol::Dumb => {
             let file = std::fs::read(folder.join(&path[1..]));
@@ -80,6 +84,7 @@ fn answer(folder: &Path, protocol: Protocol, request: &Request) -> Response {
         .unwrap();
     _ = backend.stdin.take().unwrap().write_all(&request.body);
     let output = backend.wait_with_output().unwrap().stdout;
+    // A CGI program prints its headers before the body.
     let end = memchr::memmem::find(&output, b"\r\n\r\n").unwrap();
     Response::ok(&output[end + 4..]).header(str::from_utf8(&output[..end]).unwrap())
 }
@@ -112,7 +117,7 @@ fn every_protocol_installs_and_restores_an_older_commit(
     let folder = git_folder(&project);
     let server = Server::start(move |request| answer(&folder, protocol, request));
     project
-        .run(&format!("add {}", server.url("/r.git")))
+        .run(&format!("add {} -y", server.url("/r.git")))
         .exits(0);
     assert_eq!(project.read(NOTES), "notes");
 
@@ -124,7 +129,24 @@ fn every_protocol_installs_and_restores_an_older_commit(
     assert!(server.requests().len() < REQUEST_LIMIT);
 }
 
-/// A git from before `GIT_NO_LAZY_FETCH` would start a fetch for each file, and each of those another.
+#[test]
+fn a_named_skill_takes_fewer_requests_than_one_chosen_later() {
+    let mut counts = Vec::new();
+    for choice in ["--skill demo", "-y"] {
+        let project = project_with_upstream();
+        let folder = git_folder(&project);
+        let server = Server::start(move |request| answer(&folder, Protocol::Version2, request));
+        project
+            .run(&format!("add {} {choice}", server.url("/r.git")))
+            .exits(0);
+        assert_eq!(project.read(NOTES), "notes");
+        counts.push(server.requests().len());
+    }
+    assert!(counts[0] < counts[1], "{counts:?}");
+}
+
+/// A git from before `GIT_NO_LAZY_FETCH` would start a fetch for each file, and each of those
+/// another.
 #[test]
 fn a_server_that_turns_plain_midway_starts_no_chain_of_fetches() {
     let project = project_with_upstream();
@@ -145,7 +167,7 @@ fn a_server_that_turns_plain_midway_starts_no_chain_of_fetches() {
 
     let commit = shell(&project, "../up/r.git", "git rev-parse HEAD");
     project
-        .run(&format!("add {}#{commit}", server.url("/r.git")))
+        .run(&format!("add {}#{commit} -y", server.url("/r.git")))
         .exits(0);
     assert_eq!(project.read(NOTES), "notes");
     assert!(server.requests().len() < REQUEST_LIMIT);
@@ -161,7 +183,7 @@ fn a_private_source_asks_for_credentials_once(
         format!("echo \"$1\" >>../asked; case $1 in User*) echo me;; *) echo {PASSWORD};; esac");
     let askpass = script(&project, "../askpass", &body);
 
-    let line = format!("add {}", server.url("/r.git"));
+    let line = format!("add {} -y", server.url("/r.git"));
     let added = run_with_variables(&project, &line, &[("GIT_ASKPASS", &askpass)]);
     added.exits(0).never_says(PASSWORD);
     assert_eq!(project.read(NOTES), "notes");
@@ -192,7 +214,7 @@ fn the_users_helper_learns_whether_its_answer_worked(
     );
 
     project
-        .run(&format!("add {}", server.url("/r.git")))
+        .run(&format!("add {} -y", server.url("/r.git")))
         .exits(code);
     assert_eq!(project.read("../asked"), actions);
 }
@@ -211,11 +233,21 @@ fn credentials_in_a_url_are_neither_shown_nor_stored(
     let project = project_with_upstream();
     let server = private_server(&project, Protocol::Version2);
     let output = project.run(&format!(
-        "add http://{credentials}{}/r.git --json",
+        "add http://{credentials}{}/r.git -y --json",
         server.host
     ));
     output.exits(code).stdout_has(message).never_says(PASSWORD);
     assert_password_is_not_stored(&project);
+}
+
+/// Runs `skills` on a terminal, with the programs in `../bin` first on its path.
+#[cfg(target_os = "linux")]
+fn run_on_a_terminal(project: &Project, arguments: &str, timeout: &str) -> Output {
+    let line = format!("PATH=$PWD/../bin:$PATH {BINARY} {arguments}");
+    // These are the options of util-linux's `script`.
+    let mut command = project.program("script");
+    command.args(["-qec", &line, "/dev/null"]);
+    Output::of(command.env("SKILLS_NETWORK_TIMEOUT", timeout))
 }
 
 #[test]
@@ -226,13 +258,22 @@ fn an_ssh_that_needs_the_terminal_is_started_on_it_once() {
     let body = r#"case "$*" in *BatchMode*|*-G*) exit 255;; esac
         echo asked >>../asked; for last; do :; done; exec sh -c "$last""#;
     script(&project, "../bin/ssh", body);
-    let line = format!(
-        "PATH=$PWD/../bin:$PATH {} add host:{}",
-        crate::project::BINARY,
-        git_folder(&project).display()
-    );
-    // util-linux's `script` gives the command a terminal.
-    Output::of(project.program("script").args(["-qec", &line, "/dev/null"])).exits(0);
+    let arguments = format!("add host:{} -y", git_folder(&project).display());
+    run_on_a_terminal(&project, &arguments, "60").exits(0);
     assert_eq!(project.read(NOTES), "notes");
     assert_eq!(project.read("../asked"), "asked\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_ssh_that_stalls_on_the_terminal_is_ended() {
+    let project = Project::new();
+    // It ignores the hang-up, or the terminal's closing would end it for us.
+    let body = r#"case "$*" in *BatchMode*|*-G*) exit 255;; esac
+        trap '' HUP; echo $$ >../pid; exec sleep 90"#;
+    script(&project, "../bin/ssh", body);
+    run_on_a_terminal(&project, "add host:r.git", "2")
+        .exits(2)
+        .stdout_has("sent nothing");
+    eventually(|| !is_alive(&project.read("../pid")));
 }

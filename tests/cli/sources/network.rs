@@ -87,6 +87,7 @@ fn a_proxy_is_used_when_curl_would(
 
 /// A server with a certificate from the authority in `../authority.pem`.
 fn secure_server(project: &Project) -> Server {
+    // The keys are made here, so that none lies in the repository or ever expires.
     let setup = "new='openssl req -nodes -newkey rsa:2048'
         $new -x509 -subj /CN=authority -keyout authority.key -out authority.pem
         $new -subj /CN=server -keyout server.key -out server.csr
@@ -162,6 +163,7 @@ fn a_password_is_decoded_and_follows_no_redirect_to_another_host() {
     ));
     added.exits(0).never_says("hunter2");
     assert!(!project.read("skills-lock.json").contains("hunter2"));
+    // The two servers differ only in their ports, which is enough to be another origin.
     assert_eq!(store.requests()[0].credentials(), None);
 }
 

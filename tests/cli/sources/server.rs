@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-/// A client that has run away is refused after this many requests, so that it cannot swamp the machine.
+/// A client that has run away is refused after this many requests, so that it cannot swamp the
+/// machine.
 pub(super) const REQUEST_LIMIT: usize = 60;
 
 pub(super) struct Server {
@@ -48,6 +49,7 @@ impl Server {
         let log = Arc::clone(&requests);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten().flat_map(wrap) {
+                // A client that refuses the certificate sends no request.
                 let Ok(request) = Request::read(&mut stream) else {
                     continue;
                 };
@@ -144,6 +146,7 @@ impl Response {
         let mut lines = vec![
             format!("HTTP/1.1 {} -", self.status),
             format!("Content-Length: {}", self.body.len()),
+            // One thread serves all, so no client may keep its connection.
             "Connection: close".to_owned(),
         ];
         lines.extend(self.headers);

@@ -74,11 +74,13 @@ fn a_url_means_the_whole_index_or_one_skill(#[case] path: &str, #[case] names: &
     project.run("check").exits(0);
 }
 
-#[test]
-fn only_the_named_skill_and_what_it_requires_are_downloaded() {
+#[rstest]
+#[case::by_name(" --skill needy")]
+#[case::by_url("/.well-known/agent-skills/needy")]
+fn only_one_skill_and_what_it_requires_are_downloaded(#[case] choice: &str) {
     let project = Project::new();
     let server = site(&[entry("needy", &needy_text())]);
-    let added = project.run(&format!("add {} --skill needy --json", server.url("")));
+    let added = project.run(&format!("add {} --json", server.url(choice)));
     assert_eq!(added.exits(0).column("name"), ["needy", "other"]);
     assert!(
         !server
@@ -103,6 +105,22 @@ fn a_bad_entry_is_skipped_and_named(#[case] bad: Value, #[case] reason: &str) {
     let added = project.run(&format!("add {} -y --json", site(&[bad]).url("")));
     let statuses = added.exits(0).stdout_has(reason).column("status");
     assert_eq!(statuses, ["installed", "installed", "skipped"]);
+}
+
+#[test]
+fn the_url_of_a_listed_file_installs_that_skill() {
+    let mut listed = entry("demo", &skill_text("demo"));
+    listed["url"] = "demo-1.2.md".into();
+    let server = Server::with_files(vec![
+        (INDEX, index(&[listed, entry("other", "")])),
+        (
+            "/.well-known/agent-skills/demo-1.2.md",
+            skill_text("demo").into(),
+        ),
+    ]);
+    let url = server.url("/.well-known/agent-skills/demo-1.2.md");
+    let added = Project::new().run(&format!("add {url} -y --json"));
+    assert_eq!(added.exits(0).column("name"), ["demo"]);
 }
 
 #[test]
@@ -142,6 +160,7 @@ fn the_first_drafts_index_installs() {
 fn a_failing_index_is_reported_as_that(#[case] answer: fn() -> Response, #[case] reason: &str) {
     let server = Server::start(move |request| match request.path.as_str() {
         INDEX => answer(),
+        // The front page answers, and must not be what gets the blame.
         _ => Response::ok("<!doctype html>"),
     });
     let output = Project::new().run(&format!("add {}", server.url("")));

@@ -122,7 +122,9 @@ impl Commits {
         commits.sort_by_cached_key(|entry| Reverse(last_use(entry)));
         for entry in commits.iter().skip(KEPT_COMMITS) {
             // One that another process is reading goes at a later fetch.
-            if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            if let Ok(folder) = File::open(entry.path())
+                && folder.try_lock().is_ok()
+            {
                 _ = std::fs::remove_dir_all(entry.path());
             }
         }

@@ -23,7 +23,8 @@ pub(super) const MESSAGE_LENGTH: usize = 400;
 const SETTINGS: [&str; 7] = [
     // The earlier protocols let a client ask only for the commit at the tip of a ref.
     "protocol.version=2",
-    // Each repository of ours is new or holds only the wanted commit, so there is nothing to agree on.
+    // Each repository of ours is new or holds only the wanted commit, so there is nothing to agree
+    // on.
     "fetch.negotiationAlgorithm=noop",
     // One pack is written faster than a file for each object.
     "fetch.unpackLimit=1",
@@ -65,7 +66,8 @@ impl Connection {
         let timeout = network_timeout()?;
         let key = address.with_credentials().to_owned();
         let scratch = scratch.join("connection");
-        // Git's questions are left here. They name the user, and a token can stand in a user's place.
+        // Git's questions are left here. They name the user, and a token can stand in a user's
+        // place.
         std::fs::DirBuilder::new().mode(0o700).create(&scratch)?;
         let mut connection = Self {
             credentials: Credentials::new(key, scratch.clone(), terminal, timeout),
@@ -109,14 +111,17 @@ impl Connection {
         input: &str,
     ) -> Result<Reply> {
         let folder = folder.unwrap_or(&self.scratch).to_owned();
-        let watch = Watch {
+        let mut watch = Watch {
             folder: &folder,
             timeout: self.timeout,
-            terminal: match self.ssh {
-                Ssh::Asks => Terminal::Shared,
-                Ssh::Fails | Ssh::TriesUnattended => Terminal::Withheld,
-            },
+            terminal: Terminal::Withheld,
         };
+        if self.prompts_each_time() {
+            watch.terminal = Terminal::Shared;
+            // Nothing arrives while the user types. By default this gives them sshd's own two
+            // minutes.
+            watch.timeout *= 2;
+        }
         // It goes round twice at most, because credentials are asked for only once.
         loop {
             let mut command = self.command(&folder);

@@ -145,9 +145,8 @@ impl Credentials {
     fn run(&self, action: &str, input: &str) -> Result<Reply> {
         let mut command = run::git(&self.folder);
         command.args(["credential", action]);
-        // A person may take any time to answer.
         if self.terminal == Terminal::Shared {
-            return run::local(&mut command, input.as_bytes());
+            return run::attended(&mut command, input.as_bytes());
         }
         command.env("GIT_TERMINAL_PROMPT", "0");
         let watch = Watch {

@@ -8,24 +8,25 @@ mod credentials;
 mod objects;
 mod remote;
 mod run;
+mod supply;
 mod tree;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use self::commits::{Commit, Commits};
-use self::connection::Connection;
-use self::objects::HashFormat;
-use self::remote::Remote;
-use self::run::Terminal;
+use self::commits::Commit;
+use self::supply::Supply;
 use self::tree::{Entry, Kind};
 use super::destination::{Destination, Omission};
 use super::links::{self, Links};
 use super::{Need, skipped_skill};
 use crate::diagnostic::Diagnostic;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::source::Repository;
 use crate::{lockfile, skill};
+
+/// Files that are fetched on a guess, to save a request. A wrong guess must stay cheap.
+const GUESSED_FILE_LIMIT: usize = 500;
 
 /// One commit of a repository, of which some files have been written.
 pub(super) struct Checkout {
@@ -36,13 +37,6 @@ pub(super) struct Checkout {
     written: BTreeSet<usize>,
 }
 
-/// Where a repository's objects come from: the cache, or else the server.
-struct Supply {
-    repository: Repository,
-    remote: Remote,
-    commits: Commits,
-}
-
 impl Checkout {
     /// Finds the commit, and writes what it takes to list its skills.
     pub(super) fn new(
@@ -51,17 +45,7 @@ impl Checkout {
         scratch: &Path,
         destination: &Destination,
     ) -> Result<Self> {
-        let terminal = if need.is_interactive {
-            Terminal::Shared
-        } else {
-            Terminal::Withheld
-        };
-        let connection = Connection::new(repository.address.clone(), scratch, terminal)?;
-        let mut supply = Supply {
-            commits: Commits::open(&repository.address, scratch)?,
-            remote: Remote::new(connection),
-            repository,
-        };
+        let mut supply = Supply::new(repository, need, scratch)?;
         let commit = match need.commit {
             Some(locked) => supply.locked_commit(locked)?,
             None => supply.newest_commit()?,
@@ -72,7 +56,8 @@ impl Checkout {
             links: Links::default(),
             written: BTreeSet::new(),
         };
-        checkout.write_skill_files(destination)?;
+        checkout.write_listing_files(need.names, destination)?;
+        checkout.write_linked_listing_files(destination)?;
         Ok(checkout)
     }
 
@@ -94,6 +79,7 @@ impl Checkout {
         let mut files = Vec::new();
         while let Some(path) = wanted.pop() {
             for position in self.commit.tree.under(&path) {
+                // This also ends a circle of links between folders.
                 if !self.written.insert(position) {
                     continue;
                 }
@@ -104,9 +90,10 @@ impl Checkout {
                     Kind::Link => {
                         let target = self.links.resolve(&entry.path);
                         destination.link(&entry.path, target.as_deref())?;
-                        // A link to a folder above it is never installed, and could bring everything.
-                        if let Some(target) =
-                            target.filter(|target| !entry.path.starts_with(target))
+                        // A link to a folder above it is never installed, and could bring
+                        // everything.
+                        if let Some(target) = target
+                            && !entry.path.starts_with(&target)
                         {
                             wanted.push(target);
                         }
@@ -114,7 +101,7 @@ impl Checkout {
                 }
             }
         }
-        self.read(&files, destination)
+        self.read(&files, &[], destination)
     }
 
     /// Submodules that may well be skills: those beside one, or all if there is no skill.
@@ -130,6 +117,7 @@ impl Checkout {
                 skill_folders.insert(folder);
             }
         }
+        // One that is far from any skill is more likely a library, and naming it would be noise.
         let parents: BTreeSet<_> = skill_folders.iter().map(|folder| folder.parent()).collect();
         let mut skipped = Vec::new();
         for path in submodules {
@@ -158,22 +146,51 @@ impl Checkout {
         }
     }
 
-    fn write_skill_files(&mut self, destination: &Destination) -> Result<()> {
-        // Any link can lie on the way to a skill's file. They are small, so all are read now, in
-        // the request that brings the plain `SKILL.md` files.
+    fn write_listing_files(&mut self, names: &[String], destination: &Destination) -> Result<()> {
         let folder = Path::new(&self.supply.repository.folder);
-        let mut first = Vec::new();
+        let mut positions = Vec::new();
+        let mut skill_folders = Vec::new();
         for (position, entry) in self.commit.tree.entries.iter().enumerate() {
+            // Any link can lie on the way to a skill's file. They are small, so all are read now.
             if entry.kind == Kind::Link {
-                first.push(position);
+                positions.push(position);
             } else if is_listing_file(entry) && entry.path.starts_with(folder) {
-                first.push(position);
+                positions.push(position);
                 self.written.insert(position);
+                if is_skill_file(&entry.path) {
+                    skill_folders.push(entry.path.with_file_name(""));
+                }
             }
         }
-        let folder = folder.to_owned();
-        self.read(&first, destination)?;
+        let guessed = self.likely_files(&skill_folders, names);
+        self.read(&positions, &guessed, destination)
+    }
 
+    /// The files of the skills that will most likely be chosen: the only one, or the named ones.
+    fn likely_files(&self, skill_folders: &[PathBuf], names: &[String]) -> Vec<usize> {
+        let tree = &self.commit.tree;
+        let mut files = Vec::new();
+        for folder in skill_folders {
+            // A skill's name is not known until its file is here, but its folder usually has it.
+            let is_named = names.iter().any(|name| folder.ends_with(name));
+            if !is_named && skill_folders.len() > 1 {
+                continue;
+            }
+            for position in tree.under(folder.components().as_path()) {
+                if let Kind::File(_) = tree.entries[position].kind {
+                    files.push(position);
+                }
+            }
+        }
+        // A skill at a repository's root has the whole repository for its folder.
+        if files.len() > GUESSED_FILE_LIMIT {
+            return Vec::new();
+        }
+        files
+    }
+
+    fn write_linked_listing_files(&mut self, destination: &Destination) -> Result<()> {
+        let folder = Path::new(&self.supply.repository.folder);
         // The folder that was asked for may itself be behind a link, as `.claude/skills` often is.
         if let Some(link) = folder
             .ancestors()
@@ -200,22 +217,26 @@ impl Checkout {
     }
 
     /// Writes the files at these positions, and learns the targets of the links.
-    fn read(&mut self, positions: &[usize], destination: &Destination) -> Result<()> {
+    ///
+    /// If that takes a request, it brings the `guessed` files into the cache as well.
+    fn read(
+        &mut self,
+        positions: &[usize],
+        guessed: &[usize],
+        destination: &Destination,
+    ) -> Result<()> {
         let missing = self.read_cached(positions, destination)?;
         if missing.is_empty() {
             return Ok(());
         }
-        self.supply.fetch_files(&self.commit, &missing)?;
-        match self.read_cached(&missing, destination)?.first() {
-            Some(position) => {
-                let path = &self.commit.tree.entries[*position].path;
-                Err(objects::damaged(&format!(
-                    "`{}` is missing",
-                    path.display()
-                )))
-            }
-            None => Ok(()),
+        let request = [&missing, guessed].concat();
+        self.supply.fetch_files(&self.commit, &request)?;
+        // Git has reported success, so what is still missing lies in a pack that cannot be read.
+        if let Some(position) = self.read_cached(&missing, destination)?.first() {
+            let path = self.commit.tree.entries[*position].path.display();
+            return Err(objects::damaged(&format!("`{path}` is missing")));
         }
+        Ok(())
     }
 
     /// Gives the positions that the cache lacks.
@@ -239,85 +260,6 @@ impl Checkout {
             Ok(())
         })?;
         Ok(missing.into_iter().map(|index| positions[index]).collect())
-    }
-}
-
-impl Supply {
-    fn locked_commit(&mut self, id: &str) -> Result<Commit> {
-        if HashFormat::of_id(id).is_none() {
-            let message = format!("the lock's commit `{id}` is not a commit id");
-            return Err(Error::invalid(message).hint("run `skills update`"));
-        }
-        self.commit(id)
-    }
-
-    fn newest_commit(&mut self) -> Result<Commit> {
-        let reference = self.repository.reference.clone();
-        let first = self.commit(reference.as_deref().unwrap_or("HEAD"));
-        let is_doubtful = match &first {
-            // A tag `v1` can stand beside a branch `v1/fixes`.
-            Ok(commit) => commit
-                .tree
-                .under(Path::new(&self.repository.folder))
-                .is_empty(),
-            Err(error) => error.kind == ErrorKind::NotFound,
-        };
-        if self.repository.reference_may_continue
-            && is_doubtful
-            && let Some(reference) = self.extend_reference()?
-        {
-            return self.commit(&reference);
-        }
-        first
-    }
-
-    /// Moves the start of the folder to the end of the ref, if the server has a ref of that name.
-    fn extend_reference(&mut self) -> Result<Option<String>> {
-        let mut reference = self.repository.reference.clone().unwrap_or_default();
-        let folder = self.repository.folder.clone();
-        let mut segments = folder.split('/');
-        while let Some(segment) = segments.next() {
-            reference = format!("{reference}/{segment}");
-            if self.remote.has_reference(&reference)? {
-                self.repository.reference = Some(reference.clone());
-                self.repository.folder = segments.collect::<Vec<_>>().join("/");
-                return Ok(Some(reference));
-            }
-        }
-        Ok(None)
-    }
-
-    fn commit(&mut self, wanted: &str) -> Result<Commit> {
-        let _lock = self.commits.lock()?;
-        // A commit's id fixes its contents, so the server need not be asked.
-        if HashFormat::of_id(wanted).is_some()
-            && let Some(commit) = self.commits.get(wanted)
-        {
-            return Ok(commit);
-        }
-        match self.remote.fetch_commit(&self.commits.incoming(), wanted) {
-            Ok(id) => self.commits.keep_incoming(&id),
-            Err(error) => Err(self.failed(&format!("`{wanted}`"), error)),
-        }
-    }
-
-    fn fetch_files(&mut self, commit: &Commit, positions: &[usize]) -> Result<()> {
-        let _lock = self.commits.lock()?;
-        let ids = commit.ids(positions);
-        let spare = self.commits.incoming();
-        let fetched = self
-            .remote
-            .fetch_files(&commit.objects, &commit.id, &ids, &spare);
-        fetched.map_err(|error| self.failed("files", error))
-    }
-
-    fn failed(&self, what: &str, error: Error) -> Error {
-        // What was received may be as large as the limit that it ran into.
-        self.commits.discard_incoming();
-        error.about(format!(
-            "cannot fetch {what} from `{}`",
-            self.repository.address
-        ))
     }
 }
 

@@ -98,12 +98,14 @@ impl Objects {
         // Only commits are listed as shallow, so a ref that is listed needs no process to peel it.
         if name == FETCHED
             && let Ok(id) = std::fs::read_to_string(self.folder.join(FETCHED))
-            && std::fs::read_to_string(self.folder.join("shallow")).is_ok_and(|ids| ids == id)
+            && let Ok(shallow) = std::fs::read_to_string(self.folder.join("shallow"))
+            && shallow == id
         {
             return Ok(Some(id.trim().to_owned()));
         }
         let mut command = self.git();
-        command.args(["rev-parse", "--verify", &format!("{name}^{{commit}}")]);
+        let peeled = format!("{name}^{{commit}}");
+        command.args(["rev-parse", "--verify", &peeled]);
         Ok(match run::local(&mut command, &[])? {
             Reply::Output(id) => Some(String::from_utf8_lossy(&id).trim().to_owned()),
             Reply::Refusal(_) => None,
@@ -128,7 +130,8 @@ impl Objects {
     ) -> Result<Vec<usize>> {
         // Git answers as it reads, so with a pipe for each way we would wait for each other.
         let mut request = tempfile::tempfile()?;
-        request.write_all((ids.join("\n") + "\n").as_bytes())?;
+        let lines = ids.join("\n") + "\n";
+        request.write_all(lines.as_bytes())?;
         request.rewind()?;
         let mut command = self.git();
         command.args(["cat-file", "--batch", "--buffer"]);
@@ -167,7 +170,8 @@ fn read_answers(
     for position in 0..count {
         let mut header = String::new();
         answers.read_line(&mut header)?;
-        let size = match header.split_whitespace().collect::<Vec<_>>().as_slice() {
+        let words: Vec<_> = header.split_whitespace().collect();
+        let size = match words.as_slice() {
             [_, "missing"] => {
                 missing.push(position);
                 continue;

@@ -1,7 +1,7 @@
 //! Getting one commit from a server, as cheaply as that server allows.
 //!
-//! The first request assumes the usual case. Git tells why one failed only in words, so we then list
-//! the server's refs, and ask for more each time until a request succeeds.
+//! The first request assumes the usual case. Git tells why one failed only in words, so we then
+//! list the server's refs, and ask for more each time until a request succeeds.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -43,6 +43,14 @@ pub(super) struct Remote {
     references: Option<References>,
 }
 
+/// How a request for a commit ended.
+enum Attempt {
+    /// With the commit's id.
+    Fetched(String),
+    /// Another request may yet succeed.
+    Refused(Error),
+}
+
 struct References {
     names: BTreeSet<String>,
     format: HashFormat,
@@ -75,13 +83,15 @@ impl Remote {
         }
     }
 
-    /// Makes a repository at `folder` with the commit that `wanted` names, and gives the commit's id.
+    /// Makes a repository at `folder` with the commit that `wanted` names, and gives the commit's
+    /// id.
     pub(super) fn fetch_commit(&mut self, folder: &Path, wanted: &str) -> Result<String> {
+        // A repository's format is fixed when it is made, and a ref's name does not show it.
         let format = HashFormat::of_id(wanted).unwrap_or(HashFormat::Sha1);
         let extent = self.cheapest_extent();
         let refusal = match self.fetch_into_new(folder, format, extent, wanted)? {
-            Ok(commit) => return Ok(commit),
-            Err(refusal) => refusal,
+            Attempt::Fetched(commit) => return Ok(commit),
+            Attempt::Refused(refusal) => refusal,
         };
         if self.connection.allow_prompts() {
             return self.fetch_commit(folder, wanted);
@@ -99,13 +109,14 @@ impl Remote {
         }
         let format = references.format;
         // The first request may have failed for its hash format, or for a passing fault.
-        if let Ok(commit) = self.fetch_into_new(folder, format, extent, wanted)? {
+        if let Attempt::Fetched(commit) = self.fetch_into_new(folder, format, extent, wanted)? {
             return Ok(commit);
         }
         self.fetch_whole(folder, format, wanted)
     }
 
-    /// Adds files to a commit's repository. `spare` is a place for another one, should that be needed.
+    /// Adds files to a commit's repository. `spare` is a place for another one, should that be
+    /// needed.
     pub(super) fn fetch_files(
         &mut self,
         objects: &Objects,
@@ -128,9 +139,10 @@ impl Remote {
 
     /// Whether the server has a ref of this name.
     pub(super) fn has_reference(&mut self, name: &str) -> Result<bool> {
-        Ok(self
-            .references()?
-            .is_some_and(|references| references.has(name)))
+        match self.references()? {
+            Some(references) => Ok(references.has(name)),
+            None => Ok(false),
+        }
     }
 
     fn cheapest_extent(&self) -> Extent {
@@ -144,11 +156,16 @@ impl Remote {
 
     /// Like [`Self::fetch_commit`], with all of the commit's files.
     fn fetch_whole(&mut self, folder: &Path, format: HashFormat, wanted: &str) -> Result<String> {
-        if let Ok(commit) = self.fetch_into_new(folder, format, Extent::Commit, wanted)? {
+        if let Attempt::Fetched(commit) =
+            self.fetch_into_new(folder, format, Extent::Commit, wanted)?
+        {
             return Ok(commit);
         }
         if HashFormat::of_id(wanted).is_none() {
-            return self.fetch_into_new(folder, format, Extent::History, wanted)?;
+            return match self.fetch_into_new(folder, format, Extent::History, wanted)? {
+                Attempt::Fetched(commit) => Ok(commit),
+                Attempt::Refused(refusal) => Err(refusal),
+            };
         }
         // An old server gives a commit only as an ancestor of a ref, and we do not know of which.
         let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
@@ -166,19 +183,18 @@ impl Remote {
         objects.commit_of(wanted)?.ok_or_else(|| not_there(wanted))
     }
 
-    /// The inner error is a refusal, after which another request may succeed.
     fn fetch_into_new(
         &mut self,
         folder: &Path,
         format: HashFormat,
         extent: Extent,
         wanted: &str,
-    ) -> Result<Result<String>> {
+    ) -> Result<Attempt> {
         // A failed request can leave objects that git would take for a whole commit.
         let objects = Objects::create(folder, format)?;
         let refspec = format!("+{wanted}:{FETCHED}");
         if let Reply::Refusal(refusal) = self.fetch(&objects, extent, &[&refspec], "")? {
-            return Ok(Err(self.connection.failure(&refusal)));
+            return Ok(Attempt::Refused(self.connection.failure(&refusal)));
         }
         if !extent.is_filtered() {
             objects.mark_whole()?;
@@ -186,7 +202,7 @@ impl Remote {
         let Some(commit) = objects.commit_of(FETCHED)? else {
             return Err(Error::invalid("it names no commit").hint(WHAT_A_REF_IS));
         };
-        Ok(Ok(commit))
+        Ok(Attempt::Fetched(commit))
     }
 
     fn fetch(
@@ -196,7 +212,8 @@ impl Remote {
         refspecs: &[&str],
         input: &str,
     ) -> Result<Reply> {
-        // Without these, git would write them into the repository, and then fetch by itself when read.
+        // Without these, git would write them into the repository, and then fetch by itself when
+        // read.
         let promisor = format!("remote.{REMOTE}.promisor=true");
         let filter = format!("remote.{REMOTE}.partialCloneFilter=blob:none");
         let mut arguments = Vec::new();
@@ -237,8 +254,13 @@ impl References {
             names: BTreeSet::new(),
             format: HashFormat::Sha1,
         };
-        for (id, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
-            references.format = HashFormat::of_id(id).unwrap_or(references.format);
+        for line in listing.lines() {
+            let Some((id, name)) = line.split_once('\t') else {
+                continue;
+            };
+            if let Some(format) = HashFormat::of_id(id) {
+                references.format = format;
+            }
             references.names.insert(name.to_owned());
         }
         references

@@ -63,7 +63,8 @@ pub(super) enum Terminal {
     Shared,
 }
 
-/// A git command for the repository at `folder`, which may be no repository if the command needs none.
+/// A git command for the repository at `folder`, which may be no repository if the command needs
+/// none.
 pub(super) fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     for name in INHERITED {
@@ -78,6 +79,15 @@ pub(super) fn git(folder: &Path) -> Command {
 /// Runs a command that needs no server.
 pub(super) fn local(command: &mut Command, input: &[u8]) -> Result<Reply> {
     let messages = redirect(command)?;
+    let child = command.spawn().map_err(|error| cannot_run(&error))?;
+    finish(child, input)?.reply(messages)
+}
+
+/// Runs a command that talks to the user, for as long as they take.
+pub(super) fn attended(command: &mut Command, input: &[u8]) -> Result<Reply> {
+    let messages = redirect(command)?;
+    // Credential helpers print the address to log in at.
+    command.stderr(Stdio::inherit());
     let child = command.spawn().map_err(|error| cannot_run(&error))?;
     finish(child, input)?.reply(messages)
 }
@@ -110,11 +120,26 @@ pub(super) fn watched(command: &mut Command, input: Vec<u8>, watch: &Watch) -> R
             Err(RecvTimeoutError::Timeout) => {}
         }
         if let Err(error) = transfer.check(watch, &messages) {
-            // Dropping the group ends git's children too. Without one, they lose their pipes.
-            _ = rustix::process::kill_process(pid, Signal::KILL);
+            // Dropping a group ends all that is in it.
+            if group.is_none() {
+                terminate_with_children(pid);
+            }
             return Err(error);
         }
     }
+}
+
+fn terminate_with_children(pid: Pid) {
+    // Only Linux lists them. Elsewhere, ssh ends when it notices that its pipes have closed.
+    let id = pid.as_raw_nonzero();
+    let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children"));
+    for child in children.unwrap_or_default().split_whitespace() {
+        if let Some(child) = child.parse().ok().and_then(Pid::from_raw) {
+            terminate_with_children(child);
+        }
+    }
+    // This signal lets an ssh that is asking for a passphrase turn the terminal's echo back on.
+    _ = rustix::process::kill_process(pid, Signal::TERM);
 }
 
 pub(super) fn cannot_run(error: &io::Error) -> Error {

@@ -10,7 +10,8 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ureq::http::{Response, StatusCode, header};
-use ureq::{Agent, Body, ProxyProtocol};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, ProxyProtocol, RequestBuilder};
 use url::Url;
 
 use super::archive::SIZE_LIMIT;
@@ -60,8 +61,10 @@ pub(super) enum Cause {
     Denied,
     /// It may well answer later, and may have said when.
     Busy { retry_after: Option<Duration> },
-    /// No answer could be had, from it or through the proxy.
-    Unreachable,
+    /// It, or the way to it, took too long.
+    Stalled,
+    /// Anything else, such as an unknown host or a bad certificate.
+    Other,
 }
 
 impl From<Failure> for Error {
@@ -72,7 +75,7 @@ impl From<Failure> for Error {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let cause = Cause::Unreachable;
+        let cause = Cause::Other;
         Self { cause, error }
     }
 }
@@ -142,16 +145,7 @@ impl Client {
         } else {
             &self.plain
         };
-        let mut bare = url.clone();
-        _ = bare.set_username("");
-        _ = bare.set_password(None);
-        let mut request = agent.get(bare.as_str());
-        // The library would send a password as it is written, with its percent-encoding.
-        if bare != *url {
-            let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-            let encoded = BASE64_STANDARD.encode(source::decode(&pair));
-            request = request.header(header::AUTHORIZATION, format!("Basic {encoded}"));
-        }
+        let request = get_with_credentials(agent, url);
         let response = request.config().proxy(proxy.clone()).build().call();
         response.map_err(|error| {
             let mut failure = self.explain(&error);
@@ -174,9 +168,15 @@ impl Client {
     fn explain(&self, error: &ureq::Error) -> Failure {
         let general = Error::network(error).hint("check the address and your network");
         match error {
-            ureq::Error::Timeout(ureq::Timeout::Global) => super::too_slow(self.timeout).into(),
-            ureq::Error::Timeout(ureq::Timeout::Connect) => general.into(),
-            ureq::Error::Timeout(_) => super::timed_out(self.timeout).into(),
+            ureq::Error::Timeout(timeout) => Failure {
+                cause: Cause::Stalled,
+                error: match timeout {
+                    ureq::Timeout::Global => super::too_slow(self.timeout),
+                    // Connecting has a shorter limit, which the variable does not raise.
+                    ureq::Timeout::Connect => general,
+                    _ => super::timed_out(self.timeout),
+                },
+            },
             ureq::Error::BodyExceedsLimit(_) => {
                 let message = format!("it is larger than the limit of {} MiB", SIZE_LIMIT / MIB);
                 let hint = "unpack it yourself, and add the folder";
@@ -202,11 +202,27 @@ pub(super) fn join(base: &Url, link: &str) -> Result<Url> {
         let error = Error::invalid("it leads to something that is not an HTTP URL");
         return Err(error.hint("tell the site's owner"));
     };
+    // An absolute link loses the credentials that a relative one inherits.
     if url.origin() == base.origin() && url.username().is_empty() {
         _ = url.set_username(base.username());
         _ = url.set_password(base.password());
     }
     Ok(url)
+}
+
+fn get_with_credentials(agent: &Agent, url: &Url) -> RequestBuilder<WithoutBody> {
+    let mut bare = url.clone();
+    _ = bare.set_username("");
+    _ = bare.set_password(None);
+    let request = agent.get(bare.as_str());
+    if bare == *url {
+        return request;
+    }
+    // The library would send a password as it is written, with its percent-encoding.
+    let user = source::decode(url.username());
+    let password = source::decode(url.password().unwrap_or_default());
+    let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
+    request.header(header::AUTHORIZATION, format!("Basic {encoded}"))
 }
 
 fn agent(timeout: Duration, tls: ureq::tls::TlsConfig) -> Agent {
@@ -235,28 +251,33 @@ fn refusal(response: &Response<Body>) -> Failure {
                  a lock does not keep them",
             ),
         },
-        StatusCode::PROXY_AUTHENTICATION_REQUIRED => error
-            .hint("put your credentials in the proxy variable, as in `http://user:password@host:port`")
-            .into(),
-        _ if status.is_server_error()
-            || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT) =>
-        {
-            // The header can also be a date, for which our own waits stand in.
-            let stated = header_text(response, &header::RETRY_AFTER);
-            let seconds: Option<u64> = stated.and_then(|text| text.parse().ok());
-            let retry_after = seconds.map(Duration::from_secs);
-            Failure {
-                cause: Cause::Busy { retry_after },
-                error: match seconds {
-                    Some(seconds) => error.hint(format!("try again in {seconds} s")),
-                    None => error.hint("try again later"),
-                },
-            }
-        }
+        StatusCode::PROXY_AUTHENTICATION_REQUIRED => Failure {
+            cause: Cause::Other,
+            error: error.hint("write the proxy variable as `http://user:password@host:port`"),
+        },
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => busy(response, error),
+        _ if status.is_server_error() => busy(response, error),
+        // Servers answer 400, 405 or 410 for an unknown path, as well as 404.
         _ => Failure {
             cause: Cause::Absent,
             error: error.hint("check the address and your access"),
         },
+    }
+}
+
+fn busy(response: &Response<Body>, error: Error) -> Failure {
+    // The header can also be a date, for which our own waits stand in.
+    let stated = header_text(response, &header::RETRY_AFTER);
+    let seconds = stated.and_then(|text| text.parse().ok());
+    let hint = match seconds {
+        Some(seconds) => format!("try again in {seconds} s"),
+        None => "try again later".to_owned(),
+    };
+    Failure {
+        cause: Cause::Busy {
+            retry_after: seconds.map(Duration::from_secs),
+        },
+        error: error.hint(hint),
     }
 }
 

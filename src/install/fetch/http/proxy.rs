@@ -72,20 +72,27 @@ fn is_exempt(host: &Host<&str>, exceptions: &str) -> bool {
     if exceptions == "*" {
         return true;
     }
-    exceptions.split([',', ' ']).any(|exception| match host {
-        Host::Domain(name) => is_in_domain(name, exception),
-        Host::Ipv4(address) => is_in_network((*address).into(), exception),
-        Host::Ipv6(address) => is_in_network((*address).into(), exception),
-    })
+    for exception in exceptions.split([',', ' ']) {
+        let matches = match *host {
+            Host::Domain(name) => is_in_domain(name, exception),
+            Host::Ipv4(address) => is_in_network(address.into(), exception),
+            Host::Ipv6(address) => is_in_network(address.into(), exception),
+        };
+        if matches {
+            return true;
+        }
+    }
+    false
 }
 
 fn is_in_domain(name: &str, domain: &str) -> bool {
     // With or without a dot before it, a domain means itself and all under it.
     let domain = domain.trim_matches('.').to_ascii_lowercase();
-    match name.trim_end_matches('.').strip_suffix(&domain) {
-        Some(rest) => !domain.is_empty() && (rest.is_empty() || rest.ends_with('.')),
-        None => false,
+    if domain.is_empty() {
+        return false;
     }
+    let name = name.trim_end_matches('.');
+    name == domain || name.ends_with(&format!(".{domain}"))
 }
 
 /// `network` is an address, or a range such as `10.0.0.0/8`.
