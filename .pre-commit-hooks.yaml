@@ -2,6 +2,7 @@
   name: skills lint
   description: Check CUDA, C++, Triton, Triton-Ascend and GLSL kernels.
   entry: skills lint
+  args: [--quiet]
   language: rust
   files: (?i)\.(cu|cuh|c|cc|cpp|cxx|h|hh|hpp|hxx|py|comp|glsl)$
   require_serial: true

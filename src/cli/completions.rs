@@ -15,7 +15,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    // Writing straight to stdout would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Cli::command(), "skills", &mut script);
-    output::raw(&script).map(|()| Status::Clean)
+    output::raw(&script)?;
+    Ok(Status::Clean)
 }

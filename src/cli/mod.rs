@@ -22,16 +22,20 @@ mod search;
 mod show;
 mod sites;
 mod test;
+mod threads;
 mod update;
 mod validate;
 mod verify;
 
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::analysis::STACK_SIZE;
 use crate::error::Result;
+use crate::fs::{self, TEXT_LIMIT, Text};
+use crate::workspace::Workspace;
 
 /// Skills for people and agents who write compute kernels.
 #[derive(Debug, Parser)]
@@ -101,25 +105,20 @@ impl Status {
     }
 }
 
+/// Runs the `skills` program with the arguments of this process.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    // The analysers recurse as deeply as the code that they read is nested.
-    let worker = std::thread::Builder::new()
-        .stack_size(STACK_SIZE)
-        .spawn(|| run(command));
-    let status = match worker.map(std::thread::JoinHandle::join) {
-        Ok(Ok(Ok(status))) => status,
-        Ok(Ok(Err(error))) => output::error(&error),
-        Err(error) => output::error(&error.into()),
-        Ok(Err(_panic)) => Status::Failed,
+    threads::start_pool();
+    let status = match panic::catch_unwind(AssertUnwindSafe(|| run(command))) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => output::error(&error),
+        // The panic has printed itself. Scripts still get one of our three exit codes.
+        Err(_) => Status::Failed,
     };
     ExitCode::from(status as u8)
 }
 
 fn run(command: Command) -> Result<Status> {
-    _ = rayon::ThreadPoolBuilder::new()
-        .stack_size(STACK_SIZE)
-        .build_global();
     match command {
         Command::Add(arguments) => add::run(&arguments),
         Command::Install(arguments) => install::run(&arguments),
@@ -149,29 +148,24 @@ fn run(command: Command) -> Result<Status> {
 }
 
 /// The project around the current folder.
-fn workspace() -> Result<crate::workspace::Workspace> {
-    crate::workspace::Workspace::open(".")
+fn workspace() -> Result<Workspace> {
+    Workspace::open(".")
 }
 
-/// Reads a text file, or standard input for `-`. Logs hold all sorts of bytes, so none is refused.
-fn read_input(path: &std::path::Path) -> Result<String> {
-    let path = if path == "-" {
-        "/dev/stdin".as_ref()
-    } else {
-        path
-    };
-    Ok(
-        crate::fs::Text::decode(&crate::fs::read(path, 16 * crate::fs::MIB)?)
-            .content
-            .replace("\r\n", "\n"),
-    )
+/// Reads a text file, or standard input for `-`.
+fn read_input(mut path: &Path) -> Result<String> {
+    if path == "-" {
+        path = Path::new("/dev/stdin");
+    }
+    // Logs hold all sorts of bytes, so none is refused.
+    let text = Text::decode(&fs::read(path, TEXT_LIMIT)?);
+    Ok(text.content.replace("\r\n", "\n"))
 }
 
 /// Parses `NAME=VALUE`.
 fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or("write it as NAME=VALUE")
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 /// Child processes end by themselves when we do; temporary folders do not.
@@ -180,10 +174,14 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     reason = "an interrupt cannot unwind the threads that are waiting"
 )]
 fn clean_up_on_interrupt() {
+    // What a shell reports for a program that Ctrl-C ended.
+    const INTERRUPTED: i32 = 130;
     _ = ctrlc::set_handler(|| {
         crate::process::remove_scratch();
         // The picker hides the cursor.
-        installing::is_interactive().then(|| dialoguer::console::Term::stderr().show_cursor());
-        std::process::exit(130);
+        if installing::is_interactive() {
+            _ = dialoguer::console::Term::stderr().show_cursor();
+        }
+        std::process::exit(INTERRUPTED);
     });
 }

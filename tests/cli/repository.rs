@@ -1,30 +1,35 @@
-//! The repository keeps its own promises: generated files are fresh, the docs' commands run, and the layers hold.
+//! The repository keeps its own promises: generated files are fresh, the docs' commands do what they
+//! show, and the layers hold.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use rstest::rstest;
 
 use crate::project::{BINARY, Output, Project, repository, toolchains};
 
-fn files(folder: &str, extension: &str) -> Vec<std::path::PathBuf> {
-    let paths = ignore::Walk::new(repository(folder)).map(|entry| entry.unwrap().into_path());
-    paths
+fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    ignore::Walk::new(repository(folder))
+        .map(|entry| entry.unwrap().into_path())
         .filter(|path| path.extension().is_some_and(|found| found == extension))
         .collect()
 }
 
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(repository("").join(path)).unwrap()
+}
+
 #[test]
 fn the_builtin_skills_are_valid() {
-    let project = Project::new();
-    project.run("validate --builtin --strict").exits(0);
-    let rules = project.run("rules --json").column("id");
-    assert_eq!(
-        rules.len(),
-        files("skills", "yaml")
-            .iter()
-            .filter(|file| file.parent().unwrap().ends_with("rules"))
-            .count(),
-        "ids are unique"
-    );
+    Project::new().run("validate --builtin --strict").exits(0);
+}
+
+#[test]
+fn no_two_builtin_rules_share_an_id() {
+    let mut ids = Project::new().run("rules --json").column("id");
+    ids.sort();
+    let repeated: Vec<_> = ids.windows(2).filter(|pair| pair[0] == pair[1]).collect();
+    assert!(repeated.is_empty(), "{repeated:?}");
 }
 
 #[test]
@@ -34,159 +39,166 @@ fn the_builtin_skills_pass_the_reference_validator() {
     };
     let project = Project::new();
     project.run("init mine");
-    for skill in fs::read_dir(repository("skills"))
+    let builtin = fs::read_dir(repository("skills"))
         .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain([project.path("mine")])
-    {
-        Output::of(
-            project
-                .program(toolchains.join("tools/bin/agentskills"))
-                .arg("validate")
-                .arg(skill),
-        )
-        .exits(0);
+        .map(|entry| entry.unwrap().path());
+    for skill in builtin.chain([project.path("mine")]) {
+        let mut validator = project.program(toolchains.join("tools/bin/agentskills"));
+        Output::of(validator.arg("validate").arg(skill)).exits(0);
     }
 }
 
-#[test]
-fn generated_files_are_fresh() {
-    let project = Project::new();
-    let schemas = ["skill", "rule", "fixture", "sop", "config", "lock"].map(|kind| {
-        (
-            format!("schemas/{kind}.json"),
-            format!("validate --schema {kind}"),
-        )
-    });
-    let pages = [
-        ("docs/rule-reference.md", "rules --markdown"),
-        ("docs/sites.md", "sites"),
-    ]
-    .map(|(file, line)| (file.to_owned(), line.to_owned()));
-    for (file, line) in schemas.into_iter().chain(pages) {
-        assert!(
-            fs::read_to_string(repository(&file)).unwrap_or_default()
-                == project.run(&line).exits(0).stdout,
-            "run `skills {line} > {file}`"
-        );
+#[rstest]
+#[case("schemas/skill.json", "validate --schema skill")]
+#[case("schemas/rule.json", "validate --schema rule")]
+#[case("schemas/fixture.json", "validate --schema fixture")]
+#[case("schemas/sop.json", "validate --schema sop")]
+#[case("schemas/config.json", "validate --schema config")]
+#[case("schemas/lock.json", "validate --schema lock")]
+#[case("docs/rule-reference.md", "rules --markdown")]
+#[case("docs/sites.md", "sites")]
+fn a_generated_file_is_fresh(#[case] file: &str, #[case] command: &str) {
+    let fresh = Project::new().run(command).exits(0).stdout;
+    // The same switch accepts new snapshots, so one run brings everything up to date.
+    if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        fs::write(repository(file), &fresh).unwrap();
     }
+    assert!(
+        read(file) == fresh,
+        "run `INSTA_UPDATE=always cargo test generated`"
+    );
 }
 
 #[test]
 fn every_command_has_an_example_and_is_in_the_manual() {
-    let (project, manual) = (
-        Project::new(),
-        fs::read_to_string(repository("docs/commands.md")).unwrap(),
-    );
+    let project = Project::new();
+    let manual = read("docs/commands.md");
     let help = project.run("--help").stdout;
-    let commands = help
+    let (_, list) = help.split_once("Commands:\n").unwrap();
+    let commands = list
         .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
         .map_while(|line| line.split_whitespace().next());
     for command in commands.filter(|command| *command != "help") {
         project
             .run(&format!("{command} --help"))
             .exits(0)
-            .says("Example");
+            .stdout_has("Example");
         assert!(manual.contains(&format!("`{command}")), "{command}");
     }
-    project.run("completions bash").says("--target");
+    project.run("completions bash").stdout_has("--target");
     project.run("add x --no-such-flag").exits(2);
 }
 
 /// In a `console` block, each `$` line is run, and every line after it must be in what it prints.
-#[test]
-fn the_commands_in_the_docs_do_what_they_show() {
-    let path = format!(
-        "{}:{}",
-        Path::new(BINARY).parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
-    for page in files("docs", "md")
-        .into_iter()
-        .chain([repository("README.md")])
-    {
-        let (project, text) = (Project::new(), fs::read_to_string(&page).unwrap());
-        Output::of(
-            project
-                .program("cp")
-                .arg("-r")
-                .arg(repository("examples"))
-                .arg("."),
-        )
-        .exits(0);
-        for block in text
-            .split("```console")
-            .skip(1)
-            .map(|rest| rest.split("\n```").next().unwrap())
-        {
-            for transcript in block.split("\n$ ").skip(1) {
-                let mut lines = transcript.lines();
-                let mut output = Output::of(
-                    project
-                        .program("sh")
-                        .args(["-c", lines.next().unwrap()])
-                        .env("PATH", &path),
-                );
-                assert!(output.code < 2, "{}: {output:?}", page.display());
-                for line in lines.filter(|line| *line != "...") {
-                    output = output.says(line.trim_end());
-                }
-            }
+/// It must succeed, unless a comment such as `# exits 1` ends the line.
+#[rstest]
+fn the_commands_in_a_page_do_what_they_show(
+    #[files("docs/*.md")]
+    #[files("*.md")]
+    page: PathBuf,
+) {
+    let project = Project::new();
+    Output::of(
+        project
+            .program("cp")
+            .arg("-r")
+            .arg(repository("examples"))
+            .arg("."),
+    )
+    .exits(0);
+    for rest in read(page).split("```console").skip(1) {
+        let (block, _) = rest.split_once("\n```").unwrap();
+        for transcript in block.split("\n$ ").skip(1) {
+            check_transcript(&project, transcript);
         }
+    }
+}
+
+fn check_transcript(project: &Project, transcript: &str) {
+    let mut lines = transcript.lines();
+    let command = lines.next().unwrap();
+    let code = command
+        .rsplit_once("# exits ")
+        .map_or(0, |(_, code)| code.parse().unwrap());
+    let folder = Path::new(BINARY).parent().unwrap();
+    let path = format!("{}:{}", folder.display(), env::var("PATH").unwrap());
+    let output = Output::of(
+        project
+            .program("sh")
+            .args(["-c", command])
+            .env("PATH", path),
+    );
+    let printed = output.transcript();
+    assert_eq!(output.code, code, "{command}\n{printed}");
+    for line in lines.filter(|line| *line != "...") {
+        assert!(
+            printed.contains(line.trim_end()),
+            "no `{line}` from {command}\n{printed}"
+        );
     }
 }
 
 #[test]
 fn a_module_imports_only_from_lower_rows_or_later_in_its_own() {
-    let page = fs::read_to_string(repository("docs/architecture.md")).unwrap();
-    let rows = page
-        .lines()
-        .skip_while(|line| !line.starts_with("| Row"))
-        .skip(2)
-        .take_while(|line| line.starts_with('|'));
-    let order: Vec<_> = rows
-        .flat_map(|row| row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2))
-        .collect();
-    let place = |module: &str| {
-        order
-            .iter()
-            .position(|known| *known == module)
-            .unwrap_or_else(|| panic!("`{module}` is not in the table"))
-    };
-    for file in files("src", "rs")
-        .into_iter()
-        .filter(|file| !file.ends_with("lib.rs") && !file.ends_with("main.rs"))
-    {
-        let own = file
+    let page = read("docs/architecture.md");
+    let layers = layers(&page);
+    for file in files("src", "rs") {
+        let top = file
             .strip_prefix(repository("src"))
             .unwrap()
             .iter()
             .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
-        let code: String = fs::read_to_string(&file)
-            .unwrap()
-            .lines()
-            .filter(|line| !line.trim_start().starts_with("//"))
-            .collect();
-        for rest in code.split("crate::").skip(1) {
-            let paths = rest.strip_prefix('{').map_or(vec![rest], |group| {
-                group.split('}').next().unwrap().split(',').collect()
-            });
-            for module in paths
-                .into_iter()
-                .filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric()).next())
-            {
-                assert!(
-                    place(module) >= place(own),
-                    "{} imports `{module}`",
-                    file.display()
-                );
+            .unwrap();
+        let module = top.to_str().unwrap().trim_end_matches(".rs");
+        if module == "lib" || module == "main" {
+            continue;
+        }
+        let row = layers.iter().position(|known| *known == module);
+        let allowed = &layers[row.unwrap_or_else(|| panic!("`{module}` is not in the table"))..];
+        for import in imports(&read(&file)) {
+            assert!(
+                allowed.contains(&import.as_str()),
+                "{} imports `{import}`",
+                file.display()
+            );
+        }
+    }
+}
+
+/// The modules in the architecture page's table, from the top down.
+fn layers(page: &str) -> Vec<&str> {
+    let mut modules = Vec::new();
+    let table = page.lines().skip_while(|line| !line.starts_with("| Row"));
+    for row in table.take_while(|line| line.starts_with('|')) {
+        // Every other piece between backticks is a name.
+        modules.extend(row.split('`').skip(1).step_by(2));
+    }
+    modules
+}
+
+/// The first step of each path that starts with `crate::`.
+fn imports(source: &str) -> Vec<String> {
+    let code: String = source
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"))
+        .collect();
+    let mut modules = Vec::new();
+    for rest in code.split("crate::").skip(1) {
+        let paths = match rest.strip_prefix('{') {
+            Some(group) => group.split('}').next().unwrap().split(',').collect(),
+            None => vec![rest],
+        };
+        for path in paths {
+            let module: String = path
+                .trim()
+                .chars()
+                .take_while(|c| c.is_alphanumeric() || *c == '_')
+                .collect();
+            // A list may end with a comma.
+            if !module.is_empty() {
+                modules.push(module);
             }
         }
     }
+    modules
 }

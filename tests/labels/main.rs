@@ -7,6 +7,8 @@ mod lint;
 #[expect(dead_code, reason = "the other suite uses the rest")]
 #[path = "../cli/project.rs"]
 mod project;
+mod respell;
+mod spelling;
 mod verify;
 
 use std::process::ExitCode;
@@ -14,5 +16,6 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let mut trials = lint::trials();
     trials.extend(verify::trials());
+    trials.extend(spelling::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }

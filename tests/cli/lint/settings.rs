@@ -1,0 +1,84 @@
+//! What `skills.toml` and the project's other files tell the linter.
+
+use rstest::rstest;
+
+use super::{ATOMIC, triton};
+use crate::project::Project;
+
+const LARGE_TILE: &str = "\
+__global__ void t(float* p) {
+  __shared__ float s[8192];
+  s[threadIdx.x] = 1;
+  p[threadIdx.x] = s[threadIdx.x];
+}";
+
+#[rstest]
+#[case::none("", &["a.cu"])]
+#[case::ignore("ignore = [\"cuda-c-api\"]", &[])]
+#[case::exclude("exclude = [\"*.cu\"]", &[])]
+#[case::severity("severity = { atomic-type = \"off\" }", &[])]
+#[case::targets(
+    "select = [\"triton-ascend-rules\"]\ntargets = { \"npu/\" = \"ascend@3.2\" }",
+    &["npu/k.py"]
+)]
+#[case::budget("settings = { shared_memory_budget = 16384 }", &["a.cu", "tile.cu"])]
+fn the_project_chooses_what_is_found(#[case] settings: &str, #[case] paths: &[&str]) {
+    let project = Project::new();
+    project
+        .write("a.cu", ATOMIC)
+        .write("npu/k.py", triton("while tl.sum(x) > 0:\n        x -= 1"))
+        .write("tile.cu", LARGE_TILE)
+        .write("skills.toml", format!("[lint]\n{settings}"));
+    assert_eq!(project.run("lint --json").column("path"), paths);
+}
+
+#[rstest]
+#[case::rule("[lint]\nignore = [\"atomic-typ\"]", "did you mean `atomic-type`?")]
+#[case::setting("[lint.settings]\nshared_memory_budgt = 1", "did you mean")]
+#[case::unit("[lint.settings]\nshared_memory_budget = \"16K\"", "plain number")]
+#[case::target("[lint]\ntarget = \"tritno\"", "did you mean `triton`?")]
+#[case::chip("[lint]\ntarget = \"cuda@sm_9O\"", "unknown hardware `sm_9O`")]
+#[case::hardware("[lint]\nhardware = \"sm_900\"", "unknown hardware")]
+#[case::program("[toolchains]\ncxx = \"evil\"", "skills.toml:1:2")]
+fn a_setting_that_could_not_take_effect_is_refused(#[case] settings: &str, #[case] hint: &str) {
+    let project = Project::new();
+    project
+        .write("skills.toml", settings)
+        .run("lint")
+        .exits(2)
+        .stderr_has(hint);
+}
+
+#[rstest]
+#[case::requirements("requirements.txt", "numpy\ntriton-ascend==3.6.0\n")]
+#[case::pyproject("pyproject.toml", "[project]\ndependencies = [\"triton_ascend>=3.6\"]")]
+#[case::lock(
+    "uv.lock",
+    "[[package]]\nname = \"triton-ascend\"\nversion = \"3.6.0\"\n"
+)]
+fn the_version_that_a_project_pins_decides(#[case] file: &str, #[case] pin: &str) {
+    let project = Project::new();
+    // Of all the compilers, only Ascend's 3.2 has `tl.tanh`.
+    project.write("k.py", triton("tl.store(p + tl.arange(0, 8), tl.tanh(x))"));
+    project.run("lint --target ascend").exits(0);
+    project.write(file, pin);
+    project.run("lint --target ascend").exits(1);
+    project.run("lint").exits(1);
+    project.run("lint --target ascend@3.2").exits(0);
+}
+
+#[rstest]
+#[case::defined("-DWIDE", &["error"])]
+#[case::undefined("-UWIDE", &[])]
+fn flags_come_from_the_builds_database(#[case] flag: &str, #[case] severities: &[&str]) {
+    let project = Project::new();
+    project.write("src/k.cu", format!("#ifdef WIDE\n{ATOMIC}#endif\n"));
+    assert_eq!(project.run("lint --json").column("severity"), ["warning"]);
+    let database = serde_json::json!([{
+        "directory": project.path("build"),
+        "file": "../src/k.cu",
+        "command": format!("nvcc {flag} -c ../src/k.cu"),
+    }]);
+    project.write("build/compile_commands.json", database.to_string());
+    assert_eq!(project.run("lint --json").column("severity"), severities);
+}
