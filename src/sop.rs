@@ -127,8 +127,11 @@ impl Sop {
     fn refuse_misspelt(&self, given: &BTreeMap<String, String>) -> Result<()> {
         let inputs = self.inputs.keys().map(String::as_str);
         for name in given.keys() {
+            if self.inputs.contains_key(name) {
+                continue;
+            }
             // A name that is like no input may be a placeholder in the skill's text.
-            if !self.inputs.contains_key(name) && text::nearest(name, inputs.clone()).is_some() {
+            if text::nearest(name, inputs.clone()).is_some() {
                 return Err(Error::unknown("input", name, inputs, ""));
             }
         }
@@ -177,7 +180,8 @@ fn fill_in(template: &mut String, values: &BTreeMap<String, Value>) -> Result<()
 
 impl Input {
     fn parse(&self, text: &str) -> Result<Value> {
-        if !self.choices.is_empty() && !self.choices.iter().any(|choice| choice == text) {
+        let is_chosen = self.choices.iter().any(|choice| choice == text);
+        if !self.choices.is_empty() && !is_chosen {
             return Err(Error::invalid("that is not among the choices")
                 .hint(format!("use one of {}", text::list(&self.choices))));
         }

@@ -15,6 +15,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    crate::mcp::serve(super::workspace()?.with_skills_from(&arguments.from))?;
+    let workspace = super::workspace()?.with_skills_from(&arguments.from);
+    crate::mcp::serve(workspace)?;
     Ok(Status::Clean)
 }

@@ -164,7 +164,8 @@ fn render_from_source(
     // too.
     catalog.fetched.complete(&folders)?;
     request.names = vec![skill.name.clone()];
-    let index = Index::in_memory(&Registry::new(workspace.project(), &folders)?)?;
+    let registry = Registry::new(workspace.project(), &folders)?;
+    let index = Index::in_memory(&registry)?;
     prompt::render(&index, &workspace.linter(Options::default())?, &request)
 }
 

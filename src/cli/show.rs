@@ -34,7 +34,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::warning(Error::from(flaw.clone()));
     }
     match &arguments.file {
-        Some(file) => output::file(&skill.location.read(file, fs::TEXT_LIMIT)?)?,
+        Some(file) => {
+            let bytes = skill.location.read(file, fs::TEXT_LIMIT)?;
+            output::file(&bytes)?;
+        }
         None if arguments.json => output::json(&Overview::of(skill))?,
         None => output::text(Overview::of(skill))?,
     }

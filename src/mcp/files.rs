@@ -31,9 +31,13 @@ pub(super) fn check_inside(project: &Project, path: &Path) -> Result<()> {
 
 fn is_project(project: &Project) -> bool {
     // Dotfiles in git make a repository of the home folder, but not a project.
-    let home = fs::home().ok().and_then(|home| home.canonicalize().ok());
-    let holds_home = home.is_some_and(|home| home.starts_with(&project.root));
-    project.is_marked() && project.root.parent().is_some() && !holds_home
+    if let Ok(home) = fs::home()
+        && let Ok(home) = home.canonicalize()
+        && home.starts_with(&project.root)
+    {
+        return false;
+    }
+    project.is_marked() && project.root.parent().is_some()
 }
 
 /// Whether code that is said to be at `path` belongs to the project, so that its includes and

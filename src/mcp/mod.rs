@@ -22,6 +22,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use self::skills::Page;
 use crate::error::{Error, ErrorKind, Result};
+use crate::text;
 use crate::workspace::Workspace;
 
 const INSTRUCTIONS: &str = "Before you write a compute kernel, call `render` with the task. Call `lint` on what you wrote.";
@@ -108,12 +109,12 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
         let arguments = request.arguments.unwrap_or_default();
+        let outcome = self.answer(|workspace| tools::call(workspace, &request.name, arguments));
         // A tool's failure is a result, which the model reads; a protocol error only its host does.
-        let result = match self.answer(|workspace| tools::call(workspace, &request.name, arguments))
-        {
+        let result = match outcome {
             Ok(answer) => CallToolResult::success(answer.into_content()),
             Err(error) => {
-                let message = crate::text::printable(&error.to_string()).into_owned();
+                let message = text::printable(&error.to_string()).into_owned();
                 CallToolResult::error(vec![ContentBlock::text(message)])
             }
         };

@@ -44,12 +44,19 @@ pub(super) fn list(
 ) -> Result<Page<model::Skill>> {
     let Page { items, next } = page(workspace, request)?;
     let index = workspace.index()?;
-    // A host refuses a whole list for one bad entry. `skills/get` says what is wrong with it.
-    let items = items
-        .iter()
-        .filter_map(|record| describe(&index.find(&record.name).ok()?).ok())
-        .collect();
-    Ok(Page { items, next })
+    let mut skills = Vec::new();
+    for record in items {
+        // A host refuses a whole list for one bad entry. `skills/get` says what is wrong with it.
+        if let Ok(skill) = index.find(&record.name)
+            && let Ok(described) = describe(&skill)
+        {
+            skills.push(described);
+        }
+    }
+    Ok(Page {
+        items: skills,
+        next,
+    })
 }
 
 pub(super) fn list_resources(
@@ -59,7 +66,8 @@ pub(super) fn list_resources(
     let Page { items, next } = page(workspace, request)?;
     let mut resources = Vec::new();
     for record in items {
-        let resource = Resource::new(uri(&record.name, skill::FILE_NAME.as_ref()), record.name)
+        let address = uri(&record.name, skill::FILE_NAME.as_ref());
+        let resource = Resource::new(address, record.name)
             .with_description(record.description)
             .with_mime_type("text/markdown");
         resources.push(resource);
@@ -93,15 +101,19 @@ pub(super) fn read(workspace: &Workspace, uri: &str) -> Result<ResourceContents>
 
 fn page(workspace: &Workspace, request: Option<PaginatedRequestParams>) -> Result<Page<Record>> {
     // With a name for a cursor, a skill that is added meanwhile shifts no other off its page.
-    let after = request.and_then(|request| request.cursor);
-    let after = after.unwrap_or_default();
+    let after = request
+        .and_then(|request| request.cursor)
+        .unwrap_or_default();
     let mut items = workspace.index()?.all(&Filter::default())?;
+    items.retain(|record| record.name > after);
     // The extension can only address names that follow the specification.
-    items.retain(|record| skill::is_standard_name(&record.name) && record.name > after);
+    items.retain(|record| skill::is_standard_name(&record.name));
     items.dedup_by(|a, b| a.name == b.name);
     let mut next = None;
     if items.len() > PAGE_SIZE {
         items.truncate(PAGE_SIZE);
+        // The cursor is the last name looked at, listed or not, so a bad skill cannot stall the
+        // paging.
         next = items.last().map(|last| last.name.clone());
     }
     Ok(Page { items, next })

@@ -85,8 +85,10 @@ impl Registered {
     fn new<T: Arguments>(name: &'static str) -> Self {
         let mut schema = std::mem::take(schema_for!(T).ensure_object());
         // A host shows the description with the tool, and would send it to the model twice.
-        let description = schema.remove("description").unwrap_or_default();
-        let description = description.as_str().unwrap_or_default().to_owned();
+        let description = match schema.remove("description") {
+            Some(Value::String(description)) => description,
+            _ => String::new(),
+        };
         // Told so, a host can refuse a misspelt argument before it calls.
         schema.insert("additionalProperties".into(), false.into());
         // With these hints, a host need not ask its user before each call.
@@ -101,22 +103,17 @@ impl Registered {
 
     /// Serde cannot do this for a struct with a flattened field, such as the filter.
     fn refuse_unknown(&self, arguments: &JsonObject) -> Result<()> {
-        let properties = self.tool.input_schema.get("properties");
-        let known = properties.and_then(Value::as_object).into_iter();
-        let known: Vec<_> = known
-            .flat_map(JsonObject::keys)
-            .map(String::as_str)
-            .collect();
-        match arguments
-            .keys()
-            .find(|name| !known.contains(&name.as_str()))
-        {
-            Some(name) => {
-                let hint = format!("`{}` takes {}", self.tool.name, text::list(&known));
-                Err(Error::unknown("argument", name, known, &hint))
-            }
-            None => Ok(()),
+        let mut known = Vec::new();
+        if let Some(Value::Object(properties)) = self.tool.input_schema.get("properties") {
+            known.extend(properties.keys().map(String::as_str));
         }
+        for name in arguments.keys() {
+            if !known.contains(&name.as_str()) {
+                let hint = format!("`{}` takes {}", self.tool.name, text::list(&known));
+                return Err(Error::unknown("argument", name, known, &hint));
+            }
+        }
+        Ok(())
     }
 }
 

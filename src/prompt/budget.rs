@@ -36,7 +36,7 @@ pub(super) fn for_request(request: &Request, draft: &Draft) -> usize {
     if !request.chooses() || request.is_listing() {
         return usize::MAX;
     }
-    let named = draft.tokens(&draft.sections(|skill| skill.standing == Standing::Named));
+    let named = draft.tokens(&draft.sections(is_named));
     DEFAULT_BUDGET.max(named + ROOM_BESIDE_NAMED)
 }
 
@@ -65,6 +65,7 @@ impl Draft<'_> {
                 trials += 1;
                 let trial = kept.iter().chain(run).copied().collect();
                 let text = self.render(template, &trial)?;
+                // The whole text is counted again, since the note of what is left out changes too.
                 if let Some(left) = budget.checked_sub(tokens::estimate(&text)) {
                     kept = trial;
                     best = text;
@@ -113,7 +114,7 @@ impl Draft<'_> {
         // What is known to be wrong with this very kernel is worth more than any general advice.
         let mut pieces: Vec<_> = (0..self.findings.len()).map(Piece::Finding).collect();
         pieces.extend((0..self.remedies.len()).map(Piece::Remedy));
-        pieces.extend(self.sections(|skill| skill.standing == Standing::Named));
+        pieces.extend(self.sections(is_named));
         pieces.extend(&primary[..leading]);
         // The first group holds the rules of the most important skill that has any.
         pieces.extend(rules.by_ref().take(1));
@@ -121,10 +122,10 @@ impl Draft<'_> {
         if self.kernel.is_some() {
             pieces.push(Piece::Kernel);
         }
-        pieces.extend(self.sections(|skill| is_secondary(skill) && skill.role <= Role::Guide));
+        pieces.extend(self.sections(is_secondary_guide));
         pieces.extend(rules);
         // Examples and cases are long, and teach less for each token than rules do.
-        pieces.extend(self.sections(|skill| is_secondary(skill) && skill.role > Role::Guide));
+        pieces.extend(self.sections(is_secondary_example));
         pieces.extend((0..self.further.len()).map(Piece::Entry));
         pieces
     }
@@ -136,13 +137,7 @@ impl Draft<'_> {
             if !is_wanted(skill) {
                 continue;
             }
-            let mut order: Vec<_> = (0..skill.sections.len()).collect();
-            // The opening stays first, since it says what the rest is about.
-            if let Some((_opening, rest)) = order.split_first_mut() {
-                let sections = &skill.sections;
-                rest.sort_by(|a, b| sections[*b].fit.total_cmp(&sections[*a].fit));
-            }
-            for (rank, section) in order.into_iter().enumerate() {
+            for (rank, section) in best_first(skill).into_iter().enumerate() {
                 let skill = index;
                 ranked.push((rank, Piece::Section { skill, section }));
             }
@@ -152,12 +147,37 @@ impl Draft<'_> {
     }
 }
 
+/// The positions of a skill's sections, by how well they fit the task.
+fn best_first(skill: &DraftSkill) -> Vec<usize> {
+    let sections = &skill.sections;
+    let mut order: Vec<_> = (0..sections.len()).collect();
+    // The opening stays first, since it says what the rest is about.
+    if let Some((_opening, rest)) = order.split_first_mut() {
+        rest.sort_by(|left, right| {
+            let left = sections[*left].fit;
+            let right = sections[*right].fit;
+            right.total_cmp(&left)
+        });
+    }
+    order
+}
+
+fn is_named(skill: &DraftSkill) -> bool {
+    skill.standing == Standing::Named
+}
+
 fn is_primary(skill: &DraftSkill) -> bool {
     skill.standing == Standing::Primary
 }
 
-fn is_secondary(skill: &DraftSkill) -> bool {
-    skill.standing == Standing::Secondary
+/// Fundamentals count as guides here.
+fn is_secondary_guide(skill: &DraftSkill) -> bool {
+    skill.standing == Standing::Secondary && skill.role <= Role::Guide
+}
+
+/// Cases, fixes and workflows count as examples here.
+fn is_secondary_example(skill: &DraftSkill) -> bool {
+    skill.standing == Standing::Secondary && skill.role > Role::Guide
 }
 
 /// The tokens that the smallest possible prompt leaves over.

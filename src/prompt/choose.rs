@@ -196,7 +196,10 @@ struct Ranking(Vec<Ranked>);
 
 impl Ranking {
     fn above(&self, floor: f64) -> impl Iterator<Item = &Ranked> {
-        let least = floor * self.0.first().map_or(0.0, |best| best.score);
+        let least = match self.0.first() {
+            Some(best) => floor * best.score,
+            None => 0.0,
+        };
         self.0.iter().filter(move |result| result.score >= least)
     }
 

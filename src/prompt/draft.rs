@@ -138,7 +138,8 @@ pub(super) fn sections(body: &str, weights: &Weights) -> Vec<DraftSection> {
     while let Some(section) = found.next() {
         text += section.text;
         // A heading with nothing under it goes with the section that follows.
-        let is_bare = !section.title.is_empty() && !section.text.trim().contains('\n');
+        let is_one_line = !section.text.trim().contains('\n');
+        let is_bare = is_one_line && !section.title.is_empty();
         if is_bare && found.peek().is_some() {
             continue;
         }
@@ -242,10 +243,14 @@ impl Draft<'_> {
 
     /// Adds what is left out besides skills, which has no names that a reader could use.
     fn count_omitted(&self, context: &mut Context) {
-        let rules = self.rules.iter().map(Vec::len).sum::<usize>() - context.rules.len();
+        let all_rules = self.rules.iter().flatten().count();
+        let rules = all_rules - context.rules.len();
         let findings = self.finding_count - context.findings.len();
         let remedies = self.remedies.len() - context.remedies.len();
-        let kernels = usize::from(self.kernel.is_some() && context.kernel.is_none());
+        let kernels = match context.kernel {
+            Some(_) => 0,
+            None => usize::from(self.kernel.is_some()),
+        };
         let further = self.further.len() - context.index.len();
         for (count, noun) in [
             (rules, "lint rule"),
@@ -265,7 +270,10 @@ impl Draft<'_> {
 
     /// Each skill with its kept sections, in the order of a prompt: the basics come first.
     fn skills_in_order(&self, kept: &Pieces) -> Vec<(&DraftSkill, Vec<usize>)> {
-        let mut skills: Vec<_> = self.skills.iter().map(|skill| (skill, vec![])).collect();
+        let mut skills = Vec::new();
+        for skill in &self.skills {
+            skills.push((skill, Vec::new()));
+        }
         for piece in kept {
             if let Piece::Section { skill, section } = *piece {
                 let (_, sections) = &mut skills[skill];

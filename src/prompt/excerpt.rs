@@ -82,13 +82,15 @@ fn names(source: &Source) -> String {
             names.insert(name);
         }
     }
-    if let Some(stem) = source.path.file_stem().and_then(|stem| stem.to_str()) {
+    if let Some(stem) = source.path.file_stem()
+        && let Some(stem) = stem.to_str()
+    {
         names.insert(stem);
     }
     text::list(names.into_iter().take(NAME_LIMIT))
 }
 
-fn is_between_names(character: char) -> bool {
+pub(super) fn is_between_names(character: char) -> bool {
     !character.is_ascii_alphanumeric() && character != '_'
 }
 

@@ -88,7 +88,8 @@ fn gather<'a>(index: &Index, linter: &Linter, request: &'a Request) -> Result<Dr
     let stage = request.stage(&findings);
     // Skills are chosen by the shortened error, so that they fit what the reader sees.
     let error = request.error.as_deref().map(excerpt::shorten_error);
-    let query = index.query(&excerpt::subject(request, error.as_deref(), &findings))?;
+    let subject = excerpt::subject(request, error.as_deref(), &findings);
+    let query = index.query(&subject)?;
     let weights = index.weights(&query)?;
     let Chosen { skills, further } = choose::choose(index, request, &query, &filter, stage)?;
     let procedures = procedure::of_named(&skills, request)?;
@@ -157,7 +158,9 @@ fn remedies(
     // saw.
     let mut rules = index.quoted_rules(&index.query(error)?, filter)?;
     // A finding says the same, and gives the line too.
-    rules.retain(|rule| findings.iter().all(|finding| finding.rule != rule.id));
+    for finding in findings {
+        rules.retain(|rule| rule.id != finding.rule);
+    }
     rules.truncate(REMEDY_LIMIT);
     Ok(rules)
 }
@@ -176,8 +179,10 @@ fn enforced_rules(linter: &Linter, target: Target, chosen: &[Choice]) -> Vec<Vec
             summary: rule.summary(),
             skill: rule.skill.clone(),
         };
-        let group = groups.entry((position, &rule.skill)).or_default();
-        group.push(line);
+        groups
+            .entry((position, &rule.skill))
+            .or_default()
+            .push(line);
     }
     groups.into_values().collect()
 }

@@ -28,8 +28,10 @@ pub(super) fn of_named(skills: &[Choice], request: &Request) -> Result<Procedure
         if *standing != Standing::Named {
             continue;
         }
-        let Some(sop) = Sop::load(&skill.location).map_err(|problem| *problem)? else {
-            continue;
+        let sop = match Sop::load(&skill.location) {
+            Ok(Some(sop)) => sop,
+            Ok(None) => continue,
+            Err(problem) => return Err(Error::from(*problem)),
         };
         if procedures.shown.is_some() {
             // Its inputs are not asked for, since it is not shown.

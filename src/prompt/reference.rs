@@ -44,7 +44,8 @@ fn load(skill: &Skill, id: &str, target: Target, query: &Query) -> Option<Kernel
     // x86 and ARM are one target, with kernels of their own.
     let wants_arm = query.mentions("neon") || query.mentions("arm");
     let spec = fixture.spec.kernels.iter().find(|kernel| {
-        kernel.backend.target() == Some(target) && (kernel.backend == Backend::Neon) == wants_arm
+        let is_for_arm = kernel.backend == Backend::Neon;
+        kernel.backend.target() == Some(target) && is_for_arm == wants_arm
     })?;
     Some(Kernel {
         fixture: format!("{}/{id}", skill.name),

@@ -67,9 +67,11 @@ impl Request {
             return Err(Error::invalid("there is nothing to render")
                 .hint("name a skill, or pass `--task`, `--source` or `--error`"));
         }
-        if let Some(name) = self.names.iter().find(|name| self.excludes(name)) {
-            let message = format!("`{name}` is both named and excluded");
-            return Err(Error::invalid(message).hint("leave out one of the two"));
+        for name in &self.names {
+            if self.excludes(name) {
+                let message = format!("`{name}` is both named and excluded");
+                return Err(Error::invalid(message).hint("leave out one of the two"));
+            }
         }
         Ok(())
     }

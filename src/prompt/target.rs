@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::excerpt::is_between_names;
 use super::{Request, Source};
 use crate::analysis::{self, Language};
 use crate::search::Filter;
@@ -36,10 +37,13 @@ pub(super) fn infer(request: &Request) -> Option<Target> {
     if words.has_any(&OTHER_LANGUAGES) {
         return None;
     }
+    if is_ascend {
+        return Some(Target::Ascend);
+    }
     let from_words = Target::all().find(|target| words.has_any(target.language().words));
     let found = request.source.as_ref().and_then(of_source).or(from_words);
     // Triton for Ascend mostly looks like any other Triton, so the task knows better.
-    if is_ascend || (found == Some(Target::Triton) && from_words == Some(Target::Ascend)) {
+    if found == Some(Target::Triton) && from_words == Some(Target::Ascend) {
         return Some(Target::Ascend);
     }
     match backend.as_str() {
@@ -51,7 +55,10 @@ pub(super) fn infer(request: &Request) -> Option<Target> {
 }
 
 fn of_source(Source { path, text }: &Source) -> Option<Target> {
-    let language = Language::of(path).unwrap_or_else(|| Language::guess(text, None));
+    let language = match Language::of(path) {
+        Some(by_extension) => by_extension,
+        None => Language::guess(text, None),
+    };
     analysis::infer_target(text, language)
 }
 
@@ -71,17 +78,20 @@ struct Words<'a> {
 
 impl<'a> Words<'a> {
     fn new(text: &'a str) -> Self {
-        let ascii = text.split(|next: char| !next.is_ascii_alphanumeric() && next != '_');
         Self {
             text,
-            ascii: ascii.collect(),
+            ascii: text.split(is_between_names).collect(),
         }
     }
 
     fn has_any(&self, words: &[&str]) -> bool {
         words.iter().any(|word| {
-            // Chinese has no spaces to find words by.
-            self.ascii.contains(word) || (!word.is_ascii() && self.text.contains(word))
+            if word.is_ascii() {
+                self.ascii.contains(word)
+            } else {
+                // Chinese has no spaces to find words by.
+                self.text.contains(word)
+            }
         })
     }
 }

@@ -1,5 +1,6 @@
 //! What the index holds: a document for each skill, and one for each of its rules.
 
+use std::cmp::Ordering;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -71,7 +72,18 @@ pub struct RuleRecord {
 
 impl Record {
     pub fn load(&self) -> Result<Skill> {
-        Skill::load(Location::from_file(&self.file)).map_err(|problem| (*problem).into())
+        let location = Location::from_file(&self.file);
+        Ok(Skill::load(location).map_err(|problem| *problem)?)
+    }
+
+    pub(super) fn by_name(&self, other: &Self) -> Ordering {
+        let by_name = self.name.cmp(&other.name);
+        by_name.then_with(|| self.file.cmp(&other.file))
+    }
+
+    /// Each agent's folder holds a link to, or a copy of, the same installed skill.
+    pub(super) fn is_copy_of(&self, other: &Self) -> bool {
+        self.name == other.name && self.description == other.description
     }
 }
 

@@ -269,6 +269,8 @@ impl Role {
 }
 
 fn has(skill: &Skill, key: &str, wanted: &str) -> bool {
-    let values = skill.values(key);
-    values.iter().any(|value| squash(value) == wanted)
+    skill
+        .values(key)
+        .iter()
+        .any(|value| squash(value) == wanted)
 }

@@ -72,9 +72,9 @@ impl Stamp {
         Self(hasher.finish() | 1)
     }
 
-    /// Whether a file that had this stamp is certainly unchanged.
-    pub(super) fn vouches_for(self, present: Option<&Self>) -> bool {
-        self != Self::UNSURE && present == Some(&self)
+    /// Whether a file is certainly as it was when it had the `earlier` stamp.
+    pub(super) fn is_unchanged_from(self, earlier: Option<&Self>) -> bool {
+        self != Self::UNSURE && earlier == Some(&self)
     }
 }
 
@@ -152,9 +152,14 @@ pub(super) fn is_fresh(base: &Path, mut encoded: &[u8]) -> bool {
         encoded = &rest[end + 1..];
     }
     // Bytes left over would be files that nobody has looked at.
-    encoded.is_empty()
-        && files
-            .par_iter()
-            .with_min_len(FILES_PER_TASK)
-            .all(|(path, stamp)| *stamp == Stamp::of_status(status(&base, path).as_ref()))
+    if !encoded.is_empty() {
+        return false;
+    }
+    files
+        .par_iter()
+        .with_min_len(FILES_PER_TASK)
+        .all(|(path, stamp)| {
+            let present = status(&base, path);
+            *stamp == Stamp::of_status(present.as_ref())
+        })
 }

@@ -43,5 +43,9 @@ fn is_typed(phrase: &str, typed: &[String], starts: &BTreeSet<&str>) -> bool {
         return false;
     }
     let needed = terms(phrase);
-    !needed.is_empty() && needed.iter().all(|term| typed.contains(term))
+    // A phrase of stop words alone would be in every query.
+    if needed.is_empty() {
+        return false;
+    }
+    needed.iter().all(|term| typed.contains(term))
 }

@@ -50,10 +50,7 @@ impl Hit {
             Some(section) => (section.title, section.text),
             None => Default::default(),
         };
-        // The heading is shown apart, and a fence says nothing.
-        let lines = text
-            .lines()
-            .filter(|line| !line.starts_with(['#', '`']) && !line.trim().is_empty());
+        let lines = text.lines().filter(|line| can_be_snippet(line));
         let line = weights.best(lines, |line| line).unwrap_or_default();
         Ok(Self {
             name: record.name,
@@ -65,4 +62,9 @@ impl Hit {
             rule: record.rule,
         })
     }
+}
+
+fn can_be_snippet(line: &str) -> bool {
+    // The heading is shown apart, and a fence says nothing.
+    !line.starts_with(['#', '`']) && !line.trim().is_empty()
 }

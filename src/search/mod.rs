@@ -64,9 +64,8 @@ impl Index {
                 records.push(record);
             }
         }
-        records.sort_by(|a, b| a.name.cmp(&b.name).then_with(|| a.file.cmp(&b.file)));
-        // Each agent's folder holds a link to, or a copy of, the same installed skill.
-        records.dedup_by(|a, b| a.name == b.name && a.description == b.description);
+        records.sort_by(Record::by_name);
+        records.dedup_by(|later, earlier| later.is_copy_of(earlier));
         Ok(records)
     }
 

@@ -74,7 +74,8 @@ impl Index {
 
     fn exact_matches(&self, query: &Query, allowed: &Selection, top: f64) -> Result<Vec<Ranked>> {
         let mut ranked = Vec::new();
-        for address in self.reader.having(&facets::name(query.text.trim()))? {
+        let name = facets::name(query.text.trim());
+        for address in self.reader.having(&name)? {
             if allowed.contains(address) {
                 ranked.push(Ranked {
                     record: self.reader.record(address)?,

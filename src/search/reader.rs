@@ -37,8 +37,11 @@ pub(super) struct Lengths {
 impl Reader {
     pub(super) fn new(index: &tantivy::Index) -> Result<Self> {
         // The default policy starts a thread that watches the folder.
-        let builder = index.reader_builder().reload_policy(ReloadPolicy::Manual);
-        Ok(Self(builder.try_into()?.searcher()))
+        let reader = index
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .try_into()?;
+        Ok(Self(reader.searcher()))
     }
 
     pub(super) fn record(&self, address: DocAddress) -> Result<Record> {
@@ -86,8 +89,12 @@ impl Reader {
     pub(super) fn each_term(&self, initial: u8, mut visit: impl FnMut(&str)) -> Result<()> {
         for segment in self.0.segment_readers() {
             let inverted = segment.inverted_index(TEXT)?;
-            let range = inverted.terms().range().ge([initial]).lt([initial + 1]);
-            let mut stream = range.into_stream()?;
+            let mut stream = inverted
+                .terms()
+                .range()
+                .ge([initial])
+                .lt([initial + 1])
+                .into_stream()?;
             while let Some((bytes, _)) = stream.next() {
                 if let Ok(term) = str::from_utf8(bytes) {
                     visit(term);
@@ -126,7 +133,8 @@ impl Reader {
     /// The documents that stand for skills, and not for rules.
     pub(super) fn skills(&self) -> Result<Vec<DocAddress>> {
         let mut addresses = Vec::new();
-        for (segment, lengths) in (0..).zip(self.lengths(TEXT)?.by_segment) {
+        let by_segment = self.lengths(TEXT)?.by_segment;
+        for (segment, lengths) in (0..).zip(by_segment) {
             for (document, length) in (0..).zip(lengths) {
                 // A rule's words are in a field of their own.
                 if length > 0 {

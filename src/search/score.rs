@@ -33,7 +33,8 @@ pub(super) fn score(
 ) -> Result<Vec<Scored>> {
     let on_topic = reader.select(&facets::implied_by(query))?;
     let mut scored = Vec::new();
-    for (segment, scores) in (0..).zip(bm25(reader, field, query)?) {
+    let by_segment = bm25(reader, field, query)?;
+    for (segment, scores) in (0..).zip(by_segment) {
         for (document, mut score) in (0..).zip(scores) {
             let address = DocAddress::new(segment, document);
             if score > 0.0 && allowed.contains(address) {
@@ -56,7 +57,9 @@ fn bm25(reader: &Reader, field: Field, query: &Query) -> Result<Vec<Vec<f64>>> {
     let mut total_length = 0.0;
     for segment in &lengths.by_segment {
         scores.push(vec![0.0; segment.len()]);
-        total_length += segment.iter().copied().map(f64::from).sum::<f64>();
+        for length in segment {
+            total_length += f64::from(*length);
+        }
     }
     let average_length = total_length / f64::from(lengths.documents.max(1));
     // The terms come in a fixed order, so that each sum is rounded in the same way every time.

@@ -72,12 +72,15 @@ fn edits(word: &str, stem: &str, term: &str) -> Option<usize> {
         .map(|form| osa_distance(form, term))
         .filter(|edits| *edits <= allowed)
         .min();
+    if fewest.is_some() {
+        return fewest;
+    }
     // A misspelt ending is not stemmed, so a term may also match the start of the word.
     let start = &word[..term.len().min(word.len())];
-    if fewest.is_none() && start.len() >= SHORTEST_START && osa_distance(start, term) <= 1 {
+    if start.len() >= SHORTEST_START && osa_distance(start, term) <= 1 {
         return Some(allowed);
     }
-    fewest
+    None
 }
 
 /// The two terms that a word was run together from, with the rarer of them as common as can be.

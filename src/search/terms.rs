@@ -131,7 +131,8 @@ impl Stems {
     /// Splits at changes of case and between letters and digits.
     fn piece(&mut self, piece: &str, emit: &mut impl FnMut(&str)) {
         let mut start = 0;
-        for (before, (offset, after)) in piece.chars().zip(piece.char_indices().skip(1)) {
+        let following = piece.char_indices().skip(1);
+        for (before, (offset, after)) in piece.chars().zip(following) {
             let changes_case = before.is_lowercase() && after.is_uppercase();
             if changes_case || before.is_ascii_digit() != after.is_ascii_digit() {
                 self.word(&piece[start..offset], emit);

@@ -63,18 +63,20 @@ pub(super) fn update(
     let clock = Clock::start();
     let located = registry.locate();
     let skills = stamp_skills(&located, clock);
-    let contents = skills
-        .iter()
-        .map(|skill| (skill.key.clone(), Stamp::combined(&skill.files)))
-        .collect();
-    let old = std::mem::replace(&mut state.contents, contents);
-    let (unchanged, outdated): (BTreeSet<_>, BTreeSet<_>) = old
-        .keys()
-        .partition(|key| old[*key].vouches_for(state.contents.get(*key)));
-    let changed: Vec<_> = skills
-        .iter()
-        .filter(|skill| !unchanged.contains(&skill.key))
-        .collect();
+    // What is left here after the loop belongs to skills that have changed, or are gone.
+    let mut outdated = std::mem::take(&mut state.contents);
+    let mut unchanged = BTreeSet::new();
+    let mut changed = Vec::new();
+    for skill in &skills {
+        let stamp = Stamp::combined(&skill.files);
+        state.contents.insert(skill.key.clone(), stamp);
+        if stamp.is_unchanged_from(outdated.get(&skill.key)) {
+            outdated.remove(&skill.key);
+            unchanged.insert(&skill.key);
+        } else {
+            changed.push(skill);
+        }
+    }
 
     // A skill that is not read again keeps its problem; every other problem is found anew.
     let problems = &mut state.problems;
@@ -87,8 +89,11 @@ pub(super) fn update(
     // An updated index must list them as a new one would.
     problems.sort_by(|a, b| a.path.cmp(&b.path));
 
-    let folders = located.folders.into_par_iter();
-    let mut stamps: Vec<_> = folders.map(|folder| clock.stamp(folder)).collect();
+    let mut stamps: Vec<_> = located
+        .folders
+        .into_par_iter()
+        .map(|folder| clock.stamp(folder))
+        .collect();
     stamps.extend(skills.into_iter().flat_map(|skill| skill.files));
     // A folder and the file in it are then looked up in turn, while the kernel has them at hand.
     stamps.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
@@ -145,13 +150,13 @@ fn indexed_files(location: &Location, with_rules: &BTreeSet<&Path>) -> Vec<PathB
 /// Replaces documents in one commit, and gives the skills that do not load.
 fn write(
     index: &tantivy::Index,
-    outdated: &BTreeSet<&String>,
+    outdated: &Contents,
     changed: &[&Current],
 ) -> Result<Vec<Problem>> {
     let most_threads = rayon::current_num_threads().min(THREAD_LIMIT);
     let threads = (changed.len() / SKILLS_PER_THREAD).clamp(1, most_threads);
     let mut writer = index.writer_with_num_threads(threads, threads * MEMORY_PER_THREAD)?;
-    for key in outdated {
+    for key in outdated.keys() {
         writer.delete_term(Term::from_field_text(KEY, key));
     }
     let problems = changed

@@ -59,11 +59,15 @@ pub fn discover(root: &Path, links: Links) -> Found {
     }
     let folders = listing.folders;
     let below: Vec<Found> = if folders.len() > FEW_FOLDERS {
-        let folders = folders.into_par_iter();
-        folders.map(|folder| search(folder, links)).collect()
+        folders
+            .into_par_iter()
+            .map(|folder| search(folder, links))
+            .collect()
     } else {
-        let folders = folders.into_iter();
-        folders.map(|folder| search(folder, links)).collect()
+        folders
+            .into_iter()
+            .map(|folder| search(folder, links))
+            .collect()
     };
     for child in below {
         found.files.extend(child.files);
@@ -136,28 +140,35 @@ fn search(folder: Entry, links: Links) -> Found {
 
 /// Refuses a linked `SKILL.md` that `links` does not allow.
 fn check_link(file: &Entry, links: Links) -> Result<(), Box<Diagnostic>> {
-    let Links::Within(boundary) = links else {
-        return Ok(());
-    };
     if !file.is_link {
         return Ok(());
     }
+    let message = match links {
+        // Reading a pipe or a terminal would wait for ever. A link that leads nowhere is left for
+        // loading to report, so that the search index notices when its file appears.
+        Links::ToSkills if file.path.exists() && !file.path.is_file() => {
+            "the file is a link to something that is not a file"
+        }
+        Links::Within(boundary) if !is_file_within(&file.path, boundary) => {
+            "the file is a link that leads to no file inside the source"
+        }
+        _ => return Ok(()),
+    };
+    let problem = Diagnostic::new(&file.path, Severity::Error, "unreadable-file", message)
+        .help("put the file itself in its place");
+    Err(problem.into())
+}
+
+fn is_file_within(link: &Path, boundary: &Path) -> bool {
     // Both sides are resolved, since a chain of links can leave the source at any step, and the
     // source itself may lie behind one.
-    if let Ok(target) = file.path.canonicalize()
-        && let Ok(boundary) = boundary.canonicalize()
-        && target.starts_with(boundary)
-        && target.is_file()
-    {
-        return Ok(());
-    }
-    let problem = Diagnostic::new(
-        &file.path,
-        Severity::Error,
-        "unreadable-file",
-        "the file is a link that leads to no file inside the source",
-    );
-    Err(problem.help("put the file itself in its place").into())
+    let Ok(target) = link.canonicalize() else {
+        return false;
+    };
+    let Ok(boundary) = boundary.canonicalize() else {
+        return false;
+    };
+    target.starts_with(boundary) && target.is_file()
 }
 
 #[cfg(test)]
@@ -183,5 +194,14 @@ mod tests {
         let found = discover(&source, Links::Within(&source));
         assert_eq!(found.files.len(), skills);
         assert_eq!(found.problems.len(), 1 - skills);
+    }
+
+    #[test]
+    fn a_link_to_a_device_is_named_and_never_read() {
+        let folder = tempfile::tempdir().unwrap();
+        symlink("/dev/null", folder.path().join(FILE_NAME)).unwrap();
+        let found = discover(folder.path(), Links::ToSkills);
+        assert!(found.files.is_empty());
+        assert_eq!(found.problems.len(), 1);
     }
 }

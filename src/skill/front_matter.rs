@@ -57,13 +57,6 @@ pub(super) fn locate<'a>(yaml: &str, path: impl IntoIterator<Item = &'a str>) ->
     yaml::locate(&readable, path)
 }
 
-/// The start of a file, at least as far as the end of any front matter.
-pub(super) fn head(text: &str) -> &str {
-    // With blank lines gone, the opening dashes follow no line break.
-    let text = text.trim_start();
-    text.split_once("\n---").map_or(text, |(head, _)| head)
-}
-
 fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<Layout, Box<Diagnostic>> {
     // Blank lines above the dashes are a common slip, and can mean nothing else.
     let mut lines = unquoted::lines(file.text).skip_while(|(_, line)| line.trim().is_empty());
@@ -91,7 +84,8 @@ fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<Layout, Box
         .help("end it with a line of `---`");
     // Some skills are YAML from top to bottom, with their instructions under a key. The YAML is
     // then the body too.
-    if yaml::parse_text::<serde_yaml::Mapping>(&file.text[start..]).is_err() {
+    let rest = &file.text[start..];
+    if yaml::parse_text::<serde_yaml::Mapping>(rest).is_err() {
         return Err(problem.into());
     }
     flaws.push(problem);
@@ -170,8 +164,11 @@ impl Reader<'_> {
         }
         let place = self.in_file(locate(self.yaml, [key]));
         let message = format!("the front matter has no `{key}` that is text");
-        let problem = self.file.error(place, INVALID, message);
-        Err(problem.help(format!("write `{key}: \"...\"`")).into())
+        let problem = self
+            .file
+            .error(place, INVALID, message)
+            .help(format!("write `{key}: \"...\"`"));
+        Err(problem.into())
     }
 
     /// Reports a description that YAML cuts at a `#`, as in `adding #pragma unroll`.
@@ -267,11 +264,15 @@ impl Spelling {
 }
 
 fn has_numbers(keys: &Map<String, Value>) -> bool {
-    keys.iter().any(|(key, value)| match (key.as_str(), value) {
-        ("name" | "version", Value::Number(_)) => true,
-        ("metadata", Value::Object(metadata)) => has_numbers(metadata),
+    for key in ["name", "version"] {
+        if let Some(Value::Number(_)) = keys.get(key) {
+            return true;
+        }
+    }
+    match keys.get("metadata") {
+        Some(Value::Object(metadata)) => has_numbers(metadata),
         _ => false,
-    })
+    }
 }
 
 #[cfg(test)]

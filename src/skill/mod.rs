@@ -5,6 +5,7 @@
 mod builtin;
 mod discover;
 mod front_matter;
+mod glance;
 mod location;
 mod requirement;
 mod schema;
@@ -18,6 +19,7 @@ use serde_json::{Map, Value};
 pub use self::builtin::{BuiltinRule, BuiltinSkill};
 pub use self::discover::{Found, Links, discover};
 use self::front_matter::Layout;
+pub use self::glance::may_be_named;
 pub use self::location::Location;
 pub use self::requirement::Requirement;
 pub use self::schema::schema;
@@ -125,8 +127,15 @@ impl Skill {
         }
         // The members of a group are alternatives, so only the first of them comes.
         for group in self.exclusive_groups() {
-            let first = children.iter().find(|child| group.contains(child)).cloned();
-            children.retain(|child| !group.contains(child) || Some(child) == first.as_ref());
+            let mut has_member = false;
+            children.retain(|child| {
+                if !group.contains(child) {
+                    return true;
+                }
+                let is_first = !has_member;
+                has_member = true;
+                is_first
+            });
         }
         children
     }
@@ -164,25 +173,6 @@ impl Skill {
         let found = front_matter::locate(&self.text[yaml.clone()], path);
         yaml.start + found.start..yaml.start + found.end
     }
-}
-
-/// Whether `name` or `name@version` could mean the skill, in any case. It is far quicker than
-/// loading the skill, and errs only towards yes.
-pub fn may_be_named(location: &Location, wanted: &str) -> bool {
-    // Spaces may be line breaks in the file, and a `'` may be doubled there.
-    let start = wanted.split(['@', ' ', '\'']).next().unwrap_or_default();
-    let start = start.to_ascii_lowercase();
-    if let Location::Builtin(skill) = location {
-        // The manifest has the name, so the time does not grow with the library.
-        return skill.name.starts_with(&start);
-    }
-    // A skill that cannot be read has no name at all.
-    let Ok(text) = location.text() else {
-        return false;
-    };
-    let head = front_matter::head(&text);
-    // An escape can spell any letter.
-    head.contains('\\') || head.to_ascii_lowercase().contains(&start)
 }
 
 /// Whether every tool accepts a name: lower-case ASCII words joined by single hyphens.

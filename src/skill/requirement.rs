@@ -27,7 +27,10 @@ impl Requirement {
         let Some(range) = &self.range else {
             return true;
         };
-        semver::VersionReq::parse(range).is_ok_and(|range| range.matches(&skill.semver()))
+        match semver::VersionReq::parse(range) {
+            Ok(range) => range.matches(&skill.semver()),
+            Err(_) => false,
+        }
     }
 
     fn parse(item: &str) -> Option<Self> {

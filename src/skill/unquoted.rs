@@ -37,9 +37,10 @@ pub(super) fn values(yaml: &str) -> Vec<Written<'_>> {
             value.span.end = start + line.len();
             continue;
         }
-        if let Some(finished) = std::mem::replace(&mut open, value_on_line(line, start)) {
+        if let Some(finished) = open {
             values.push(finished);
         }
+        open = value_on_line(line, start);
     }
     if let Some(last) = open {
         values.push(last);
@@ -62,12 +63,8 @@ fn value_on_line(line: &str, start: usize) -> Option<Written<'_>> {
     // An item may hold the first key of a mapping, as in `- name: x`.
     let item = content.strip_prefix("- ").map(str::trim_ascii_start);
     let entry = item.unwrap_or(content);
-    let (key, value, indent) = match entry.split_once(':') {
-        Some((key, value)) if is_key(key) && (value.is_empty() || value.starts_with(' ')) => {
-            (key, value.trim_ascii_start(), line.len() - entry.len())
-        }
-        _ => ("", item?, line.len() - content.len()),
-    };
+    let (key, value) = split_entry(entry).or_else(|| Some(("", item?)))?;
+    let indented = if key.is_empty() { content } else { entry };
     // The lines under such a key are entries of their own.
     if value.is_empty() || value.starts_with('#') {
         return None;
@@ -75,9 +72,19 @@ fn value_on_line(line: &str, start: usize) -> Option<Written<'_>> {
     let end = start + line.len();
     Some(Written {
         key,
-        indent,
+        indent: line.len() - indented.len(),
         span: end - value.len()..end,
     })
+}
+
+fn split_entry(entry: &str) -> Option<(&str, &str)> {
+    let (key, value) = entry.split_once(':')?;
+    // With no space after it, a colon is text, as in a URL.
+    let ends_key = value.is_empty() || value.starts_with(' ');
+    if !ends_key || !is_key(key) {
+        return None;
+    }
+    Some((key, value.trim_ascii_start()))
 }
 
 fn is_key(text: &str) -> bool {
@@ -106,12 +113,14 @@ pub(super) fn needing_quotes(yaml: &str) -> Vec<Written<'_>> {
 
 /// A list or a quotation that is never closed is a slip, and reading it as text would hide that.
 fn is_left_open(value: &str) -> bool {
-    match value.chars().next() {
-        Some('[') => value.matches('[').count() > value.matches(']').count(),
-        Some('{') => value.matches('{').count() > value.matches('}').count(),
-        Some(quote @ ('"' | '\'')) => value.matches(quote).count() == 1,
-        _ => false,
-    }
+    let (opening, closing) = match value.chars().next() {
+        Some('[') => ('[', ']'),
+        Some('{') => ('{', '}'),
+        Some(quote @ ('"' | '\'')) => return !value[1..].contains(quote),
+        _ => return false,
+    };
+    let opened = value.matches(opening).count();
+    opened > value.matches(closing).count()
 }
 
 /// The document with each of the values in quotes.

@@ -30,8 +30,10 @@ pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
     let default_target = spec.targets.first().copied().unwrap_or(Target::Cpu);
     let mut findings = Vec::new();
     if spec.bad.is_empty() {
-        let finding = file.warning(0..1, "unproven-rule", "the rule has no `bad` example");
-        findings.push(finding.help("add one, so that it shows that it can fire"));
+        let finding = file
+            .warning(0..1, "unproven-rule", "the rule has no `bad` example")
+            .help("add one, so that it shows that it can fire");
+        findings.push(finding);
     }
     for (kind, examples) in [(Kind::Bad, &spec.bad), (Kind::Good, &spec.good)] {
         for (index, example) in examples.iter().enumerate() {
@@ -40,7 +42,8 @@ pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
                 Err(error) => Some(error.to_string()),
             };
             let Some(message) = failure else { continue };
-            let place = yaml::locate(file.text, [kind.key(), &index.to_string()]);
+            let index = index.to_string();
+            let place = yaml::locate(file.text, [kind.key(), &index]);
             let help = "`skills sites FILE` shows the sites and facts that a rule sees";
             findings.push(file.error(place, FAILED, message).help(help));
         }
@@ -65,8 +68,10 @@ impl Kind {
     /// Why an example with these findings does not do what it claims.
     fn failure(self, id: &str, findings: &[Diagnostic]) -> Option<String> {
         // With one rule loaded, any other finding says that the linter could not do its job.
-        if let Some(other) = findings.iter().find(|finding| finding.rule != id) {
-            return Some(other.message.clone());
+        for finding in findings {
+            if finding.rule != id {
+                return Some(finding.message.clone());
+            }
         }
         match (self, findings.first()) {
             (Self::Bad, None) => Some(format!("this bad example does not trigger `{id}`")),
@@ -130,6 +135,10 @@ impl<'a> Examples<'a> {
             for finding in &mut findings {
                 finding.severity = finding.severity.min(Severity::Warning);
             }
+        }
+        // The linter has parsed the text once already, and few skills mark a block.
+        if !file.text.contains("bad=") {
+            return findings;
         }
         for block in markdown::code_blocks(file.text) {
             if let Some(id) = block.attribute("bad")

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::fs;
-use crate::skill::{self, Links, Location};
+use crate::skill::{self, Links, Location, Skill};
 
 #[derive(Debug, Default)]
 pub struct Selection {
@@ -59,6 +59,16 @@ impl Selection {
             skills: distinct(&found.files),
             problems: found.problems,
         }
+    }
+}
+
+/// A skill's folder in a form that has a name and a parent, even if it was reached as `.`.
+pub(super) fn absolute_folder(skill: &Skill) -> PathBuf {
+    let folder = skill.location.folder();
+    match std::path::absolute(&folder) {
+        // Links stay as they are, since other tools go by the name of the link too.
+        Ok(absolute) => fs::normalize(&absolute),
+        Err(_) => folder,
     }
 }
 

@@ -99,7 +99,8 @@ impl Checker<'_> {
         let file = SourceFile::new(&path, &skill.text);
         let front_matter = skill.front_matter.clone().into();
         let mut findings = skill.flaws.clone();
-        findings.extend(Format::Skill.check(&file, &front_matter, |keys| skill.locate(keys)));
+        let faults = Format::Skill.check(&file, &front_matter, |keys| skill.locate(keys));
+        findings.extend(faults);
         findings.extend(standard::check(skill, &file, self.options));
         findings.extend(builtin::collisions(skill, &file, self.project));
         findings.extend(files::check(skill, &file, &self.examples));

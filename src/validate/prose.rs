@@ -28,8 +28,10 @@ pub(super) fn broken_links(skill: &Location, file: &SourceFile, folder: &Path) -
             Severity::Warning
         };
         let message = format!("the link to `{path}` leads nowhere");
-        let finding = file.diagnostic(span, severity, "broken-link", message);
-        findings.push(finding.help("add the file, or correct the path"));
+        let finding = file
+            .diagnostic(span, severity, "broken-link", message)
+            .help("add the file, or correct the path");
+        findings.push(finding);
     }
     findings
 }
@@ -38,7 +40,10 @@ pub(super) fn broken_links(skill: &Location, file: &SourceFile, folder: &Path) -
 fn local_path(destination: &str) -> Option<&str> {
     let path = destination.split(['#', '?']).next()?;
     // These mark a URL, a placeholder and an address for mail.
-    if path.is_empty() || path.starts_with('/') || path.contains([':', '{', '<', '@']) {
+    if path.contains([':', '{', '<', '@']) {
+        return None;
+    }
+    if path.is_empty() || path.starts_with('/') {
         return None;
     }
     Some(path)
@@ -46,20 +51,24 @@ fn local_path(destination: &str) -> Option<&str> {
 
 /// One finding for all of them, since a hidden message has hundreds.
 pub(super) fn hidden_characters(file: &SourceFile) -> Option<Diagnostic> {
-    let mut hidden = file
-        .text
-        .bytes()
-        .enumerate()
+    let mut hidden = Vec::new();
+    for (offset, byte) in file.text.bytes().enumerate() {
         // Every hidden character starts with one of these bytes, and most Chinese does not.
-        .filter(|(_, byte)| matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3))
-        .filter_map(|(offset, _)| Some((offset, file.text[offset..].chars().next()?)))
-        .filter(|(_, character)| text::is_hidden(*character));
-    let (offset, first) = hidden.next()?;
+        if matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3)
+            && file.text[offset..].starts_with(text::is_hidden)
+        {
+            hidden.push(offset);
+        }
+    }
+    let offset = *hidden.first()?;
+    let first = file.text[offset..].chars().next()?;
     let message = format!(
         "U+{:04X} is invisible or reorders text; the file has {}",
         u32::from(first),
-        text::count(1 + hidden.count(), "such character")
+        text::count(hidden.len(), "such character")
     );
-    let finding = file.error(offset..offset + first.len_utf8(), "hidden-unicode", message);
-    Some(finding.help("remove it: a model reads what a reviewer cannot see"))
+    let finding = file
+        .error(offset..offset + first.len_utf8(), "hidden-unicode", message)
+        .help("remove it: a model reads what a reviewer cannot see");
+    Some(finding)
 }

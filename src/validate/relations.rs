@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 use std::path::PathBuf;
 
+use super::locate::absolute_folder;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile};
-use crate::fs;
+
 use crate::registry::{Loaded, Registry, Scope};
 use crate::skill::Skill;
 
@@ -33,7 +34,8 @@ impl Summary {
     fn report(&self, key: &str, severity: Severity, rule: &str, message: String) -> Diagnostic {
         let path = self.skill.location.file();
         let file = SourceFile::new(&path, &self.skill.text);
-        let mut finding = file.diagnostic(self.skill.locate([key]), severity, rule, message);
+        let place = self.skill.locate([key]);
+        let mut finding = file.diagnostic(place, severity, rule, message);
         finding.skill = Some(self.skill.name.clone());
         finding
     }
@@ -81,16 +83,23 @@ pub(super) fn check(summaries: &[Summary], registry: &Registry) -> Vec<Diagnosti
         findings.extend(repeated_names(summary, &namesakes[1..]));
         findings.extend(unmet_ranges(summary, &by_name));
         for child in &graph[name] {
-            if !by_name.contains_key(child.as_str()) && !others.has(child, &summary.skill) {
+            if by_name.contains_key(child.as_str()) {
+                continue;
+            }
+            if !others.has(child, &summary.skill) {
                 let message = format!("there is no skill named `{child}`");
-                let finding = summary.relation_error("missing-child", message);
-                findings.push(finding.help("add it, or remove the reference"));
+                let finding = summary
+                    .relation_error("missing-child", message)
+                    .help("add it, or remove the reference");
+                findings.push(finding);
             }
         }
         if let Some(cycle) = find_cycle(name, &graph, &mut Vec::new(), &mut visited) {
             let message = format!("the skills form a cycle: {cycle}");
-            let finding = summary.relation_error("cyclic-children", message);
-            findings.push(finding.help("remove one of the references"));
+            let finding = summary
+                .relation_error("cyclic-children", message)
+                .help("remove one of the references");
+            findings.push(finding);
         }
     }
     findings
@@ -114,8 +123,10 @@ fn repeated_names(first: &Summary, later: &[&Summary]) -> Vec<Diagnostic> {
             first.skill.name,
             first.skill.location.file().display()
         );
-        let finding = summary.report("name", severity, "repeated-name", message);
-        findings.push(finding.help("rename one of them"));
+        let finding = summary
+            .report("name", severity, "repeated-name", message)
+            .help("rename one of them");
+        findings.push(finding);
     }
     findings
 }
@@ -130,8 +141,10 @@ fn unmet_ranges(summary: &Summary, by_name: &ByName) -> Vec<Diagnostic> {
         let mut skills = namesakes.iter().map(|namesake| &namesake.skill);
         if !skills.any(|skill| requirement.is_met_by(skill)) {
             let message = format!("no skill meets `{requirement}`");
-            let finding = summary.relation_error("missing-child", message);
-            findings.push(finding.help("correct the range"));
+            let finding = summary
+                .relation_error("missing-child", message)
+                .help("correct the range");
+            findings.push(finding);
         }
     }
     findings
@@ -159,8 +172,8 @@ impl<'a> Others<'a> {
             return true;
         }
         // A hook names only the files that changed, so a child may be a sibling that was not named.
-        let parent = wanted_by.location.folder().join("..");
-        let parent = fs::normalize(&std::path::absolute(&parent).unwrap_or(parent));
+        let mut parent = absolute_folder(wanted_by);
+        parent.pop();
         // Siblings share the one reading of their folder, however many of them miss a child.
         let siblings = self
             .by_parent_folder

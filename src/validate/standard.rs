@@ -5,10 +5,11 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Options;
+use super::locate::absolute_folder;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile, Span};
-use crate::fs;
 use crate::skill::{self, NAME_LIMIT, Skill};
 use crate::yaml::{self, Feature};
+use crate::{fs, text};
 
 /// The only keys that the specification allows at the top level.
 const STANDARD_KEYS: [&str; 6] = [
@@ -56,8 +57,11 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn report(&mut self, place: Span, rule: &str, message: &str, help: &str) {
-        let finding = self.file.diagnostic(place, self.severity, rule, message);
-        self.findings.push(finding.help(help));
+        let finding = self
+            .file
+            .diagnostic(place, self.severity, rule, message)
+            .help(help);
+        self.findings.push(finding);
     }
 
     /// Agents themselves refuse a long description, so this is always a warning.
@@ -92,9 +96,7 @@ impl Checker<'_> {
                 .diagnostic(place, severity, "nonstandard-name", message);
             self.findings.push(finding.help(NAME_HELP));
         }
-        // A folder that was named as `.` or `..` has a name all the same.
-        let folder = self.skill.location.folder();
-        let folder = fs::normalize(&std::path::absolute(&folder).unwrap_or(folder));
+        let folder = absolute_folder(self.skill);
         let folder = folder.file_name().unwrap_or_default().to_string_lossy();
         if folder.nfkc().ne(name.chars()) {
             self.report(
@@ -107,13 +109,18 @@ impl Checker<'_> {
     }
 
     fn check_keys(&mut self) {
-        let keys = self.skill.front_matter.keys().map(String::as_str);
-        let unknown: Vec<_> = keys.filter(|key| !STANDARD_KEYS.contains(key)).collect();
+        let unknown: Vec<_> = self
+            .skill
+            .front_matter
+            .keys()
+            .map(String::as_str)
+            .filter(|key| !STANDARD_KEYS.contains(key))
+            .collect();
         let Some(first) = unknown.first() else {
             return;
         };
         // One finding names them all, since the remedy is one edit.
-        let listed = crate::text::list(unknown.iter().map(|key| format!("`{key}`")));
+        let listed = text::list(unknown.iter().map(|key| format!("`{key}`")));
         self.report(
             self.skill.locate([*first]),
             "nonstandard-key",
@@ -176,7 +183,9 @@ impl Checker<'_> {
 fn is_allowed_name(name: &str) -> bool {
     name.chars().count() <= NAME_LIMIT
         && name == name.to_lowercase()
-        && name
-            .split('-')
-            .all(|word| !word.is_empty() && word.chars().all(char::is_alphanumeric))
+        && name.split('-').all(is_word)
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(char::is_alphanumeric)
 }

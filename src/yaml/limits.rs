@@ -42,7 +42,10 @@ pub(super) fn check(text: &str) -> Result<(), ParseError> {
 /// before one name.
 pub fn may_have_aliases(text: &str) -> bool {
     let anchors: HashSet<_> = names_after('&', text).collect();
-    !anchors.is_empty() && names_after('*', text).any(|name| anchors.contains(name))
+    if anchors.is_empty() {
+        return false;
+    }
+    names_after('*', text).any(|name| anchors.contains(name))
 }
 
 fn names_after(sign: char, text: &str) -> impl Iterator<Item = &str> {

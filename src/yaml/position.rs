@@ -1,5 +1,7 @@
 //! Where things are written in a document, from the events of a parser that keeps positions.
 
+use std::ops::Range;
+
 use saphyr_parser::ScalarStyle::Plain;
 use saphyr_parser::{Event, Marker, Parser};
 
@@ -79,10 +81,7 @@ fn first_bare_tab(text: &str) -> Option<usize> {
     if !text.contains('\t') {
         return None;
     }
-    let mut protected = node_events(text)
-        .filter(|(event, _)| matches!(event, Event::Scalar(_, style, ..) if *style != Plain))
-        .map(|(_, place)| place.start.index()..place.end.index())
-        .peekable();
+    let mut protected = quoted_texts(text).into_iter().peekable();
     let mut is_in_comment = false;
     for (index, (offset, character)) in text.char_indices().enumerate() {
         while protected.next_if(|scalar| scalar.end <= index).is_some() {}
@@ -98,6 +97,19 @@ fn first_bare_tab(text: &str) -> Option<usize> {
         }
     }
     None
+}
+
+/// Where quoted texts and blocks are, in characters.
+fn quoted_texts(text: &str) -> Vec<Range<usize>> {
+    let mut places = Vec::new();
+    for (event, place) in node_events(text) {
+        if let Event::Scalar(_, style, ..) = event
+            && style != Plain
+        {
+            places.push(place.start.index()..place.end.index());
+        }
+    }
+    places
 }
 
 /// The parser numbers anchors from 1.

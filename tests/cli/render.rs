@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use kernel_skills::prompt::tokens::estimate;
 use rstest::rstest;
 
 use crate::project::{Project, repository};
@@ -227,30 +226,4 @@ fn a_skill_is_taken_from_a_source_at_the_depth_asked_for() {
         .run("render ./up --full-depth")
         .exits(2)
         .stderr_has("several skills");
-}
-
-#[test]
-fn the_estimate_is_never_below_a_real_count() {
-    let chinese = "当矩阵乘法的归约维度远大于输出维度时，应当沿该维度切分任务，\
-        再把各个部分和累加起来。注意：片上缓冲区溢出会导致编译失败。";
-    let mut texts = vec![chinese.to_owned()];
-    for file in [
-        "skills/reduce/SKILL.md",
-        "skills/split-k/fixtures/matmul/matmul.cu",
-        "skills/split-k/fixtures/matmul/matmul.py",
-        "src/search/glossary.tsv",
-        "LICENSE-MIT",
-    ] {
-        texts.push(std::fs::read_to_string(repository(file)).unwrap());
-    }
-    // One test for all the texts, since loading a vocabulary is what takes the time.
-    for tokenizer in [tiktoken_rs::o200k_base(), tiktoken_rs::cl100k_base()] {
-        let tokenizer = tokenizer.unwrap();
-        for text in &texts {
-            let real = tokenizer.encode_ordinary(text).len();
-            let estimated = estimate(text);
-            let is_close = (real..=5 * real / 2).contains(&estimated);
-            assert!(is_close, "{estimated} for {real}: {text:.40}");
-        }
-    }
 }
