@@ -144,6 +144,7 @@ impl Sop {
         let mut missing = Vec::new();
         for (name, input) in &self.inputs {
             if let Some(text) = given.get(name) {
+                // A default is the author's own value, so only what a user gives is checked.
                 let value = input
                     .parse(text)
                     .map_err(|error| error.about(format!("`--var {name}={text}`")))?;

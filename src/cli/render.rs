@@ -77,6 +77,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
             render_from_source(&workspace, source, arguments, request)?
         }
         _ => {
+            // With no source to take it from, `--skill` is one more name.
             if let Some(name) = &arguments.skill {
                 request.names.push(name.clone());
             }

@@ -33,6 +33,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::json(&format.schema())?;
         return Ok(Status::Clean);
     }
+    // A project with no skills yet passes, but a folder that was named must have some.
     let mut selection = if arguments.paths.is_empty() && !arguments.builtin {
         Selection::here()
     } else {

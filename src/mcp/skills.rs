@@ -108,6 +108,7 @@ fn page(workspace: &Workspace, request: Option<PaginatedRequestParams>) -> Resul
     items.retain(|record| record.name > after);
     // The extension can only address names that follow the specification.
     items.retain(|record| skill::is_standard_name(&record.name));
+    // Namesakes share one address, and only the skill that `find` gives can be served there.
     items.dedup_by(|a, b| a.name == b.name);
     let mut next = None;
     if items.len() > PAGE_SIZE {

@@ -79,6 +79,7 @@ pub(super) fn choose(
         return Ok(chosen);
     }
     let mut results = index.rank(query, filter, CANDIDATES)?;
+    // Floors are shares of the best score, so an excluded skill must go before it can set them.
     results.retain(|result| !request.excludes(&result.record.name));
     let ranking = Ranking(results);
 

@@ -275,6 +275,7 @@ impl Draft<'_> {
             skills.push((skill, Vec::new()));
         }
         for piece in kept {
+            // These come in rising order, which `omitted_titles` relies on to search them.
             if let Piece::Section { skill, section } = *piece {
                 let (_, sections) = &mut skills[skill];
                 sections.push(section);

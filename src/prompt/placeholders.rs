@@ -30,6 +30,7 @@ pub(super) fn fill(body: &str, variables: &Variables) -> String {
 /// The variables that fill a placeholder of a skill, or are among a procedure's `inputs`.
 pub(super) fn used(skills: &[Choice], request: &Request, inputs: Vec<String>) -> BTreeSet<String> {
     let mut used = BTreeSet::from_iter(inputs);
+    // That template shows no bodies, so it fills no placeholder.
     if request.template.is_index() {
         return used;
     }

@@ -58,6 +58,7 @@ pub enum Stage {
 
 impl Request {
     pub(super) fn check(&self) -> Result<()> {
+        // A language alone is enough, and gives its fundamentals and rules.
         if self.names.is_empty()
             && !self.states_a_need()
             && self.source.is_none()

@@ -87,6 +87,7 @@ impl Index {
         if let Ok(skill) = candidates.load().find(wanted) {
             return Ok(skill.clone());
         }
+        // Every record is read only now, to suggest the name that was meant.
         let all = self.all(&Filter::default())?;
         Err(registry::missing(
             wanted,

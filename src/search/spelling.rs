@@ -68,6 +68,7 @@ fn edits(word: &str, stem: &str, term: &str) -> Option<usize> {
     }
     let fewest = [stem, word]
         .into_iter()
+        // The distance is costly, and the lengths alone rule most terms out.
         .filter(|form| form.len().abs_diff(term.len()) <= allowed)
         .map(|form| osa_distance(form, term))
         .filter(|edits| *edits <= allowed)

@@ -27,6 +27,7 @@ pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
     let spec = rule.spec.clone();
     // Alone, so that an example need not be free of every other fault.
     let rules = RuleSet::single(rule);
+    // An example with no target of its own is for the first of the rule's targets.
     let default_target = spec.targets.first().copied().unwrap_or(Target::Cpu);
     let mut findings = Vec::new();
     if spec.bad.is_empty() {

@@ -50,6 +50,7 @@ impl Checker<'_> {
 
     fn check_references(&mut self) {
         for relative in self.skill.location.files("references") {
+            // Scripts and data are kept here too, and have no links or blocks to check.
             if fs::extension(&relative) == "md" {
                 self.with_file(&relative, |checker, file| {
                     checker.check_markdown(file, fs::folder_of(&relative));

@@ -67,6 +67,7 @@ pub fn validate(workspace: &Workspace, selection: Selection, options: Options) -
     if !options.advice {
         findings.retain(|finding| finding.severity > Severity::Advice);
     }
+    // The checks across skills come last, and belong with the other findings of their files.
     diagnostic::sort(&mut findings);
     Ok(Report { skills, findings })
 }

@@ -142,6 +142,7 @@ impl Checker<'_> {
                 "write the value without them",
             );
         }
+        // Its parser stops at the first of these, and a list of every bracket would be noise.
         let Some((feature, place)) = yaml::first_advanced_feature(text) else {
             return;
         };
@@ -163,6 +164,7 @@ impl Checker<'_> {
     fn check_file(&mut self) {
         let path = self.skill.location.file();
         let name = path.file_name().unwrap_or_default();
+        // It looks for just these two spellings.
         if name != skill::FILE_NAME && name != "skill.md" {
             let message = "other tools do not find a file with these capitals";
             self.report(0..1, "nonstandard-file", message, "rename it to `SKILL.md`");
