@@ -4,7 +4,7 @@
   entry: skills lint
   args: [--quiet]
   language: rust
-  files: (?i)\.(cu|cuh|c|cc|cpp|cxx|h|hh|hpp|hxx|py|comp|glsl)$
+  files: (?i)\.(cu|cuh|hip|c|cc|cpp|cxx|h|hh|hpp|hxx|py|comp|glsl)$
   require_serial: true
 - id: skills-validate
   name: skills validate

@@ -24,7 +24,7 @@ macro_rules! facts {
 /// Each kind is its variant, its name in rules, what it is, and its facts in braces.
 macro_rules! kinds {
     ($($variant:ident $name:literal $about:literal { $($facts:tt)* })*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind {
             $(#[doc = $about] $variant,)*
         }
@@ -78,9 +78,14 @@ pub const COMMON_FACTS: &[Fact] = facts! {
     device "the code runs only on the device"
     torch "C++: torch builds the file, with its flags and headers"
     inline "C++: the code is in a `load_inline` string"
-    includes "C++: the headers included, the implicit ones too"
-    opaque "C++: names may come from text that cannot be seen: a local header, or what surrounds a header or fragment"
-    unknown_header "C++: the file includes a header whose contents we do not know"
+    includes "C++: the headers included, those that come implicitly or through the project's headers too"
+    opaque "C++: names may come from text that cannot be seen: a header that was not found or not read, or what surrounds a header or fragment"
+    unknown_header "C++: the file reaches a header whose contents we do not know"
+    fragment "C++: the code is an excerpt, such as a block of Markdown"
+    build_script "C++: a script such as `CMakeLists.txt` stands above the file, and may pass any flags"
+    inside "C++: what encloses the site, from the inside out: `if`, `for`, `while`, `do`, `switch`, `case`, `?`, `&&`, `||`, `lambda`, `omp`, `#if`, or `macro` for a block after an unknown one"
+    per_thread "C++: a condition around the site differs between the threads of a block"
+    uses "C++: the functions, methods (as `.name`) and macros that the function around it calls, and the library types and constants that it names"
     guarded "C++: the site is under an `#if` whose value is unknown"
     flags "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them"
 };
@@ -95,7 +100,8 @@ kinds! {
         types "C++: the type of each argument, or an empty string"
         values "C++: the integer value of each argument, or none"
         template "C++: the template arguments, or an empty string"
-        defined "C++: the file declares or defines the name"
+        defined "C++: the file, or one of its headers, declares or defines the name"
+        shadowed "C++: the name is qualified, and the project declares its last part too"
     }
     Statement "statement" "A statement other than an assignment, a declaration or an expression." {
         kind "its keyword, such as `while`, `break`, `return` or `throw`"
@@ -135,6 +141,8 @@ kinds! {
         type "its type"
         value "the text of the initialiser"
         value_type "the type of the initialiser"
+        called "the function or `.method` whose result the initialiser is, or an empty string"
+        largest "the largest value that the initialiser can have"
         index_product "the initialiser multiplies a block or grid index in 32 bits"
         size_checked "the function mentions the largest `int`"
     }
@@ -179,7 +187,8 @@ kinds! {
         name "the callee"
         divergent "it is the first under a condition that differs between threads"
         certain "that condition surely splits a block, and is no mere test of bounds"
-        coarse "the condition divides a global index, so it may be the same throughout a block"
+        coarse "the condition tests a global row, or a quotient of a global index, so it may be the same throughout a block"
+        matched "the threads that go the other way have a barrier of their own"
         after_return "it is the first after a return that only some threads take"
         condition "the text of the condition"
     }
@@ -196,6 +205,7 @@ kinds! {
         kernel "the kernel's name"
         problem ["unknown" "missing" "repeated" "surplus" "tuned" "string" "address"] "`unknown`, `missing`, `repeated`, `surplus`; Triton: `tuned`, `string`, `address`"
         name "the parameter or keyword"
+        header_missing "C++: a header in quotes was not found, and may declare another overload"
     }
     WrongSide "wrong-side" "Device code used from the host, or the reverse." {
         problem [
@@ -383,7 +393,12 @@ kinds! {
         type "what its pointer points to: `int`, `unsigned`, `long`, `unsigned long long`, `float`, `__half` and so on"
         cast_from "that type before a cast, or an empty string"
         sign_known "the value is non-negative, or the function tests a sign"
-        defined "the file defines an overload"
+        loaded "a kernel has worked the value out from what it loaded"
+        defined "the file, or one of its headers, defines an overload"
+    }
+    DeviceUse "device-use" "Something that device code uses, and that the project does not make for the device." {
+        name "the function, type or variable, or `throw`"
+        origin ["library" "host-function"] "`library` for a function's first use of a name that the project does not declare; `host-function` for a call to a function of the file that only the host has"
     }
     EarlyReturn "early-return" "A return that only some threads take, with a barrier after it." {
         condition "the text of its condition"
@@ -412,6 +427,7 @@ kinds! {
         name "the function"
         problem ["direction" "count" "value"] "`direction`, `count` for elements where bytes belong, or `value`"
         expected "the right direction, or the element type"
+        counted "for `count`: the function also uses the size as a number of elements"
     }
     VectorAccess "vector-access" "An access that needs alignment: a cast to a vector pointer, or an aligned SIMD load or store." {
         name "the vector type or intrinsic"

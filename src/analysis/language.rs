@@ -9,6 +9,7 @@ use crate::target::Target;
 pub enum Language {
     Python,
     Cuda,
+    Hip,
     Cpp,
     Glsl,
     /// A header of C++ or CUDA, which relies on what is included before it.
@@ -26,6 +27,7 @@ impl Language {
         match name {
             "py" | "python" | "python3" | "triton" => Some(Self::Python),
             "cu" | "cuda" => Some(Self::Cuda),
+            "hip" => Some(Self::Hip),
             "cpp" | "cc" | "cxx" | "c++" | "c" => Some(Self::Cpp),
             "cuh" | "h" | "hpp" | "hh" | "hxx" => Some(Self::Header),
             "comp" | "glsl" => Some(Self::Glsl),

@@ -6,6 +6,7 @@
 mod cpp;
 mod embedded;
 mod extension;
+mod index;
 mod kind;
 mod language;
 mod neighbours;
@@ -57,12 +58,13 @@ pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec
 /// The target that a text shows signs of, if it is a kernel at all.
 pub fn infer_target(source: &str, language: Language) -> Option<Target> {
     match language {
-        Language::Python if source.contains("load_inline") => Some(cpp::infer_target(source)),
+        Language::Python if source.contains("load_inline") => Some(extension::infer_target(source)),
         Language::Python => source
             .contains("triton")
             .then(|| triton::infer_target(source).unwrap_or(Target::Triton)),
         Language::Cuda => Some(Target::Cuda),
-        Language::Cpp | Language::Header => Some(cpp::infer_target(source)),
+        Language::Hip => Some(Target::Hip),
+        Language::Cpp | Language::Header => Some(cpp::target_of(source)),
         Language::Glsl => Some(Target::Glsl),
         Language::Markdown => None,
     }
@@ -109,7 +111,7 @@ fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
     let judged = if has_triton {
         triton::judged(source, request.target)
     } else {
-        cpp::infer_target(source).platforms().into()
+        extension::infer_target(source).platforms().into()
     };
     let mut sites = Sites::new(source, judged, request.wanted);
     let syntax = match python::parse(source) {

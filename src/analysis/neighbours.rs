@@ -26,7 +26,14 @@ pub trait Files: Send + Sync {
 /// What the project's settings say about things that cannot be found by looking.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Hints {}
+pub struct Hints {
+    /// Folders in which C++ headers are looked for, as with `-I`. The folders above a file, and their
+    /// `include`, are searched without being named.
+    pub include: Vec<PathBuf>,
+    /// C++ macros that no file of the project defines, written as after `-D`:
+    /// `"APP_DEVICE=__device__"`.
+    pub macros: Vec<String>,
+}
 
 /// One project, shared by all the files of a run and by the threads that analyse them.
 pub struct Neighbours {
@@ -39,7 +46,9 @@ pub struct Neighbours {
 
 /// What the analysers have learnt of other files, so that each is read once in a run.
 #[derive(Default)]
-pub(super) struct Caches {}
+pub(super) struct Caches {
+    pub headers: super::cpp::HeaderCache,
+}
 
 impl Neighbours {
     pub fn new(files: Box<dyn Files>, hints: Hints, hints_folder: PathBuf) -> Self {

@@ -1,4 +1,4 @@
-targets: [cpu, cuda]
+targets: [cpu, cuda, hip]
 on: call
 severity: error
 summary: the `omp_*` functions need `<omp.h>`

@@ -1,4 +1,4 @@
-targets: [cpu, cuda]
+targets: [cpu, cuda, hip]
 on: openmp
 severity:
   - when: site.problem == "intervening-call"

@@ -1,4 +1,4 @@
-targets: [cpu, cuda]
+targets: [cpu, cuda, hip]
 on: openmp
 severity: error
 summary: a parallel loop has one plain bound and no `break` or `return`

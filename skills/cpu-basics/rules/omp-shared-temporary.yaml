@@ -1,8 +1,10 @@
-targets: [cpu, cuda]
+targets: [cpu, cuda, hip]
 on: openmp
 severity: error
 summary: declare inner counters and scratch variables inside the parallel loop
-where: site.problem == "temporary"
+where: >-
+  site.problem == "temporary" and site.uses | select("in", ["omp_set_lock", "omp_set_nest_lock",
+  "pthread_mutex_lock", ".lock", "std::lock_guard", "std::scoped_lock", "std::unique_lock"]) | list == []
 message: "`{{ site.name }}` is declared outside the parallel region, so the threads overwrite each other's value"
 help: declare it inside the loop, or list it in `private(...)`
 proof: run

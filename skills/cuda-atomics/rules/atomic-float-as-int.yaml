@@ -1,6 +1,10 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: atomic
-severity: warning
+severity:
+  - when: site.loaded
+    level: warning
+  # What a helper is given is most often a magnitude.
+  - level: advice
 summary: "`atomicMax` on the bits of a float orders negative values backwards"
 where: site.operation in ["Min", "Max"] and site.cast_from in ["float", "double"] and not site.sign_known
 message: "`{{ site.name }}` compares these floats as integers, which reverses the order of negative values"

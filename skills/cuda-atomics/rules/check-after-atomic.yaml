@@ -1,4 +1,4 @@
-targets: [cuda, glsl]
+targets: [cuda, hip, glsl]
 on: check-after-atomic
 severity: warning
 summary: do not test a cell after `atomicMin` or `atomicMax` to decide a second store

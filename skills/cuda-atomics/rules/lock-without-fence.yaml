@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: unfenced-unlock
 severity: warning
 summary: call `__threadfence()` before releasing a spin lock

@@ -1,7 +1,8 @@
-targets: [cuda, glsl]
+targets: [cuda, hip, glsl]
 on: shared-update
 severity: warning
 summary: many threads cannot `+=` one cell without an atomic
+where: site.uses | select("in", [".lock", ".acquire"]) | list == []
 message: many threads update `{{ site.name }}` at once, so updates are lost
 help: use `atomicAdd`, or reduce first and let one thread store
 proof: guidance

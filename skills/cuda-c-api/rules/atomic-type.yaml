@@ -18,7 +18,7 @@ severity:
     level: off
   - when: site.operation in ["Exch", "CAS"] and site.type in ["float4", "int4", "uint4", "double2"]
     level: off
-  - when: site.unknown_header
+  - when: site.unknown_header or site.opaque and not site.fragment
     level: warning
   - level: error
 summary: >-

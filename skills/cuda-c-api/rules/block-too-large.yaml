@@ -1,9 +1,10 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: launch
 severity:
   - when: site.threads > 1024
     level: error
   - when: site.block_z > 64
+    versions: [cuda]
     level: error
 summary: a block has at most 1024 threads, and at most 64 along z
 message: >-

@@ -3,9 +3,12 @@ on: call
 severity:
   - when: site.has("flags") and "expt-relaxed-constexpr" in site.flags
     level: off
-  - when: not site.opaque
+  - when: site.has("flags")
     level: error
-  - when: '"numeric_limits" in site.name'
+  # Most build scripts pass the flag, as torch does, and so may whatever includes a header.
+  - when: not site.opaque and not site.build_script
+    level: error
+  - when: site.fragment and "numeric_limits" in site.name
     level: warning
   - level: advice
 summary: outside torch, device code cannot call `std::numeric_limits<T>::max()`, `std::max` or `std::min`

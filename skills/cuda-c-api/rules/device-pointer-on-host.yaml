@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: subscript
 severity: error
 summary: host code cannot read or write through a device pointer

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: call
 severity: advice
 summary: no `printf`, `malloc` or `new` in a finished kernel

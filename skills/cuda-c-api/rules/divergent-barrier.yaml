@@ -1,8 +1,14 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: barrier
 severity:
   - when: site.certain
     level: error
+  # Threads with roles of their own meet at barriers in different arms. It works, but is undefined.
+  - when: site.matched
+    level: advice
+  # The launch decides whether a row, or a warp, is a whole block.
+  - when: site.coarse
+    level: advice
   - level: warning
 summary: every thread of a block must reach each `__syncthreads()`
 where: site.divergent

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: operator
 severity: advice
 summary: "write `0.5f` in float arithmetic: `0.5` makes it double"

@@ -1,8 +1,18 @@
 targets: [cuda]
-on: wrong-side
-severity: error
+on: device-use
+severity:
+  - when: site.origin == "host-function"
+    level: error
+  - when: site.name in ["std::vector", "std::string", "std::sort"] and (site.torch or site.has("flags") or site.build_script)
+    level: off
+  - when: site.unknown_header
+    level: warning
+  - level: error
 summary: "device code can call only `__device__` functions: no `rand`, `std::vector` or `throw`"
-where: site.problem == "host-function"
+# The last three are constexpr in C++20, and a flag that torch passes lets device code call those.
+where: >-
+  site.origin == "host-function" or site.name in ["throw", "rand", "srand", "fprintf", "exit", "cudaDeviceSynchronize",
+  "std::rand", "std::cout", "std::cerr", "std::mt19937", "std::map", "std::vector", "std::string", "std::sort"]
 message: "`{{ site.name }}` works only on the host, and this is device code"
 help: mark your own functions `__device__`; leave library calls to the host code
 prevents:

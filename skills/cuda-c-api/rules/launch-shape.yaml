@@ -1,6 +1,9 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: launch-arguments
-severity: error
+severity:
+  - when: site.header_missing
+    level: warning
+  - level: error
 summary: a launch passes one argument for each parameter of the kernel
 message: >-
   {% if site.problem == "missing" %}this launch of `{{ site.kernel }}` has too few arguments{% if site.name %}: none

@@ -1,6 +1,10 @@
 targets: [cuda]
 on: call
-severity: error
+severity:
+  - when: not site.opaque or site.fragment
+    level: error
+  # Text that we have not read may define these, or include HIP, which has them.
+  - level: advice
 summary: warp intrinsics need `_sync` and a lane mask
 where: >-
   site.name in ["__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all"] and not

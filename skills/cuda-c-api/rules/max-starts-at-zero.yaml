@@ -1,10 +1,12 @@
-targets: [cuda, cpu, glsl]
+targets: [cuda, hip, cpu, glsl]
 on: running-maximum
 severity:
   - when: site.device or site.torch
     level: warning
   - level: advice
 summary: a running maximum starts at `-INFINITY`, not at 0 or `FLT_MIN`
+# A function that takes magnitudes is likely to be given some too.
+where: site.uses | select("in", ["abs", "fabs", "fabsf", "std::abs", "std::fabs"]) | list == []
 message: "`{{ site.name }}` starts at `{{ site.start }}`, so the maximum is wrong when every value is negative"
 help: start at `-INFINITY`, or at the first element
 proof: judgement

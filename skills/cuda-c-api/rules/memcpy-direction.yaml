@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: memory-call
 severity: error
 summary: "the kind of a `cudaMemcpy` must match its pointers: destination first"

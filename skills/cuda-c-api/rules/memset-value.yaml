@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: memory-call
 severity: warning
 summary: "`cudaMemset` fills bytes, so it cannot set a float or an int to 1"

@@ -1,4 +1,4 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: call
 severity:
   - when: site.name is startingwith "std::"

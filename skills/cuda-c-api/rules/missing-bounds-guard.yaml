@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: unguarded-index
 severity: warning
 summary: when the grid is rounded up, compare the global index with the size

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: kernel
 severity: error
 summary: a kernel returns `void`

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: early-return
 severity: warning
 summary: no thread may return while others still have a barrier to reach

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: call
 severity: error
 summary: the first argument of a shuffle is the lane mask

@@ -1,6 +1,9 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: memory-call
-severity: warning
+severity:
+  - when: site.counted
+    level: warning
+  - level: advice
 summary: "`cudaMalloc`, `cudaMemcpy` and `cudaMemset` count bytes, not elements"
 where: site.problem == "count"
 message: "`{{ site.name }}` takes bytes, and this looks like a count of `{{ site.expected }}` elements"
@@ -11,6 +14,12 @@ bad:
     void run(int n) {
         float* x;
         cudaMalloc(&x, n);
+    }
+  - |
+    void run(const float* host, int n) {
+        float* x;
+        cudaMalloc(&x, n * sizeof(float));
+        cudaMemcpy(x, host, n, cudaMemcpyHostToDevice);
     }
 good:
   - |

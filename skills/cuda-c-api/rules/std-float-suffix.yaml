@@ -1,4 +1,4 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: call
 severity:
   - when: settings.gcc_version <= 12
@@ -13,7 +13,8 @@ where: >-
   "tanhf", "ldexpf", "frexpf", "modff"]
 message: "`{{ site.name }}` does not exist when the host compiler is GCC 12"
 help: drop the `std::`
-fix: "{{ site.text[5:] }}"
+# Without `std::`, the name may mean a function of the project's, even the one that makes this call.
+fix: '{{ site.name[5:] if site.text == site.name and not site.shadowed and not site.opaque else "" }}'
 prevents:
   - namespace "std" has no member "powf"
   - "'expf' is not a member of 'std'"

@@ -1,4 +1,4 @@
-targets: [cuda, cpu, glsl]
+targets: [cuda, hip, cpu, glsl]
 on: subscript
 severity:
   - when: site.value >= site.extent

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: wrong-side
 severity: error
 summary: a `__global__` function is launched with `<<<grid, block>>>`, never called

@@ -1,4 +1,4 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: undefined-name
 severity: error
 summary: a kernel sees only its own parameters and the variables in scope

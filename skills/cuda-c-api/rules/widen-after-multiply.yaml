@@ -1,8 +1,10 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: declaration
-severity: warning
+severity: advice
 summary: widen an index before the multiplication, not after it
-where: site.index_product and site.type in ["long", "unsigned long", "long long", "unsigned long long"]
+where: >-
+  site.index_product and site.type in ["long", "unsigned long", "long long", "unsigned long long"] and not
+  (site.has("largest") and site.largest < 2147483648)
 message: "`{{ site.name }}` has 64 bits, but its product is computed in 32 and wraps at 2^32"
 help: "cast the first factor: `(int64_t)blockIdx.x * blockDim.x`"
 proof: judgement
@@ -13,6 +15,11 @@ bad:
         if (i < n) x[i] = 0.0f;
     }
 good:
+  - |
+    __global__ void kernel(float* x) {
+        size_t row = blockIdx.y * 128;
+        x[row + threadIdx.x] = 0.0f;
+    }
   - |
     __global__ void kernel(float* x, size_t n) {
         size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: launch
 severity: warning
 summary: a launch's dynamic shared memory also counts against `shared_memory_budget`

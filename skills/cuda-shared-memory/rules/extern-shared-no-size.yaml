@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: launch
 severity: error
 summary: a kernel with `extern __shared__` needs its size as the third launch argument

@@ -1,4 +1,4 @@
-targets: [cuda, glsl]
+targets: [cuda, hip, glsl]
 on: shared-race
 severity: warning
 summary: "a tile loop needs two barriers: after the load, and before the next load"

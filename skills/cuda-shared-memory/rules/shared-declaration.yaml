@@ -1,4 +1,4 @@
-targets: [cuda]
+targets: [cuda, hip]
 on: shared-array
 severity: error
 summary: "`__shared__` takes no initialiser, and `extern __shared__` has one type in a file"

@@ -1,4 +1,4 @@
-targets: [cuda, glsl]
+targets: [cuda, hip, glsl]
 on: shared-race
 severity: warning
 summary: put a barrier between writing shared memory and reading another thread's slot

@@ -1,4 +1,4 @@
-targets: [cuda, glsl]
+targets: [cuda, hip, glsl]
 on: shared-race
 severity: warning
 summary: "shared memory starts with garbage: store to it before reading or accumulating"

@@ -1,4 +1,4 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: call
 severity: advice
 summary: the kernel, not ATen, should do the convolution or matrix product

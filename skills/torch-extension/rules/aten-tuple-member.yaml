@@ -1,4 +1,4 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: tensor-method
 severity: error
 summary: in C++, `max` along a dimension, `sort` and `topk` give a `std::tuple`

@@ -1,10 +1,11 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: data-pointer
 severity:
   - when: site.strided
     level: warning
   - level: advice
 summary: make a tensor contiguous before walking its `data_ptr`
+where: site.uses | select("in", ["CHECK_INPUT", "CHECK_CONTIGUOUS"]) | list == []
 message: >-
   `{{ site.name }}` is read as if contiguous, {{ "and a caller passes a strided view" if site.strided else "and
   nothing makes it so" }}

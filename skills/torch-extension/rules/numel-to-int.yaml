@@ -1,8 +1,8 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: declaration
 severity: advice
 summary: keep `numel()` in an `int64_t`
-where: site.type in ["int", "unsigned"] and site.value is endingwith ".numel()" and not site.size_checked
+where: site.type in ["int", "unsigned"] and site.called == ".numel" and not site.size_checked
 message: "`{{ site.name }}` overflows for a tensor of 2^31 elements or more"
 help: declare it `int64_t`, or check the size first
 proof: judgement

@@ -1,11 +1,11 @@
-targets: [cuda, cpu]
+targets: [cuda, hip, cpu]
 on: call
 severity:
   - when: site.name == "AT_CHECK"
     level: error
   - when: site.name in ["CHECK_INPUT", "CHECK_CUDA", "CHECK_CONTIGUOUS"] and not site.opaque
     level: error
-  - when: site.name is startingwith "AT_DISPATCH_" and site.arguments | select("endingwith", ".type()") | list
+  - when: site.name is startingwith "AT_DISPATCH_" and site.arguments[0] | replace(" ", "") is endingwith ".type()"
     level: error
 summary: torch has no `AT_CHECK` or `CHECK_INPUT`, and `AT_DISPATCH_*` takes `x.scalar_type()`
 where: site.torch and not site.defined
@@ -13,7 +13,7 @@ message: >-
   {% if site.name is startingwith "AT_DISPATCH_" %}`{{ site.name }}` no longer accepts `.type()`{% else %}torch does
   not define `{{ site.name }}`{% endif %}
 help: use `TORCH_CHECK` and `.scalar_type()`
-fix: '{{ "TORCH_CHECK" if site.name == "AT_CHECK" else "" }}'
+fix: '{{ "TORCH_CHECK" if site.text == "AT_CHECK" else "" }}'
 prevents:
   - "'AT_CHECK' was not declared in this scope"
 proof: compile

@@ -72,8 +72,7 @@ impl Bindings<'_, '_, '_> {
         self.is_readable()
             && !self.extension.may_be("is_python_module", false)
             && self.host.shows_all_names()
-            // A module can also be written against Python's C interface.
-            && self.host.find("PyInit_").is_none()
+            && !self.host.has_own_entry()
     }
 
     fn check_function(&self, function: &Item, sites: &mut Sites) {

@@ -1,11 +1,9 @@
 //! The two files that `load_inline` writes, rebuilt with torch's headers and flags and analysed.
 
-use memchr::memmem;
-
 use super::attributes::Scoped;
 use super::load::{Extension, StringList};
 use super::strings::Source;
-use crate::analysis::cpp::{self, Analysis, Build, Extent, Prototype};
+use crate::analysis::cpp::{self, Analysis, Build, Extent, Prototype, StridedArgument};
 use crate::analysis::python::ast::Expr;
 use crate::analysis::python::{self, Module};
 use crate::analysis::{Request, Site};
@@ -87,13 +85,14 @@ impl GeneratedFile {
             target: Some(recipe.target),
             flags: flags(extension, &recipe),
             implicit_includes,
+            is_for_nvcc: recipe.target == Target::Cuda,
             is_inline: true,
             extent,
             // A view that we have seen passed outweighs a `contiguous()` somewhere else.
             is_made_contiguous: strided.is_empty() && calls_contiguous(extension.module),
             strided: &strided,
         };
-        let analysis = cpp::analyze_unit(&source.code.text, &build, request.wanted)?;
+        let analysis = cpp::analyze_unit(&source.code.text, &build, request)?;
         Ok(Self { source, analysis })
     }
 
@@ -102,35 +101,34 @@ impl GeneratedFile {
         self.source.code.relocate(self.analysis.sites).collect()
     }
 
-    /// Where a text first stands outside comments and strings, as a span of the Python file.
-    pub(super) fn find(&self, text: &str) -> Option<Span> {
-        let start = memmem::find(&self.analysis.code, text.as_bytes())?;
-        Some(self.source.code.origin(&(start..start + text.len())))
+    /// Where a word, or `<<<`, first stands in the code, as a span of the Python file.
+    pub(super) fn find(&self, token: &str) -> Option<Span> {
+        let first = self.analysis.exports.occurrences(token).first()?;
+        Some(self.source.code.origin(first))
     }
 
-    /// How often a word occurs, in code or in a macro.
+    /// How often a word occurs in the code, once macros are expanded.
     pub(super) fn count(&self, word: &str) -> usize {
-        self.source
-            .code
-            .text
-            .split(|character: char| !character.is_alphanumeric() && character != '_')
-            .filter(|other| *other == word)
-            .count()
+        self.analysis.exports.occurrences(word).len()
     }
 
-    /// Whether every function's name is spelt out in the text.
+    /// Whether it is a module written against Python's C interface.
+    pub(super) fn has_own_entry(&self) -> bool {
+        self.analysis.exports.has_token_starting("PyInit_")
+    }
+
+    /// Whether the name of every function that it declares has been seen.
     pub(super) fn shows_all_names(&self) -> bool {
-        // `##` lets a macro make a name that stands nowhere.
-        !self.analysis.is_opaque && !self.source.code.text.contains("##")
+        !self.analysis.exports.is_opaque
     }
 
     pub(super) fn has_type_aliases(&self) -> bool {
-        // Each `using` beyond those of `using namespace` may name a type.
-        self.count("typedef") > 0 || self.count("using") > self.count("namespace")
+        self.analysis.exports.has_type_aliases
     }
 
     pub(super) fn prototypes(&self, name: &str) -> Vec<&Prototype> {
         self.analysis
+            .exports
             .prototypes
             .iter()
             .filter(|prototype| prototype.name == name)
@@ -160,14 +158,16 @@ fn calls_contiguous(module: &Module) -> bool {
         .any(|(call, _)| python::last_name(&call.func) == Some("contiguous"))
 }
 
-/// The function and the position of each argument for which Python passes a strided view.
-fn strided_arguments<'a>(extension: &Extension<'_, 'a>) -> Vec<(&'a str, usize)> {
+fn strided_arguments<'a>(extension: &Extension<'_, 'a>) -> Vec<StridedArgument<'a>> {
     let mut strided = Vec::new();
     for call in extension.function_calls() {
         for (position, argument) in call.call.arguments.args.iter().enumerate() {
             let argument = Scoped::resolve(extension.module, argument, call.scope);
             if is_strided(argument.expression) {
-                strided.push((call.function, position));
+                strided.push(StridedArgument {
+                    function: call.function,
+                    position,
+                });
             }
         }
     }

@@ -38,6 +38,11 @@ pub(super) fn analyze(module: &Module, request: Request) -> Result<Vec<Site>> {
     Ok(sites)
 }
 
+/// Whether the extensions that a Python file builds are for a GPU.
+pub(super) fn infer_target(source: &str) -> Target {
+    cpp::target_of(&source.replace(['"', '\''], " "))
+}
+
 fn analyze_extension(extension: &Extension, request: Request) -> Result<Vec<Site>> {
     let host = GeneratedFile::analyze(extension, Compiler::Host, request)?;
     let device = GeneratedFile::analyze(extension, Compiler::Nvcc, request)?;
@@ -45,7 +50,7 @@ fn analyze_extension(extension: &Extension, request: Request) -> Result<Vec<Site
         Target::Cuda
     } else {
         // A kernel that was put in `cpp_sources` by mistake is still judged as CUDA.
-        cpp::infer_target(&host.source.code.text)
+        cpp::target_of(&host.source.code.text)
     };
 
     let judged = target.platforms().into();

@@ -1,0 +1,127 @@
+//! A branch on the outcome of `atomicMin` or `atomicMax` that stores the winner's data. Another
+//! thread can win in between, and leave a value with the wrong index.
+
+use ruff_text_size::TextRange;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::report::Report;
+use crate::analysis::Kind;
+use crate::analysis::cpp::model::{
+    Body, Call, Callee, Effects, Event, EventKind, Form, Sources, Spread, Storage, Usage, Value,
+};
+
+/// Whose updates of a cell a block's barrier waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contenders {
+    OneBlock,
+    AllBlocks,
+}
+
+pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    if !body.calls().any(|(_, call)| is_extreme(call)) || body.may_take_lock() {
+        return;
+    }
+    let has_blocks = body.has_word(&["blockIdx"]);
+    // The cells that may still change, and the values that were read from them meanwhile.
+    let mut cells: FxHashMap<&Form, Contenders> = FxHashMap::default();
+    let mut outcomes = FxHashSet::default();
+    for (position, event) in body.events.iter().enumerate() {
+        match &event.kind {
+            EventKind::Call(call) if is_extreme(call) => {
+                let cell = &call.arguments[0];
+                let is_common = has_blocks && is_common_to_blocks(body, cell);
+                cells.insert(
+                    &cell.form,
+                    if is_common {
+                        Contenders::AllBlocks
+                    } else {
+                        Contenders::OneBlock
+                    },
+                );
+                outcomes.extend(call.result.form.as_symbol());
+            }
+            EventKind::Call(call) if call.effects.contains(Effects::BARRIER) => {
+                cells.retain(|_, contenders| *contenders == Contenders::AllBlocks);
+            }
+            // A cooperative group's `sync` may wait for the whole grid.
+            EventKind::Call(call) if call.callee == Callee::Method && call.name == "sync" => {
+                cells.clear();
+            }
+            EventKind::Access(access)
+                if access.usage == Usage::Read && cells.contains_key(&access.address.form) =>
+            {
+                outcomes.extend(
+                    access
+                        .value
+                        .as_ref()
+                        .and_then(|value| value.form.as_symbol()),
+                );
+            }
+            EventKind::Enter(id) if body[*id].keyword == "if" && body[*id].first_arm == *id => {
+                let condition = &body[*id].condition.form;
+                if body
+                    .symbols
+                    .depends_on(condition, |symbol| outcomes.contains(&symbol))
+                    && let Some(stored) = winners_store(body, body.events_inside(position))
+                {
+                    let place = report.text(stored);
+                    report
+                        .add(Kind::CheckAfterAtomic, event)
+                        .with("name", place);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_extreme(call: &Call) -> bool {
+    matches!(call.atomic_operation(), Some("Min" | "Max")) && !call.arguments.is_empty()
+}
+
+fn is_common_to_blocks(body: &Body, cell: &Value) -> bool {
+    cell.spread == Spread::Uniform
+        && !cell.has(Sources::BLOCK_INDEX)
+        && body.storage_behind(cell) != Some(Storage::Shared)
+}
+
+/// Where an arm stores data of the thread's own.
+fn winners_store(body: &Body, arm: &[Event]) -> Option<TextRange> {
+    let mut stored = None;
+    for event in arm {
+        let (range, data) = match &event.kind {
+            EventKind::Call(call) => match (call.atomic_operation(), &call.arguments[..]) {
+                // Taking a place in a queue is safe for any number of winners.
+                (Some("Add" | "Inc" | "CAS" | "CompSwap"), _) => return None,
+                (Some("Exch" | "Exchange"), [_, data]) => (call.nodes[0].range, data),
+                _ => continue,
+            },
+            EventKind::Access(access) if access.usage == Usage::Write => match &access.value {
+                Some(data) if body.is_shared_with_others(&access.pointer) => (event.range, data),
+                _ => continue,
+            },
+            _ => continue,
+        };
+        // So is setting a flag.
+        if data.has(Sources::RUN_TIME | Sources::OPAQUE) {
+            stored = stored.or(Some(range));
+        }
+    }
+    stored
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::analysis::cpp::checks::testing::kernel_facts;
+
+    #[rstest]
+    #[case::index("if (t < atomicMin(x, t)) x[1] = t;", "x[1]")]
+    #[case::flag("if (t < atomicMin(x, t)) x[1] = 1;", "")]
+    #[case::queue("if (t < atomicMin(x, t)) x[atomicAdd(x, 1)] = t;", "")]
+    fn finds_second_stores(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(kernel_facts(code, Kind::CheckAfterAtomic, "name"), expected);
+    }
+}

@@ -1,0 +1,202 @@
+//! A launch: its configuration, and whether its arguments fit the kernel.
+
+use super::report::Report;
+use crate::analysis::Kind;
+use crate::analysis::cpp::model::{Body, Callee, Event, EventKind, Launch, Sources, Value};
+use crate::analysis::cpp::project::{Lookup, Unit, library};
+use crate::analysis::cpp::syntax::{Expr, ExprKind, Function, Marks, Side, is_capitals};
+
+pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    let mut last_query = None;
+    for event in &body.events {
+        let EventKind::Launch(launch) = &event.kind else {
+            continue;
+        };
+        let last_query = *last_query.get_or_insert_with(|| {
+            let queries = body.events.iter().filter(|event| may_query_error(event));
+            queries.map(|query| query.context.used_at).max()
+        });
+        let name = launch
+            .kernel
+            .map_or(report.text(event.range), |kernel| kernel.text);
+        let shared = launch.shared_bytes.constant();
+        let needs_shared = needs_dynamic_shared(launch, report);
+        let mut block = launch.block.iter();
+        let threads = block.try_fold(1_i64, |product, size| product.checked_mul(size.constant()?));
+        let [_, high, deep] = &launch.grid;
+        report
+            .add(Kind::Launch, event)
+            .with("kernel", name)
+            .with("threads", threads)
+            .with("block_z", launch.block[2].constant())
+            .with("grid_yz", high.constant().max(deep.constant()))
+            .with("grid_yz_product", is_product(high) || is_product(deep))
+            .with("shared", shared)
+            .with("needs_shared", needs_shared)
+            .with("stream", launch.has_stream)
+            .with("checked", last_query >= Some(event.context.used_at));
+        check_arguments(event, launch, report);
+    }
+}
+
+fn is_product(size: &Value) -> bool {
+    size.constant().is_none() && size.has(Sources::PRODUCT)
+}
+
+fn may_query_error(event: &Event) -> bool {
+    let EventKind::Call(call) = &event.kind else {
+        return false;
+    };
+    let is_query = matches!(
+        library::runtime_function(call.name),
+        Some("GetLastError" | "PeekAtLastError")
+    );
+    // A macro that we cannot expand, as torch's is, most often stands after a launch to check it.
+    let is_unknown_macro = call.written.marks.contains(Marks::UNEXPANDED)
+        || call.callee == Callee::Library && is_capitals(call.name);
+    is_query || is_unknown_macro
+}
+
+/// How a launch fails to fit every kernel of its name.
+enum Misfit<'a> {
+    /// The name of the first parameter with no argument.
+    Missing(&'a str),
+    Surplus,
+}
+
+fn check_arguments<'a>(event: &Event, launch: &Launch<'a>, report: &mut Report<'_, '_, 'a>) {
+    let unit = report.unit;
+    let Some(kernel) = launch.kernel else {
+        return;
+    };
+    let arguments = launch.node.arguments;
+    if launch.node.is_count_unsure || kernel.marks.contains(Marks::UNEXPANDED) {
+        return;
+    }
+    // Nearly every launch fits a kernel that is near, and needs no more headers read.
+    for lookup in [Lookup::InFile, Lookup::Nearby] {
+        let declared = unit.names.find(kernel, lookup);
+        if declared
+            .functions
+            .iter()
+            .any(|it| it.side() != Side::Host && fits(it, arguments.len()))
+        {
+            return;
+        }
+    }
+    let declared = unit.names.find(kernel, Lookup::Everywhere);
+    // A variable of this name is a pointer to some other kernel.
+    if declared.is_incomplete || !declared.globals.is_empty() {
+        return;
+    }
+    let Some(misfit) = misfit(&declared.functions, arguments.len()) else {
+        return;
+    };
+    let (problem, name) = match misfit {
+        Misfit::Missing(_) if arguments.iter().any(|it| may_be_list_macro(unit, it)) => return,
+        Misfit::Missing(name) => ("missing", name),
+        Misfit::Surplus => ("surplus", ""),
+    };
+    report
+        .add(Kind::LaunchArguments, event)
+        .with("kernel", kernel.text)
+        .with("problem", problem)
+        .with("name", name)
+        .with("header_missing", unit.input.includes.all().has_missing);
+}
+
+fn fits(kernel: &Function, count: usize) -> bool {
+    kernel.is_count_unsure
+        || (kernel.required_arguments()..=kernel.parameters.len()).contains(&count)
+}
+
+fn misfit<'a>(functions: &[&Function<'a>], count: usize) -> Option<Misfit<'a>> {
+    // A launcher often has the name of its kernel.
+    let kernels: Vec<_> = functions
+        .iter()
+        .filter(|it| it.side() != Side::Host)
+        .collect();
+    if kernels.iter().any(|kernel| fits(kernel, count)) {
+        return None;
+    }
+    let first = kernels.iter().find(|it| it.side() == Side::Kernel)?;
+    Some(match first.parameters.get(count) {
+        Some(parameter) => Misfit::Missing(parameter.name.text),
+        None => Misfit::Surplus,
+    })
+}
+
+/// Whether an argument may be a macro, from a header that was not read, for several arguments.
+fn may_be_list_macro<'a>(unit: &Unit<'a>, argument: &Expr<'a>) -> bool {
+    let name = match argument.kind {
+        ExprKind::Call(call) => call.callee.as_word(),
+        _ => argument.as_word(),
+    };
+    name.is_some_and(|name| {
+        is_capitals(name)
+            && name != "NULL"
+            && unit.is_opaque()
+            && !unit.names.declares_word(name)
+            && !unit.variable_names().contains(name)
+    })
+}
+
+/// Whether every kernel of a name always uses an `extern __shared__` array.
+fn needs_dynamic_shared<'a>(launch: &Launch<'a>, report: &mut Report<'_, '_, 'a>) -> bool {
+    let Some(kernel) = launch.kernel else {
+        return false;
+    };
+    // A kernel in a header is worth parsing only for a launch that may be at fault.
+    let lookup = match launch.shared_bytes.constant() {
+        Some(0) => Lookup::Nearby,
+        _ => Lookup::InFile,
+    };
+    let declared = report.unit.names.find(kernel, lookup);
+    let mut definitions = declared
+        .functions
+        .iter()
+        .filter(|it| it.body.is_some())
+        .peekable();
+    if declared.is_incomplete || definitions.peek().is_none() {
+        return false;
+    }
+    definitions.all(|kernel| {
+        report
+            .file
+            .launches
+            .uses_dynamic_shared(report.unit, report.summaries, kernel)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::analysis::cpp::checks::testing::host_facts;
+
+    #[rstest]
+    #[case::fits("fill<<<1, 1>>>(x, n);", "")]
+    #[case::missing("fill<<<1, 1>>>(x);", "missing")]
+    #[case::surplus("fill<<<1, 1>>>(x, n, n);", "surplus")]
+    #[case::through_a_variable("auto kernel = fill; kernel<<<1, 1>>>(x);", "missing")]
+    #[case::through_hip("hipLaunchKernelGGL(fill, 1, 1, 0, 0, x);", "missing")]
+    #[case::list_macro("#define BOTH x, n\nfill<<<1, 1>>>(BOTH);", "")]
+    #[case::conditional("fill<<<1, 1>>>(x\n#if A\n, n, n\n#endif\n);", "")]
+    #[case::pack("fill<<<1, 1>>>(all...);", "")]
+    fn counts_arguments(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(host_facts(code, Kind::LaunchArguments, "problem"), expected);
+    }
+
+    #[rstest]
+    #[case::dim3("dim3 block(16, 4); fill<<<1, block>>>(x, n);", "64")]
+    #[case::changed("dim3 block(16); block.y = n; fill<<<1, block>>>(x, n);", "?")]
+    #[case::halved_in_a_loop(
+        "int size = 4096; while (size > n) size /= 2; fill<<<1, size>>>(x, n);",
+        "?"
+    )]
+    #[case::given_to_a_query("int size = 4096; query(size); fill<<<1, size>>>(x, n);", "?")]
+    fn works_out_blocks(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(host_facts(code, Kind::Launch, "threads"), expected);
+    }
+}

@@ -1,0 +1,130 @@
+//! The checks. Each reads a lowered [`Body`] and reports sites; none changes the model, or knows of
+//! another. To add one, write its file and add its row to [`CHECKS`].
+
+mod atomic;
+mod barrier;
+mod call;
+mod check_after_atomic;
+mod data_pointer;
+mod declaration;
+mod file;
+mod instruction_set;
+mod kernel;
+mod launch;
+mod launches;
+mod lock;
+mod lockstep;
+mod memory_call;
+mod openmp_loop;
+mod openmp_sharing;
+mod operator;
+mod race;
+mod report;
+mod running_maximum;
+mod shader;
+mod shared_array;
+mod shared_update;
+mod side;
+mod simd_tail;
+mod subscript;
+#[cfg(test)]
+pub(super) mod testing;
+mod undeclared;
+mod unguarded_index;
+mod uninitialized;
+mod vector_access;
+
+use self::report::{FileReport, Report};
+use super::lower::Lowering;
+use super::model::Body;
+use super::project::{Summaries, Unit};
+use crate::analysis::{Kind, Site, Wanted};
+use crate::target::Target;
+
+struct Check {
+    /// It runs only if some rule looks at one of these.
+    kinds: &'static [Kind],
+    run: for<'a> fn(&Body<'a>, &mut Report<'_, '_, 'a>),
+}
+
+const fn check(
+    kinds: &'static [Kind],
+    run: for<'a> fn(&Body<'a>, &mut Report<'_, '_, 'a>),
+) -> Check {
+    Check { kinds, run }
+}
+
+const CHECKS: &[Check] = &[
+    check(&[Kind::Kernel, Kind::Coverage], kernel::check),
+    check(&[Kind::Call], call::check),
+    check(&[Kind::Statement], declaration::check_statements),
+    check(&[Kind::Declaration], declaration::check_initializers),
+    check(&[Kind::RuntimeArray], declaration::check_arrays),
+    check(&[Kind::Subscript], subscript::check),
+    check(&[Kind::Operator], operator::check),
+    check(&[Kind::OperandType], operator::check_operands),
+    check(&[Kind::TensorMethod], operator::check_members),
+    check(&[Kind::Name], undeclared::check_names),
+    check(&[Kind::UndefinedName], undeclared::check_variables),
+    check(&[Kind::WrongSide, Kind::DeviceUse], side::check),
+    check(&[Kind::Launch, Kind::LaunchArguments], launch::check),
+    check(&[Kind::UnguardedIndex], unguarded_index::check),
+    check(&[Kind::Barrier, Kind::EarlyReturn], barrier::check),
+    check(
+        &[Kind::SharedArray, Kind::IllegalStore],
+        shared_array::check,
+    ),
+    check(&[Kind::SharedRace], race::check),
+    check(&[Kind::SharedRace], uninitialized::check),
+    check(&[Kind::SharedRace], lockstep::check),
+    check(&[Kind::SharedUpdate], shared_update::check),
+    check(&[Kind::Atomic], atomic::check),
+    check(&[Kind::CheckAfterAtomic], check_after_atomic::check),
+    check(&[Kind::UnfencedUnlock], lock::check),
+    check(&[Kind::RunningMaximum], running_maximum::check),
+    check(&[Kind::MemoryCall], memory_call::check),
+    check(&[Kind::DataPointer], data_pointer::check),
+    check(&[Kind::VectorAccess], vector_access::check),
+    check(&[Kind::InstructionSet], instruction_set::check),
+    check(&[Kind::SimdTail], simd_tail::check),
+    check(&[Kind::OpenMp], openmp_loop::check),
+    check(&[Kind::OpenMp], openmp_sharing::check),
+    check(
+        &[Kind::Shader, Kind::Buffer, Kind::IllegalStore],
+        shader::check,
+    ),
+];
+
+pub(super) fn run(unit: &Unit, wanted: &Wanted) -> Vec<Site> {
+    let summaries = Summaries::new(unit);
+    let mut file = FileReport::new(unit, &summaries, wanted);
+    let active: Vec<_> = CHECKS
+        .iter()
+        .filter(|check| check.kinds.iter().any(|kind| file.wants(*kind)))
+        .collect();
+
+    let top_level = Lowering::new(unit, &summaries).top_level();
+    file::check(&mut file.of(&top_level));
+    run_checks(&active, &top_level, &mut file);
+
+    // Each body is dropped before the next is made, so memory does not grow with the file.
+    for &function in &unit.items.functions {
+        if function.body.is_none() {
+            continue;
+        }
+        let block = match unit.target {
+            Target::Glsl => shader::local_size(unit, &summaries).unwrap_or_default(),
+            _ => file.launches.block_of(function),
+        };
+        let body = Lowering::new(unit, &summaries).function(function, block);
+        run_checks(&active, &body, &mut file);
+    }
+    file.finish()
+}
+
+fn run_checks<'a>(checks: &[&Check], body: &Body<'a>, file: &mut FileReport<'_, 'a>) {
+    let mut report = file.of(body);
+    for check in checks {
+        (check.run)(body, &mut report);
+    }
+}

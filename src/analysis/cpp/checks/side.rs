@@ -1,0 +1,150 @@
+//! What belongs to the host, used on the device; and a kernel that is called like a function.
+
+use rustc_hash::FxHashSet;
+
+use super::report::Report;
+use crate::analysis::Kind;
+use crate::analysis::cpp::model::{
+    Body, Call, Callee, Event, EventKind, Storage, Type, VariableId,
+};
+use crate::analysis::cpp::project::{Lookup, Unit, library};
+use crate::analysis::cpp::syntax::{Function, Jump, Marks, Name, Qualifiers, Side};
+
+pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    let mut seen = FxHashSet::default();
+    for event in &body.events {
+        let from_library = match &event.kind {
+            EventKind::Call(call) if call.callee == Callee::Project => {
+                project_call(body, event, call, report);
+                continue;
+            }
+            _ if !event.context.is_device => continue,
+            EventKind::Global(variable) => {
+                global_variable(body, event, *variable, report);
+                continue;
+            }
+            EventKind::Undeclared { name, .. } => name.text,
+            EventKind::Jump(Jump::Throw) => "throw",
+            _ => continue,
+        };
+        // Intrinsics are the bulk of these names, and all of them are for the device.
+        if !from_library.starts_with("__") && seen.insert(from_library) {
+            let name = standard_name(report.unit, from_library);
+            report
+                .add(Kind::DeviceUse, event)
+                .with("name", name)
+                .with("origin", "library");
+        }
+    }
+}
+
+fn standard_name(unit: &Unit, name: &str) -> String {
+    if unit.items.used_namespaces.contains(&"std") && library::comes_from_std(name, unit.target) {
+        return format!("std::{name}");
+    }
+    name.to_owned()
+}
+
+fn project_call<'a>(
+    body: &Body<'a>,
+    event: &Event,
+    call: &Call<'a>,
+    report: &mut Report<'_, '_, 'a>,
+) {
+    let unit = report.unit;
+    let name = &call.written;
+    // A member may be inherited, and a macro may do anything with what looks like a call.
+    let may_mean_another = body.function.is_some_and(Function::is_member)
+        || name.marks.contains(Marks::UNEXPANDED)
+        || unit.names.macros.has(name.text);
+    if may_mean_another {
+        return;
+    }
+    let home = body.function.and_then(|function| function.scope);
+    let declared = unit.names.find(name, Lookup::InFile);
+    let Some(side) = declared.overloads(name, home).first().map(|it| it.side()) else {
+        return;
+    };
+    if side == Side::Kernel && !body.hides_declarations && is_only_on(unit, name, side) {
+        report
+            .add(Kind::WrongSide, event)
+            .with("problem", "kernel-without-launch")
+            .with("name", name.text);
+    }
+
+    // A project's `max` or `sqrt` for the host leaves the device with the library's.
+    let is_library_name = library::effects(name.last, unit.target).is_some();
+    let is_misplaced = side == Side::Host && event.context.is_device && !is_library_name;
+    if is_misplaced
+        && unit.is_whole()
+        && is_only_on(unit, name, side)
+        && !unit.input.includes.all().has_unknown
+    {
+        report
+            .add(Kind::WrongSide, event)
+            .with("problem", "host-function")
+            .with("name", name.text);
+        report
+            .add(Kind::DeviceUse, event)
+            .with("name", name.text)
+            .with("origin", "host-function");
+    }
+}
+
+/// Whether everything of this name, in the file and all its headers, is a function for one side.
+fn is_only_on<'a>(unit: &Unit<'a>, name: &Name<'a>, side: Side) -> bool {
+    // The file is asked first, since reading every header is slow.
+    [Lookup::InFile, Lookup::Everywhere]
+        .into_iter()
+        .all(|lookup| {
+            let declared = unit.names.find(name, lookup);
+            !declared.is_incomplete
+                && declared.globals.is_empty()
+                && declared.functions.iter().all(|function| {
+                    function.side() == side && !function.qualifiers.contains(Qualifiers::UNKNOWN)
+                })
+        })
+        && !unit.input.includes.all().has_missing
+}
+
+fn global_variable<'a>(
+    body: &Body<'a>,
+    event: &Event,
+    id: VariableId,
+    report: &mut Report<'_, '_, 'a>,
+) {
+    let variable = &body[id];
+    // An object of an empty class, such as a tag, is never read.
+    let is_plain_data = variable.ty.is_some_and(Type::is_known);
+    let is_free_function = body.function.is_some_and(|function| !function.is_member());
+    let is_own = !variable.declarator.name.marks.contains(Marks::FOREIGN);
+    if variable.storage == Storage::Host
+        && is_plain_data
+        && is_free_function
+        && is_own
+        && report.unit.is_whole()
+    {
+        report
+            .add(Kind::WrongSide, event)
+            .with("problem", "host-variable")
+            .with("name", variable.name());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::analysis::cpp::checks::testing::facts;
+
+    #[rstest]
+    #[case::host_function("int f(); __global__ void k() { f(); }", "host-function")]
+    #[case::overload("int f(); __device__ int f(int); __global__ void k() { f(1); }", "")]
+    #[case::unknown_macro("API int f(); __global__ void k() { f(); }", "")]
+    #[case::host_variable("int v; __global__ void k(int* x) { *x = v; }", "host-variable")]
+    #[case::no_launch("__global__ void k(); void run() { k(); }", "kernel-without-launch")]
+    fn finds_the_wrong_side(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(facts(code, Kind::WrongSide, "problem"), expected);
+    }
+}

@@ -1,0 +1,207 @@
+//! Indexing: how far an index can reach, and which side's memory it touches.
+
+use rustc_hash::FxHashSet;
+
+use super::report::Report;
+use crate::analysis::Kind;
+use crate::analysis::cpp::model::{
+    Access, Body, Context, Event, EventKind, Form, Guard, GuardId, Memory, Operation, Sources,
+    Spread, Symbol, Usage, Value,
+};
+use crate::analysis::cpp::syntax::Jump;
+
+/// How many shifts and choices are followed back to a mask.
+const MASK_DEPTH: usize = 4;
+
+/// What puts a tensor in host memory that a kernel can reach too.
+const HOST_TENSOR_WORDS: [&str; 4] = ["pin_memory", "pinned_memory", "is_pinned", "is_cpu"];
+
+pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    let compared = body
+        .operands_of(&["<", "<=", ">", ">=", "==", "!="])
+        .flatten();
+    let subscripts = Subscripts {
+        body,
+        tested: compared.map(|operand| &operand.form).collect(),
+        launched: launched_tensors(body),
+    };
+    for (event, access) in body.accesses() {
+        // An atomic's cell has been reported already, where its address was taken.
+        if !event.is_foreign && !matches!(access.usage, Usage::Atomic | Usage::AtomicWrite) {
+            subscripts.report(event, access, report);
+        }
+    }
+}
+
+struct Subscripts<'b, 'a> {
+    body: &'b Body<'a>,
+    /// The values that the function compares with something.
+    tested: FxHashSet<&'b Form>,
+    /// The `data_ptr`s that a kernel is given, each with the branch that its launch is in.
+    launched: FxHashSet<(Symbol, Option<GuardId>)>,
+}
+
+impl<'a> Subscripts<'_, 'a> {
+    fn report(&self, event: &Event, access: &Access<'a>, report: &mut Report<'_, '_, 'a>) {
+        let memory = self.memory(event.context, access);
+        let is_accessed = access.usage != Usage::Address;
+        let base = report.text(access.pointer_range);
+        if access.indices.is_empty() && memory.is_some() {
+            report
+                .add(Kind::Subscript, event)
+                .with("base", base)
+                .with("index", "0")
+                .with("memory", memory)
+                .with("accessed", is_accessed);
+        }
+        for (axis, index) in access.indices.iter().enumerate() {
+            let extent = self.extent(access, axis);
+            let text = report.text(index.range);
+            report
+                .add(Kind::Subscript, event)
+                .with("base", base)
+                .with("index", text)
+                .with("extent", extent)
+                .with("base_type", access.pointer.ty.map(|ty| ty.to_string()))
+                .with("value", index.value.constant())
+                .with("largest", self.largest(event.context, &index.value))
+                .with("memory", memory)
+                .with("accessed", is_accessed);
+        }
+    }
+
+    fn extent(&self, access: &Access, axis: usize) -> Option<i64> {
+        let pointer = access.pointer.pointer();
+        let sizes = &self.body[pointer.base?].sizes;
+        // Only the array itself has that length; a pointer into it, or to a row, has another.
+        if pointer.rank != sizes.len() || access.pointer.offset()?.as_constant() != Some(0) {
+            return None;
+        }
+        sizes
+            .get(axis)?
+            .as_ref()?
+            .constant()
+            .filter(|extent| *extent > 0)
+    }
+
+    fn memory(&self, context: Context, access: &Access) -> Option<&'static str> {
+        let pointer = access.pointer.pointer();
+        match pointer.memory {
+            Some(Memory::Device) => Some("device"),
+            Some(Memory::Host) => Some("host"),
+            None if self.launched.is_empty() => None,
+            None => {
+                // In another branch, the same tensor may be on the CPU.
+                let mut branches = self.body.enclosing(context.guard).map(Some).chain([None]);
+                let start = pointer.start?;
+                branches.find(|branch| self.launched.contains(&(start, *branch)))?;
+                Some("device")
+            }
+        }
+    }
+
+    /// The largest value that a mask lets an index have, if nothing else may keep it lower.
+    fn largest(&self, context: Context, index: &Value) -> Option<i64> {
+        let largest = self.masked(&index.form, MASK_DEPTH)?;
+        let body = self.body;
+        let is_narrowed = context.exit.is_some()
+            || body
+                .find_guard(context, |guard| guard.condition.spread != Spread::Uniform)
+                .is_some();
+        // Data can be anything, but an index or a counter may never get as far as its mask.
+        if !index.has(Sources::DATA) && (is_narrowed || index.has(Sources::COUNTER)) {
+            return None;
+        }
+        if body.find_guard(context, tests_bits).is_some() {
+            return None;
+        }
+        Some(largest)
+    }
+
+    fn masked(&self, form: &Form, depth: usize) -> Option<i64> {
+        let symbols = &self.body.symbols;
+        let [term] = form.terms() else {
+            return None;
+        };
+        if term.coefficient != 1
+            || self.tested.contains(form)
+            || self.tested.contains(&Form::symbol(term.symbol))
+        {
+            return None;
+        }
+        let origin = symbols.origin(term.symbol);
+        let depth = depth.checked_sub(1)?;
+        let largest = match (origin.operation, &origin.operands[..]) {
+            (Operation::Mask, _) => symbols.traits(term.symbol).range.high?,
+            (Operation::Quotient, [dividend, divisor]) => self
+                .masked(dividend, depth)?
+                .checked_div(divisor.as_constant()?)?,
+            (Operation::Other("?"), [_, arms @ ..]) => arms
+                .iter()
+                .filter_map(|arm| self.masked(arm, depth))
+                .max()?,
+            _ => return None,
+        };
+        largest.checked_add(form.constant_part())
+    }
+}
+
+/// Whether a branch is like `if (code & 8)`, after which fewer codes are left.
+fn tests_bits(guard: &Guard) -> bool {
+    let condition = &guard.condition;
+    guard.is_branch()
+        && condition.has(Sources::REMAINDER)
+        && condition.has(Sources::DATA)
+        && condition.comparison().is_none()
+}
+
+fn launched_tensors(body: &Body) -> FxHashSet<(Symbol, Option<GuardId>)> {
+    let mut launched = FxHashSet::default();
+    for event in &body.events {
+        let EventKind::Launch(launch) = &event.kind else {
+            continue;
+        };
+        let branch = body.find_guard(event.context, Guard::is_branch);
+        for start in launch
+            .arguments
+            .iter()
+            .filter_map(|argument| argument.pointer().start)
+        {
+            if body.symbols.origin(start).operation == Operation::Member("data_ptr") {
+                launched.insert((start, branch));
+            }
+        }
+    }
+    // An early return may end a path for tensors on the CPU.
+    let mut events = body.events.iter();
+    let has_other_path = events.any(|event| {
+        matches!(event.kind, EventKind::Jump(Jump::Return)) && body.is_in_branch(event.context)
+    });
+    if !launched.is_empty() && (has_other_path || body.has_word(&HOST_TENSOR_WORDS)) {
+        launched.clear();
+    }
+    launched
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::analysis::cpp::checks::testing::{host_facts, kernel_facts};
+
+    #[rstest]
+    #[case::mask("s[n & 15] = 0;", "15")]
+    #[case::shifted("s[((n & 255) >> 4) + 1] = 0;", "16")]
+    #[case::tested("int i = n & 15; if (i < 5) s[i] = 0;", "?")]
+    fn follows_masks(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(kernel_facts(code, Kind::Subscript, "largest"), expected);
+    }
+
+    #[rstest]
+    #[case::device("cudaMalloc(&x, 4); float* p; cudaMalloc(&p, 4); p[0] = 1;", "device")]
+    #[case::in_one_arm("float* p; if (n) cudaMalloc(&p, 4); p[0] = 1;", "?")]
+    fn follows_allocations(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(host_facts(code, Kind::Subscript, "memory"), expected);
+    }
+}
