@@ -27,6 +27,7 @@ pub struct Text {
 
 impl Text {
     pub fn decode(bytes: &[u8]) -> Self {
+        // A byte-order mark overrides the encoding that is named here.
         let (content, _, malformed) = UTF_8.decode(bytes);
         Self {
             content: content.into_owned(),
@@ -113,7 +114,11 @@ pub fn is_folder(path: &Path) -> Result<bool> {
 
 /// Replaces a file in one step. It keeps its mode and its owner, and a link to it stays a link.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let path = match path.canonicalize() {
+        // Renaming onto a link would replace the link.
+        Ok(real) => real,
+        Err(_) => std::path::absolute(path)?,
+    };
     stage_and_rename(&path, bytes).map_err(|error| cannot_write(&path, error))
 }
 
@@ -121,6 +126,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 /// read-only, or has changed since, is left alone.
 pub fn edit(path: &Path, before: &[u8], after: &[u8]) -> Result<()> {
     let metadata = fs_err::metadata(path)?;
+    // Root could write it all the same, but the mode says what its owner wants.
     if metadata.permissions().readonly() {
         let message = format!("`{}` is read-only", path.display());
         return Err(Error::conflict(message).hint("make it writable, or mend it by hand"));
@@ -145,6 +151,7 @@ fn stage_and_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
     const NEW_FILE_MODE: u32 = 0o666;
     let folder = folder_of(path);
     std::fs::create_dir_all(folder)?;
+    // In the same folder, since a rename cannot cross file systems.
     let mut staged = tempfile::Builder::new()
         .prefix(STAGED_PREFIX)
         .permissions(Permissions::from_mode(NEW_FILE_MODE))
@@ -162,6 +169,7 @@ fn stage_and_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
 fn copy_access(from: &Metadata, to: &File) -> io::Result<()> {
     // Only root may give a file away. For anyone else, the new file is rightly theirs.
     _ = fchown(to, Some(from.uid()), Some(from.gid()));
+    // After the owner, since changing that clears some bits of the mode.
     to.set_permissions(from.permissions())
 }
 

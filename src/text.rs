@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::path::Path;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -16,17 +17,21 @@ const BYTES_FOR_EACH_TYPO: usize = 3;
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let typos = (word.chars().count() / LETTERS_FOR_EACH_TYPO).max(1);
-    candidates
-        .into_iter()
+    let mut close = Vec::new();
+    for candidate in candidates {
         // The distance is costly, and the lengths alone rule most candidates out.
-        .filter(|candidate| candidate.len().abs_diff(word.len()) <= BYTES_FOR_EACH_TYPO * typos)
-        .map(|candidate| {
-            let distance = strsim::osa_distance(&word, &candidate.to_lowercase());
-            (distance, candidate)
-        })
-        .filter(|(distance, _)| *distance <= typos)
-        .min()
-        .map(|(_, candidate)| candidate)
+        if candidate.len().abs_diff(word.len()) > BYTES_FOR_EACH_TYPO * typos {
+            continue;
+        }
+        // By this measure, two swapped letters are one typo.
+        let distance = strsim::osa_distance(&word, &candidate.to_lowercase());
+        if distance <= typos {
+            close.push((distance, candidate));
+        }
+    }
+    // A tie goes by the alphabet, so that the order of the candidates does not matter.
+    let (_, nearest) = close.into_iter().min()?;
+    Some(nearest)
 }
 
 /// Whether a character can hide or reorder text, so that a reader and a model see different things.
@@ -58,6 +63,17 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.replace(is_unprintable, "\u{FFFD}"))
 }
 
+/// A path for a line of output.
+pub fn printable_path(path: &Path) -> String {
+    printable_line(&path.to_string_lossy())
+}
+
+/// Like [`printable`], for a name that has to stay on its line.
+pub fn printable_line(text: &str) -> String {
+    // A line end in a file's name could pass for a finding of its own, or a command to a CI runner.
+    printable(text).replace('\n', "\u{FFFD}")
+}
+
 /// Compact JSON that is safe to show on a terminal.
 pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string(value).map(escape_json)
@@ -75,6 +91,7 @@ pub fn escape_json(json: String) -> String {
             escaped.push(character);
             continue;
         }
+        // JSON has no escape for more than 16 bits, so a larger character takes two.
         for unit in character.encode_utf16(&mut [0; 2]) {
             _ = write!(escaped, "\\u{unit:04x}");
         }
@@ -128,6 +145,7 @@ pub fn fenced(language: &str, code: &str) -> String {
     const SHORTEST_FENCE: usize = 3;
     let backticks = code.split(|character| character != '`');
     let longest = backticks.map(str::len).max().unwrap_or(0);
+    // Markdown ends a block at the first run of backticks that is as long as its opening.
     let fence = "`".repeat(SHORTEST_FENCE.max(longest + 1));
     format!("{fence}{language}\n{}\n{fence}", code.trim_end())
 }

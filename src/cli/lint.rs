@@ -83,19 +83,15 @@ impl RuleChoice {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    // Before any file is fixed or any baseline written.
+    arguments.check()?;
     let workspace = arguments.rules.workspace()?;
     let is_strict = arguments.reporting.strict || workspace.project().config.lint.strict;
     let least_failing = report::least_failing(is_strict);
-    let report = match arguments.stdin_name() {
-        Some(name) if arguments.fix => {
-            return fix_stdin(&workspace, name, arguments, least_failing);
-        }
-        Some(name) => {
-            workspace
-                .lint_bytes(name, &read_stdin()?, &arguments.options())?
-                .report
-        }
-        None => workspace.lint(&arguments.paths, &arguments.options())?,
+    let options = arguments.options();
+    let mut report = match arguments.stdin_name() {
+        Some(name) => lint_stdin(&workspace, name, &options)?,
+        None => workspace.lint(&arguments.paths, &options)?,
     };
     for note in &report.notes {
         output::warning(note);
@@ -103,17 +99,53 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     if arguments.diff {
         return print_diffs(&report);
     }
+
+    let status = status(&report, least_failing);
+    // The summary counts what `--quiet` hides, so that nobody takes it for gone.
+    let summary = report::summary(&report.findings, &subject(&report));
+    if arguments.quiet {
+        report
+            .findings
+            .retain(|finding| finding.severity >= least_failing || finding.is_gap());
+    }
+    if arguments.is_filter() {
+        print_to_stderr(&report.findings);
+        return Ok(status);
+    }
     if !report.diffs.is_empty() {
         output::note(format!("fixed {}", count(report.diffs.len(), "file")));
     }
-    print(&workspace, &report, arguments, least_failing)?;
-    arguments
-        .reporting
-        .print_summary(&report.findings, &subject(&report));
-    Ok(status(&report, least_failing))
+    print(&workspace, &report, arguments)?;
+    arguments.reporting.print_summary(&summary);
+    Ok(status)
 }
 
 impl Arguments {
+    /// Refuses the flags that could have no effect together, where clap cannot tell.
+    fn check(&self) -> Result<()> {
+        let names_stdin = self.stdin_filename.is_some() || self.paths.contains(&"-".into());
+        if names_stdin && self.stdin_name().is_none() {
+            let error = Error::invalid("cannot lint standard input together with files");
+            return Err(error.hint("leave out the files, or `-` and `--stdin-filename`"));
+        }
+        let format = self.reporting.format();
+        let is_table = self.coverage || self.statistics;
+        if is_table && matches!(format, Format::Sarif | Format::Github) {
+            let error = Error::invalid("`--coverage` and `--statistics` print only text or JSON");
+            return Err(error.hint("leave out `--format`, or use `--json`"));
+        }
+        if self.is_filter() && (is_table || !format.is_for_people()) {
+            let error = Error::invalid("with `--fix`, standard output holds the fixed text");
+            return Err(error.hint("leave out `--fix`; JSON findings carry their fixes"));
+        }
+        Ok(())
+    }
+
+    /// Whether standard input is to come out again, fixed.
+    fn is_filter(&self) -> bool {
+        self.fix && self.stdin_name().is_some()
+    }
+
     /// The name to give standard input, if that is what to lint.
     fn stdin_name(&self) -> Option<&Path> {
         // Editors pass the name and no `-`, as they do to other linters.
@@ -125,15 +157,19 @@ impl Arguments {
     }
 
     fn options(&self) -> LintOptions {
-        let fixing = match (self.fix, self.diff) {
-            (true, _) => Fixing::Write,
-            (_, true) => Fixing::Diff,
-            _ => Fixing::Off,
+        let fixing = if self.fix {
+            Fixing::Write
+        } else if self.diff {
+            Fixing::Diff
+        } else {
+            Fixing::Off
         };
-        let baseline = match (&self.write_baseline, &self.baseline) {
-            (Some(file), _) => BaselineUse::Write(file.clone()),
-            (_, Some(file)) => BaselineUse::Read(file.clone()),
-            _ => BaselineUse::Configured,
+        let baseline = if let Some(file) = &self.write_baseline {
+            BaselineUse::Write(file.clone())
+        } else if let Some(file) = &self.baseline {
+            BaselineUse::Read(file.clone())
+        } else {
+            BaselineUse::Configured
         };
         LintOptions {
             target: self.rules.target.clone(),
@@ -146,76 +182,63 @@ impl Arguments {
     }
 }
 
-fn read_stdin() -> Result<Vec<u8>> {
+fn lint_stdin(workspace: &Workspace, name: &Path, options: &LintOptions) -> Result<Report> {
     let mut bytes = Vec::new();
     // One byte past the limit is enough for the linter to refuse it.
     std::io::stdin()
         .take(TEXT_LIMIT + 1)
         .read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// Works as a filter: the text goes to stdout, so the findings go to stderr.
-fn fix_stdin(
-    workspace: &Workspace,
-    name: &Path,
-    arguments: &Arguments,
-    least_failing: Severity,
-) -> Result<Status> {
-    let bytes = read_stdin()?;
-    let checked = workspace.lint_bytes(name, &bytes, &arguments.options())?;
-    output::file(&checked.fixed.unwrap_or(bytes))?;
-    for finding in &checked.report.findings {
-        output::note(report::concise(finding).trim_end());
+    let checked = workspace.lint_bytes(name, &bytes, options)?;
+    if options.fixing == Fixing::Write {
+        // An editor replaces its buffer with this, so it is printed even when nothing changed.
+        output::file(&checked.fixed.unwrap_or(bytes))?;
     }
-    Ok(status(&checked.report, least_failing))
+    Ok(checked.report)
 }
 
 fn status(report: &Report, least_failing: Severity) -> Status {
-    if report.crashed_on.is_empty() {
-        report::status(&report.findings, least_failing)
-    } else {
-        Status::Failed
+    // A fault of ours is no finding about the user's code, and gets another exit code.
+    if !report.crashed_on.is_empty() {
+        return Status::Failed;
     }
+    report::status(&report.findings, least_failing)
 }
 
 fn print_diffs(report: &Report) -> Result<Status> {
     // The diffs are printable already, and must keep their line ends.
     output::raw(report.diffs.concat().as_bytes())?;
-    Ok(Status::findings_if(!report.diffs.is_empty()))
+    // An empty diff would say that a file needs no fix, when it was never read.
+    let gaps: Vec<_> = report
+        .findings
+        .iter()
+        .filter(|finding| finding.is_gap())
+        .cloned()
+        .collect();
+    print_to_stderr(&gaps);
+    if !report.crashed_on.is_empty() {
+        return Ok(Status::Failed);
+    }
+    Ok(Status::findings_if(
+        !report.diffs.is_empty() || !gaps.is_empty(),
+    ))
 }
 
-fn print(
-    workspace: &Workspace,
-    report: &Report,
-    arguments: &Arguments,
-    least_failing: Severity,
-) -> Result<()> {
-    let format = arguments.reporting.format();
-    let is_table = arguments.coverage || arguments.statistics;
-    if is_table && matches!(format, Format::Sarif | Format::Github) {
-        let error = Error::invalid("`--coverage` and `--statistics` print only text or JSON");
-        return Err(error.hint("leave out `--format`, or use `--json`"));
+/// For when stdout is taken by code.
+fn print_to_stderr(findings: &[Diagnostic]) {
+    for finding in findings {
+        output::note(report::concise(finding).trim_end());
     }
+}
+
+fn print(workspace: &Workspace, report: &Report, arguments: &Arguments) -> Result<()> {
+    let reporting = &arguments.reporting;
     if arguments.coverage {
-        return print_coverage(&report.kernels, format);
+        print_coverage(&report.kernels, reporting.format())
+    } else if arguments.statistics {
+        print_statistics(&report.findings, reporting.format())
+    } else {
+        reporting.print_findings(&report.findings, workspace.rules()?)
     }
-    let mut failing = Vec::new();
-    let mut shown = &report.findings;
-    if arguments.quiet {
-        for finding in &report.findings {
-            if finding.severity >= least_failing || report.crashed_on.contains(&finding.path) {
-                failing.push(finding.clone());
-            }
-        }
-        shown = &failing;
-    }
-    if arguments.statistics {
-        return print_statistics(shown, format);
-    }
-    arguments
-        .reporting
-        .print_findings(shown, workspace.rules()?)
 }
 
 fn print_coverage(kernels: &[KernelCoverage], format: Format) -> Result<()> {
@@ -242,35 +265,28 @@ struct Tally<'a> {
 }
 
 fn print_statistics(findings: &[Diagnostic], format: Format) -> Result<()> {
-    let mut counts = BTreeMap::new();
-    for finding in findings {
-        *counts
-            .entry((finding.rule.as_str(), finding.severity))
-            .or_default() += 1;
-    }
-    let mut tallies: Vec<_> = counts
-        .into_iter()
-        .map(|((rule, severity), count)| Tally {
+    let mut tallies = BTreeMap::new();
+    for Diagnostic { rule, severity, .. } in findings {
+        // One rule can be an error here and a warning there, and each gets its row.
+        let tally = tallies.entry((rule, severity)).or_insert(Tally {
             rule,
-            severity,
-            count,
-        })
-        .collect();
+            severity: *severity,
+            count: 0,
+        });
+        tally.count += 1;
+    }
+    let mut tallies: Vec<_> = tallies.into_values().collect();
+    // The sort is stable, so equal counts stay in the order of their rules.
     tallies.sort_by_key(|tally| Reverse((tally.severity, tally.count)));
     if format == Format::Json {
         return output::json(&tallies);
     }
     let mut rows = Vec::new();
-    for Tally {
-        rule,
-        severity,
-        count,
-    } in tallies
-    {
+    for tally in tallies {
         rows.push([
-            count.to_string(),
-            severity.name().to_owned(),
-            rule.to_owned(),
+            tally.count.to_string(),
+            tally.severity.name().to_owned(),
+            tally.rule.to_owned(),
         ]);
     }
     output::table(&rows)

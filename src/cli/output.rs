@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::Status;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::text::{escape_json, printable};
+use crate::text::{escape_json, printable, printable_line};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default().bold();
@@ -36,6 +36,7 @@ pub(super) fn raw(bytes: &[u8]) -> Result<()> {
 
 /// Writes a whole file: exactly when it is being saved or piped, and printable on a terminal.
 pub(super) fn file(bytes: &[u8]) -> Result<()> {
+    // A saved copy has to be the file, and only a terminal obeys what is in it.
     if io::stdout().is_terminal() {
         return text(crate::fs::Text::decode(bytes).content);
     }
@@ -109,8 +110,9 @@ pub(super) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Result<
     for row in rows {
         let mut line = String::new();
         for (cell, width) in row.iter().zip(widths) {
-            _ = write!(line, "{cell:width$}  ");
+            _ = write!(line, "{:width$}  ", printable_line(cell));
         }
+        // The last column needs no padding, and a narrow terminal would wrap it.
         _ = writeln!(table, "{}", line.trim_end());
     }
     text(table)

@@ -10,8 +10,9 @@ use super::{Status, output};
 use crate::analysis::{COMMON_FACTS, Fact, Kind, Site};
 use crate::diagnostic::SourceFile;
 use crate::error::Result;
+use crate::fs::{self, TEXT_LIMIT, Text};
 use crate::target::StatedTarget;
-use crate::{fs, text};
+use crate::text;
 
 /// Show a file's sites and facts, as rules see them; without a file, list the kinds of site
 #[derive(Debug, clap::Args)]
@@ -48,7 +49,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::text(reference(kinds))?;
         return Ok(Status::Clean);
     };
-    let text = fs::read_text(path)?;
+    // Decoded as `lint` does it, which reads past comments in a legacy encoding.
+    let text = Text::decode(&fs::read(path, TEXT_LIMIT)?).content;
     let file = SourceFile::new(path, &text);
     let sites = super::workspace()?.sites(path, &text, arguments.target.clone())?;
     let shown: Vec<_> = sites
@@ -67,16 +69,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 impl Shown {
     fn new(file: &SourceFile, site: &Site) -> Self {
         let region = file.region(&site.span);
-        let facts = site
-            .facts
-            .iter()
-            .map(|(name, value)| ((*name).to_owned(), json!(value)));
+        let mut facts = Map::new();
+        for (name, value) in &site.facts {
+            facts.insert((*name).to_owned(), json!(value));
+        }
         Self {
             line: region.line,
             column: region.column,
             on: site.kind.name(),
             platforms: (site.holds & site.judged.on).names(),
-            facts: facts.collect(),
+            facts,
         }
     }
 

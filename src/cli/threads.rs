@@ -14,8 +14,8 @@ pub(super) fn start_pool() {
     let mut pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE);
     // Login nodes have many cores and limit each user's address space.
     if let Some(limit) = getrlimit(Resource::As).current {
-        let affordable =
-            usize::try_from(limit / ADDRESS_SPACE_FOR_EACH_STACK).unwrap_or(usize::MAX);
+        let stacks = limit / ADDRESS_SPACE_FOR_EACH_STACK;
+        let affordable = usize::try_from(stacks).unwrap_or(usize::MAX);
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         pool = pool.num_threads(affordable.clamp(1, cores));
     }

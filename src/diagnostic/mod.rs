@@ -177,6 +177,14 @@ impl Diagnostic {
         }
     }
 
+    /// Whether it says that something could not be checked, and not that the code is wrong.
+    pub(crate) fn is_gap(&self) -> bool {
+        matches!(
+            self.rule.as_str(),
+            "unreadable-file" | "too-complex" | "internal-error" | "invalid-rule"
+        )
+    }
+
     /// Whether its severity is [`Severity::Error`].
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
@@ -198,6 +206,7 @@ impl From<Diagnostic> for Error {
 
 /// Puts diagnostics in the order of their files and lines.
 pub fn sort(diagnostics: &mut [Diagnostic]) {
+    // Threads finish in any order, and the same input must give the same output.
     diagnostics.sort_by(|left, right| left.position().cmp(&right.position()));
 }
 

@@ -41,6 +41,7 @@ impl<'a> SourceFile<'a> {
         let starts = self.line_starts.get_or_init(|| line_starts(self.text));
         let number = starts.partition_point(|start| *start <= offset);
         let start = starts[number - 1];
+        // Lines count from 1, so a line's number is the index of the next one.
         let next = starts.get(number).copied().unwrap_or(self.text.len());
         let content = self.text[start..next].trim_end_matches(['\n', '\r']);
         Line {
@@ -101,6 +102,7 @@ impl<'a> SourceFile<'a> {
         let start = self.clamp(&line, start);
         let shown_start = self.clamp(&line, start.saturating_sub(EXCERPT_CONTEXT));
         let shown_end = self.clamp(&line, start + EXCERPT_CONTEXT);
+        // A finding of several lines is underlined on its first only.
         let end = self.clamp(&line, end).clamp(start, shown_end);
         Excerpt {
             text: self.text[shown_start..shown_end].to_owned(),

@@ -2,17 +2,22 @@
 //!
 //! A finding is known by its file, its rule and the code on its line, so it may move.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Linter, Report};
 use crate::config::Project;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::{fs, text};
+use crate::fs::{self, MIB, Text};
+use crate::text;
 
 const FORMAT_VERSION: u32 = 1;
+
+/// Room for about a million findings.
+const SIZE_LIMIT: u64 = 256 * MIB;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +33,7 @@ struct Entry {
     count: usize,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Key {
     /// From the baseline's folder, so that it does not matter where the command runs.
     path: String,
@@ -46,74 +51,98 @@ pub struct Baseline<'a> {
 impl<'a> Baseline<'a> {
     pub fn read(project: &'a Project, file: &Path) -> Result<Self> {
         let mut baseline = Self::empty(project, file);
-        let text = fs::read_text(&baseline.file)
+        let bytes = fs::read(&baseline.file, SIZE_LIMIT)
             .map_err(|error| error.hint("`skills lint --write-baseline FILE` writes a baseline"))?;
-        let stored: Stored = serde_json::from_str(&text).map_err(|error| {
-            Error::invalid(format!("`{}` is not a baseline: {error}", file.display()))
-                .hint("name another file, or delete this one and write it again")
-        })?;
-        if stored.version != FORMAT_VERSION {
-            let message = format!(
-                "`{}` is a baseline of version {}",
-                file.display(),
-                stored.version
-            );
-            return Err(Error::invalid(message).hint("update `skills`"));
-        }
+        let stored = parse(&Text::decode(&bytes).content)
+            .map_err(|error| error.about(format!("`{}`", file.display())))?;
         for entry in stored.findings {
+            // A merge of two branches can leave an entry twice, and it is still one finding.
             baseline.counts.insert(entry.key, entry.count);
         }
         Ok(baseline)
     }
 
-    /// Records the findings under `linted`, and keeps what the file holds about other places.
-    pub fn write(
-        project: &'a Project,
-        file: &Path,
-        linted: &[PathBuf],
-        findings: &[Diagnostic],
-    ) -> Result<()> {
-        let mut baseline = Self::empty(project, file);
-        // Reading it first also keeps us from writing over a file that is no baseline.
-        if baseline.file.symlink_metadata().is_ok() {
-            baseline = Self::read(project, file)?;
-        }
-        let folder = fs::folder_of(&baseline.file).to_owned();
-        let linted: Vec<_> = linted.iter().map(|path| baseline.absolute(path)).collect();
-        baseline.counts.retain(|key, _| {
-            let path = fs::normalize(&folder.join(&key.path));
-            !linted.iter().any(|place| path.starts_with(place))
-        });
-        for finding in findings {
-            *baseline.counts.entry(baseline.key(finding)).or_default() += 1;
-        }
-        let entries = baseline
-            .counts
-            .into_iter()
-            .map(|(key, count)| Entry { key, count });
-        let stored = Stored {
-            version: FORMAT_VERSION,
-            findings: entries.collect(),
+    /// The baseline in `file`, or an empty one if there is nothing in the way of writing it.
+    pub fn read_or_start(project: &'a Project, file: &Path) -> Result<Self> {
+        let empty = Self::empty(project, file);
+        let Ok(metadata) = empty.file.metadata() else {
+            return Ok(empty);
         };
-        let json = text::escape_json(serde_json::to_string_pretty(&stored)?) + "\n";
-        fs::write_atomically(&baseline.file, json.as_bytes())
+        if !metadata.is_file() {
+            let message = format!("`{}` is not a plain file", file.display());
+            return Err(Error::conflict(message).hint("name a file for the baseline"));
+        }
+        // `mktemp` and `touch` leave a file with nothing to lose.
+        if metadata.len() == 0 {
+            return Ok(empty);
+        }
+        // Reading it keeps us from writing over a file that is no baseline.
+        Self::read(project, file)
     }
 
-    /// Drops the findings that are known, and says how many that was.
-    pub fn hide(mut self, findings: &mut Vec<Diagnostic>) -> usize {
-        let before = findings.len();
-        findings.retain(|finding| {
-            let key = self.key(finding);
-            // A copy of a known fault is a new fault, so each entry hides only as many as it saw.
-            match self.counts.get_mut(&key) {
-                Some(count) if *count > 0 => {
-                    *count -= 1;
-                    false
-                }
-                _ => true,
-            }
+    /// Replaces what is known of the places that were linted, for the rules that ran there.
+    pub fn record(&mut self, linter: &Linter, linted: &[PathBuf], findings: &[Diagnostic]) {
+        let folder = fs::folder_of(&self.file);
+        let linted: HashSet<_> = linted.iter().map(|path| self.absolute(path)).collect();
+        self.counts.retain(|key, _| {
+            let path = fs::normalize(&folder.join(&key.path));
+            let was_linted = path.ancestors().any(|place| linted.contains(place));
+            // A run with `--select` has learnt nothing about the other rules.
+            !was_linted || !linter.runs(&key.rule)
         });
-        before - findings.len()
+        for finding in findings {
+            let key = self.key(finding);
+            *self.counts.entry(key).or_default() += 1;
+        }
+    }
+
+    pub fn write(&self) -> Result<()> {
+        let mut stored = Stored {
+            version: FORMAT_VERSION,
+            findings: Vec::new(),
+        };
+        for (key, &count) in &self.counts {
+            stored.findings.push(Entry {
+                key: key.clone(),
+                count,
+            });
+        }
+        // A key to a line, so that git can merge two branches' changes.
+        let json = serde_json::to_string_pretty(&stored)?;
+        let text = text::escape_json(json) + "\n";
+        fs::write_atomically(&self.file, text.as_bytes())
+    }
+
+    /// Takes the known findings out of a report.
+    pub fn hide(mut self, report: &mut Report) {
+        for finding in std::mem::take(&mut report.findings) {
+            if !self.take(&finding) {
+                report.findings.push(finding);
+                continue;
+            }
+            report.hidden += 1;
+            // The finding may be old, but new faults in such a file would go unseen too.
+            if finding.is_gap() {
+                report.notes.push(format!(
+                    "`{}` is not checked: {}",
+                    finding.path.display(),
+                    finding.message
+                ));
+            }
+        }
+    }
+
+    /// Uses up one record of a finding, if any is left.
+    fn take(&mut self, finding: &Diagnostic) -> bool {
+        let key = self.key(finding);
+        // A copy of a known fault is a new fault, so each entry hides only as many as it saw.
+        match self.counts.get_mut(&key) {
+            Some(count) if *count > 0 => {
+                *count -= 1;
+                true
+            }
+            _ => false,
+        }
     }
 
     fn empty(project: &'a Project, file: &Path) -> Self {
@@ -129,12 +158,29 @@ impl<'a> Baseline<'a> {
     }
 
     fn key(&self, finding: &Diagnostic) -> Key {
-        let path = fs::relative(fs::folder_of(&self.file), &self.absolute(&finding.path));
-        let line = finding.excerpt.as_ref().map_or("", |excerpt| &excerpt.text);
+        let folder = fs::folder_of(&self.file);
+        let path = fs::relative(folder, &self.absolute(&finding.path));
+        let line = match &finding.excerpt {
+            Some(excerpt) => &excerpt.text,
+            // The finding is about the file as a whole.
+            None => "",
+        };
         Key {
             path: path.to_string_lossy().into_owned(),
             rule: finding.rule.clone(),
             code: line.split_whitespace().collect(),
         }
     }
+}
+
+fn parse(text: &str) -> Result<Stored> {
+    let stored: Stored = serde_json::from_str(text).map_err(|error| {
+        Error::invalid(format!("this is not a baseline: {error}"))
+            .hint("name another file, or delete this one and write it again")
+    })?;
+    if stored.version != FORMAT_VERSION {
+        let message = format!("this baseline is of version {}", stored.version);
+        return Err(Error::invalid(message).hint("update `skills`"));
+    }
+    Ok(stored)
 }

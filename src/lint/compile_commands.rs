@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::fs::{self, MIB};
+use crate::error::{Error, Result};
+use crate::fs::{self, MIB, Text};
+
+const FILE_NAME: &str = "compile_commands.json";
 
 /// Where clangd looks for the file, and so where people have it.
 const FOLDERS: [&str; 2] = ["", "build"];
@@ -31,42 +34,68 @@ struct Entry {
 }
 
 impl CompileCommands {
-    /// The project's database. Flags only add to what is known, so a missing one, or one that a
-    /// build is still writing, is an empty one.
-    pub(super) fn read(root: &Path) -> Self {
-        let entries = FOLDERS.iter().find_map(|folder| {
-            let bytes =
-                fs::read(&root.join(folder).join("compile_commands.json"), SIZE_LIMIT).ok()?;
-            serde_json::from_str::<Vec<Entry>>(&fs::Text::decode(&bytes).content).ok()
-        });
-        let mut by_file = HashMap::new();
-        for mut entry in entries.unwrap_or_default() {
+    /// The project's database, which is empty if there is none.
+    pub(super) fn read(root: &Path) -> Result<Self> {
+        let mut database = Self::default();
+        let file = FOLDERS
+            .iter()
+            .map(|folder| root.join(folder).join(FILE_NAME))
+            // Opening a pipe of that name would wait for ever.
+            .find(|file| file.is_file());
+        let Some(file) = file else {
+            return Ok(database);
+        };
+        let text = Text::decode(&fs::read(&file, SIZE_LIMIT)?);
+        let entries: Vec<Entry> = serde_json::from_str(&text.content)
+            .map_err(|error| Error::from(error).about(format!("`{}`", file.display())))?;
+        for mut entry in entries {
             // Build tools write absolute folders; a database that is committed cannot.
             entry.directory = root.join(&entry.directory);
-            let file = fs::normalize(&entry.directory.join(&entry.file));
-            by_file.entry(file).or_insert(entry);
+            let source = as_seen_from(root, &entry.directory.join(&entry.file));
+            // A file may be built several ways, and clangd too goes by the first.
+            database.by_file.entry(source).or_insert(entry);
         }
-        Self { by_file }
+        Ok(database)
     }
 
-    pub(super) fn flags(&self, file: &Path) -> Option<Vec<String>> {
+    pub(super) fn flags(&self, file: &Path, root: &Path) -> Option<Vec<String>> {
         let entry = self.by_file.get(file)?;
-        let arguments = match &entry.arguments {
-            Some(arguments) => arguments.clone(),
-            None => shlex::split(entry.command.as_ref()?)?,
-        };
-        let (compiler, arguments) = arguments.split_first()?;
+        let words = entry.words()?;
+        let (compiler, arguments) = words.split_first()?;
         let mut flags = expand_option_files(arguments, &entry.directory)?;
         // hipcc compiles every source as HIP, whatever its extension.
         if Path::new(compiler).ends_with("hipcc") {
-            flags.extend(["-x".to_owned(), "hip".to_owned()]);
+            flags.push("-x".to_owned());
+            flags.push("hip".to_owned());
         }
-        Some(with_absolute_paths(&flags, &entry.directory))
+        Some(with_absolute_paths(&flags, &entry.directory, root))
     }
 }
 
+impl Entry {
+    fn words(&self) -> Option<Vec<String>> {
+        if let Some(arguments) = &self.arguments {
+            return Some(arguments.clone());
+        }
+        shlex::split(self.command.as_ref()?)
+    }
+}
+
+/// A path of the build's, spelt as the linter will meet it.
+fn as_seen_from(root: &Path, path: &Path) -> PathBuf {
+    let path = fs::normalize(path);
+    // CMake keeps the link through which its shell reached the project, and we do not.
+    if !path.starts_with(root)
+        && let Ok(real) = path.canonicalize()
+        && real.starts_with(root)
+    {
+        return real;
+    }
+    path
+}
+
 /// The same flags, with each folder to search taken from `base` and given as a word of its own.
-pub(super) fn with_absolute_paths(flags: &[String], base: &Path) -> Vec<String> {
+pub(super) fn with_absolute_paths(flags: &[String], base: &Path, root: &Path) -> Vec<String> {
     let mut result = Vec::new();
     let mut flags = flags.iter();
     while let Some(flag) = flags.next() {
@@ -79,12 +108,9 @@ pub(super) fn with_absolute_paths(flags: &[String], base: &Path) -> Vec<String> 
             "" => flags.next().map_or("", String::as_str),
             attached => attached,
         };
+        let folder = as_seen_from(root, &base.join(folder));
         result.push((*name).to_owned());
-        result.push(
-            fs::normalize(&base.join(folder))
-                .to_string_lossy()
-                .into_owned(),
-        );
+        result.push(folder.to_string_lossy().into_owned());
     }
     result
 }
@@ -107,7 +133,8 @@ fn expand_option_files(arguments: &[String], directory: &Path) -> Option<Vec<Str
         if fs::extension(&path) != "rsp" || !path.is_file() {
             return None;
         }
-        flags.extend(shlex::split(&fs::read_text(&path).ok()?)?);
+        let text = fs::read_text(&path).ok()?;
+        flags.extend(shlex::split(&text)?);
     }
     Some(flags)
 }
@@ -120,7 +147,7 @@ mod tests {
     fn folders_to_search_become_absolute_however_they_are_written() {
         let flags = ["-I../inc", "-DX=1", "-isystem", "a", "-isystem=/b"].map(String::from);
         assert_eq!(
-            with_absolute_paths(&flags, "/p/build".as_ref()).join(" "),
+            with_absolute_paths(&flags, "/p/build".as_ref(), "/p".as_ref()).join(" "),
             "-I /p/inc -DX=1 -isystem /p/build/a -isystem /b"
         );
     }

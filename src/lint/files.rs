@@ -1,9 +1,12 @@
 //! Lints files and folders: reads them in parallel, and writes fixes back.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rayon::prelude::*;
 
+use super::fix::Fixed;
 use super::{Linter, Report, walk};
 use crate::analysis::Language;
 use crate::diagnostic::{self, Diagnostic};
@@ -13,6 +16,9 @@ use crate::text;
 
 /// One file can take a thousand times as long as the next, so threads take only a few at a time.
 const FILES_FOR_EACH_TASK: usize = 4;
+
+/// The shortest diff takes quadratic time to find. After this long, a longer one will do.
+const DIFF_PATIENCE: Duration = Duration::from_millis(500);
 
 /// What to do with the fixes that findings carry.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -61,74 +67,100 @@ impl Linter<'_> {
             let mut report = self.report(path, &text.content);
             // Comments in a legacy encoding do not hinder linting, but writing back would ruin them.
             if text.malformed {
-                for finding in &mut report.findings {
-                    finding.fix = None;
-                }
+                report.withdraw_fixes(path, fixing);
             }
             return Ok(Checked {
                 report,
                 fixed: None,
             });
         }
-        let result = self.fix(path, &text.content);
-        let mut checked = Checked {
-            report: result.report,
-            fixed: None,
-        };
-        if result.text != text.content {
-            checked
-                .report
-                .diffs
-                .push(diff(path, &text.content, &result.text));
-            checked.fixed = Some(text.encode(&result.text));
+        let Fixed {
+            text: after,
+            mut report,
+        } = self.fix(path, &text.content);
+        let mut fixed = None;
+        // Writing the same bytes again would still make a build tool rebuild the file.
+        if after != text.content {
+            report.diffs.push(diff(path, &text.content, &after));
+            fixed = Some(text.encode(&after));
         }
-        Ok(checked)
+        Ok(Checked { report, fixed })
     }
 
     /// The files that `paths` stand for. What could not be listed goes into `report`.
     fn files_at(&self, paths: &[PathBuf], report: &mut Report) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for path in paths {
-            if !self.is_folder(path)? {
+            if self.is_folder(path)? {
+                files.extend(self.files_under(path, report)?);
+            } else if self.is_excluded(path) {
+                // pre-commit names every changed file, so naming one does not undo `exclude`.
+                report.notes.push(format!(
+                    "`{}` is not linted, because `exclude` names it",
+                    path.display()
+                ));
+            } else {
                 self.check_language(path)?;
                 files.push(path.clone());
-                continue;
-            }
-            let folder = fs_err::canonicalize(self.current.join(path))?;
-            let listing = walk::sources(&folder);
-            // `./a.cu` is shown as `a.cu`.
-            let shown = path.strip_prefix(".").unwrap_or(path);
-            files.extend(listing.files.iter().map(|file| shown.join(file)));
-            report.notes.extend(listing.notes);
-            for unreadable in listing.unreadable {
-                let path = shown.join(unreadable.path);
-                if !self.patterns.excludes(&self.absolute(&path).join("*")) {
-                    report
-                        .findings
-                        .push(Diagnostic::unreadable(path, unreadable.error));
-                }
             }
         }
-        files.retain(|file| !self.patterns.excludes(&self.absolute(file)));
         files.sort();
-        files.dedup();
+        // `. k.cu ../here/k.cu` is one file, to be reported and fixed once.
+        if paths.len() > 1 {
+            let mut seen = HashSet::new();
+            files.retain(|file| seen.insert(self.absolute(file)));
+        }
+        // Some formats have no summary, and a job that checks the wrong folder would pass for ever.
+        if files.is_empty() && report.notes.is_empty() {
+            report.notes.push("found no source file to lint".to_owned());
+        }
         Ok(files)
     }
 
+    fn files_under(&self, folder: &Path, report: &mut Report) -> Result<Vec<PathBuf>> {
+        // Git and the ignore files know the folder by its real path.
+        let real = fs_err::canonicalize(self.current.join(folder))?;
+        let listing = walk::sources(&real);
+        // `./a.cu` is shown as `a.cu`.
+        let shown = folder.strip_prefix(".").unwrap_or(folder);
+        report.notes.extend(listing.notes);
+        for unreadable in listing.unreadable {
+            let path = shown.join(unreadable.path);
+            // A pattern for a folder matches only what is in it.
+            if !self.is_excluded(&path.join("*")) {
+                let finding = Diagnostic::unreadable(path, unreadable.error);
+                report.findings.push(finding);
+            }
+        }
+        let files = listing
+            .files
+            .iter()
+            .map(|file| shown.join(file))
+            .filter(|file| !self.is_excluded(file));
+        Ok(files.collect())
+    }
+
+    fn is_excluded(&self, path: &Path) -> bool {
+        self.patterns.excludes(&self.absolute(path))
+    }
+
     fn is_folder(&self, path: &Path) -> Result<bool> {
+        // An editor's new file is not on disk yet.
         if self.unsaved(path).is_some() {
             return Ok(false);
         }
-        match self.current.join(path).metadata() {
-            Ok(metadata) => Ok(metadata.is_dir()),
-            Err(error) => Err(Error::from(error)
+        let metadata = self.current.join(path).metadata().map_err(|error| {
+            Error::from(error)
                 .about(format!("cannot read `{}`", path.display()))
-                .hint("name a kernel file or a folder")),
-        }
+                .hint("name a kernel file or a folder")
+        })?;
+        Ok(metadata.is_dir())
     }
 
     fn check_language(&self, path: &Path) -> Result<()> {
-        if Language::of(path).is_some() || self.target(&self.absolute(path)).is_some() {
+        // With a target, the text itself tells the language well enough.
+        let has_target = self.target(&self.absolute(path)).is_some();
+        if has_target || Language::of(path).is_some() {
             return Ok(());
         }
         let message = format!("cannot tell what language `{}` is in", path.display());
@@ -167,9 +199,13 @@ impl Linter<'_> {
 }
 
 fn diff(path: &Path, before: &str, after: &str) -> String {
-    let name = path.to_string_lossy();
-    let changes = similar::TextDiff::from_lines(before, after);
-    let diff = changes.unified_diff().header(&name, &name).to_string();
+    let name = text::printable_path(path);
+    let diff = similar::TextDiff::configure()
+        .timeout(DIFF_PATIENCE)
+        .diff_lines(before, after)
+        .unified_diff()
+        .header(&name, &name)
+        .to_string();
     // `patch` needs a Windows file's line ends as they are; all else must be safe to show.
     let lines: Vec<_> = diff.split("\r\n").map(text::printable).collect();
     lines.join("\r\n")

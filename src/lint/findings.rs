@@ -55,17 +55,18 @@ impl<'a> FileJudge<'a> {
             return;
         }
         let judged = self.narrow_to_pins(site.judged);
+        // Platforms that are only suspected count too: they decide whether an error is certain.
         let platforms = site.holds & (judged.on | judged.errors_also_on);
         let variables = self
             .file_variables()
             .with_site(std::mem::take(&mut site.facts));
 
-        let mut broken: Vec<(ActiveRule, Breaches)> = Vec::new();
-        // The platforms are compared first, so that a rule for another target is never compiled.
-        for active in rules
-            .iter()
-            .filter(|active| active.rule.platforms.meets(platforms))
-        {
+        let mut broken = Vec::new();
+        for active in rules {
+            // Asked first, so that a rule for another target is never compiled.
+            if !active.rule.platforms.meets(platforms) {
+                continue;
+            }
             let rule = active.rule.get();
             match rule.judge(&variables, platforms) {
                 Ok(breaches) if breaches.is_empty() => {}
@@ -109,7 +110,8 @@ impl<'a> FileJudge<'a> {
     fn file_variables(&mut self) -> &FileVariables {
         self.variables.get_or_insert_with(|| {
             let hardware = self.linter.hardware_for(self.target);
-            FileVariables::new(&self.linter.config.settings, hardware, self.target)
+            let variant = self.linter.variant_for(self.target);
+            FileVariables::new(&self.linter.config.settings, hardware, variant)
         })
     }
 
@@ -144,7 +146,7 @@ impl<'a> FileJudge<'a> {
             worst.min(Severity::Warning)
         };
         let severity = active.severity.unwrap_or(own_severity);
-        if severity == Severity::Advice && !self.linter.options.advice {
+        if severity == Severity::Advice && !active.shows_advice {
             return Ok(None);
         }
 
@@ -185,6 +187,7 @@ impl<'a> FileJudge<'a> {
             FixSpec::Replace(template) => {
                 // Code inside a string may be written with escapes, which the fix would not have.
                 let written = self.file.text.get(span.clone())?;
+                // A site that comes out of a macro is not where its text is written, either.
                 if variables::site_text(case.variables)?.as_str() != Some(written) {
                     return None;
                 }
@@ -216,6 +219,7 @@ impl<'a> FileJudge<'a> {
 
     fn faulty_rule(&self, rule: &Rule, site: &Site, error: &minijinja::Error) -> Diagnostic {
         let message = format!("the rule `{}` fails here: {error}", rule.id);
+        // An error, since a rule that cannot be asked protects nothing.
         let mut problem = self.file.error(site.span.clone(), "invalid-rule", message);
         problem.skill = Some(rule.skill.clone());
         problem.help("mend the rule, or add it to `ignore`")

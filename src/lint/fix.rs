@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Linter, Report};
 use crate::diagnostic::{Diagnostic, Fix, SourceFile};
+use crate::fs::TEXT_LIMIT;
 
 /// One fix can uncover another, but a rule whose fix triggers itself must not run for ever.
 const ROUNDS: usize = 10;
@@ -24,12 +25,21 @@ impl Linter<'_> {
             if fixed == text {
                 return Fixed { text, report };
             }
+            // A fix that repeats what it replaces multiplies the text in each round.
+            if fixed.len() as u64 > TEXT_LIMIT {
+                break;
+            }
             text = fixed;
         }
         // Fixes that never settle cannot be trusted at all.
+        let mut report = self.report(path, original);
+        report.notes.push(format!(
+            "not fixed: `{}` still changes after {ROUNDS} rounds of fixes; mend the rule's `fix`",
+            path.display()
+        ));
         Fixed {
             text: original.to_owned(),
-            report: self.report(path, original),
+            report,
         }
     }
 }
@@ -37,6 +47,7 @@ impl Linter<'_> {
 /// An edit that includes a header at the line that starts at `offset`.
 pub(super) fn include(file: &SourceFile, offset: usize, header: &str) -> Fix {
     let after_first_line = &file.text[file.line(0).span.end..];
+    // One Unix line end in a Windows file would show in every later diff.
     let line_end = if after_first_line.starts_with('\r') {
         "\r\n"
     } else {

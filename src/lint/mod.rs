@@ -35,7 +35,7 @@ use crate::error::Result;
 use crate::fs;
 use crate::rule::Rule;
 pub use crate::rule::is_lint_rule;
-use crate::target::{Hardware, Platforms, StatedTarget, Target};
+use crate::target::{self, Hardware, Platforms, StatedTarget, Target};
 
 /// What the command line adds to the project's settings.
 #[derive(Debug, Clone, Default)]
@@ -69,14 +69,20 @@ impl<'a> Linter<'a> {
         for (name, value) in &config.settings {
             rules.check_setting(name, value)?;
         }
+        let selection = Selection::new(rules, config, &options)?;
+        let patterns = Patterns::new(config, root)?;
+        let hardware = match &config.hardware {
+            Some(name) => Some(name.parse()?),
+            None => None,
+        };
         Ok(Self {
             rules,
             config,
             current: root,
-            selection: Selection::new(rules, config, &options)?,
             options,
-            hardware: config.hardware.as_deref().map(str::parse).transpose()?,
-            patterns: Arc::new(Patterns::new(config, root)?),
+            selection,
+            hardware,
+            patterns: Arc::new(patterns),
             projects: None,
         })
     }
@@ -88,10 +94,12 @@ impl<'a> Linter<'a> {
         unsaved: &'a Unsaved,
         options: Options,
     ) -> Result<Self> {
+        let alone = Self::new(rules, &project.config.lint, &project.root, options)?;
+        let projects = Projects::new(project, unsaved);
         Ok(Self {
             current: &project.current,
-            projects: Some(Arc::new(Projects::new(project, unsaved))),
-            ..Self::new(rules, &project.config.lint, &project.root, options)?
+            projects: Some(Arc::new(projects)),
+            ..alone
         })
     }
 
@@ -116,6 +124,20 @@ impl<'a> Linter<'a> {
         problems.filter(|problem| !self.selection.ignores(problem))
     }
 
+    /// Whether this run would report the rule with this id, if something broke it.
+    pub fn runs(&self, id: &str) -> bool {
+        // Findings such as `unreadable-file` come from no rule, and are never switched off.
+        self.selection.is_active(id) || !self.rules.has(id)
+    }
+
+    /// What was wrong with the projects of the files that have been read so far.
+    pub fn project_notes(&self) -> Vec<String> {
+        match &self.projects {
+            Some(projects) => projects.notes(),
+            None => Vec::new(),
+        }
+    }
+
     /// The findings in one text. `path` decides its language, its target and its project.
     pub fn check(&self, path: &Path, text: &str) -> Vec<Diagnostic> {
         self.report(path, text).findings
@@ -134,6 +156,7 @@ impl<'a> Linter<'a> {
     }
 
     pub fn sites(&self, path: &Path, text: &str, wanted: &Wanted) -> Result<Vec<Site>> {
+        // The path as it was named is kept for messages; patterns and imports need the full one.
         let absolute = self.absolute(path);
         let surroundings = self.surroundings(&absolute);
         self.analyze(&absolute, text, wanted, surroundings.as_deref())
@@ -142,11 +165,15 @@ impl<'a> Linter<'a> {
     /// A target with the version that the project states for it, if it states one.
     pub fn stated_or(&self, target: Option<Target>) -> Option<StatedTarget> {
         let target = target?;
-        let stated = [&self.options.target, &self.config.target]
-            .into_iter()
-            .flatten()
-            .find(|stated| stated.target == target);
-        Some(stated.cloned().unwrap_or_else(|| target.into()))
+        // A flag outweighs a setting.
+        for stated in [&self.options.target, &self.config.target] {
+            if let Some(stated) = stated
+                && stated.target == target
+            {
+                return Some(stated.clone());
+            }
+        }
+        Some(target.into())
     }
 
     /// The rules that can report an error or a warning on a target, worst first.
@@ -179,13 +206,14 @@ impl<'a> Linter<'a> {
             Err(error) => return Report::of(Diagnostic::from_error(path, "too-complex", error)),
         };
         let file = SourceFile::new(path, text);
-        let mut judge =
-            FileJudge::new(self, &file, self.target(&absolute), surroundings.as_deref());
+        let target = self.target(&absolute);
+        let mut judge = FileJudge::new(self, &file, target, surroundings.as_deref());
         let mut report = Report::for_one_file();
         for site in sites {
             if site.kind == Kind::Coverage {
                 report.add_kernel(&file, &site);
             }
+            // A rule may look at coverage too, to forbid a kernel that cannot be read.
             judge.judge(site);
         }
         report.settle_kernels();
@@ -201,8 +229,11 @@ impl<'a> Linter<'a> {
         surroundings: Option<&Surroundings>,
     ) -> Result<Vec<Site>> {
         let target = self.target(path);
-        let language = Language::of(path)
-            .unwrap_or_else(|| Language::guess(text, target.map(|stated| stated.target)));
+        let language = match Language::of(path) {
+            Some(language) => language,
+            // Standard input has no extension to go by.
+            None => Language::guess(text, target.map(|stated| stated.target)),
+        };
         let flags = match surroundings {
             Some(surroundings) => surroundings.flags(path, language),
             None => self.config.flags.clone(),
@@ -232,8 +263,20 @@ impl<'a> Linter<'a> {
         target.and_then(|stated| stated.hardware).or(self.hardware)
     }
 
+    /// What rules see as `variant`.
+    fn variant_for(&self, target: Option<&StatedTarget>) -> Option<String> {
+        if let Some(stated) = target
+            && stated.variant.is_some()
+        {
+            return stated.variant.clone();
+        }
+        // A chip means the same whether it follows `@` or stands under `hardware`.
+        self.config.hardware.as_deref().map(target::usual_spelling)
+    }
+
     fn surroundings(&self, absolute: &Path) -> Option<Arc<Surroundings>> {
-        Some(self.projects.as_ref()?.around(absolute))
+        let projects = self.projects.as_ref()?;
+        Some(projects.around(absolute))
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {

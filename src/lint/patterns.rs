@@ -34,32 +34,47 @@ impl<'a> Patterns<'a> {
 
     pub(super) fn target(&self, absolute: &Path) -> Option<&'a StatedTarget> {
         // The last match wins, as in `.gitignore`.
-        let mut targets = self.targets.iter().rev();
-        let (_, target) = targets.find(|(matcher, _)| self.matches(matcher, absolute))?;
-        Some(target)
+        for (matcher, target) in self.targets.iter().rev() {
+            if self.matches(matcher, absolute) {
+                return Some(target);
+            }
+        }
+        None
     }
 
     fn matches(&self, matcher: &Gitignore, absolute: &Path) -> bool {
         if matcher.is_empty() {
             return false;
         }
-        // The root has no links in it, but the user may have named the file through one.
-        let mut path = Cow::Borrowed(absolute);
-        if !path.starts_with(self.root)
-            && let Ok(real) = absolute.canonicalize()
-        {
-            path = Cow::Owned(real);
+        let Some(path) = self.under_root(absolute) else {
+            return false;
+        };
+        // `third_party/` names a folder, and is meant for the files in it.
+        matcher.matched_path_or_any_parents(path, false).is_ignore()
+    }
+
+    fn under_root<'p>(&self, absolute: &'p Path) -> Option<Cow<'p, Path>> {
+        if absolute.starts_with(self.root) {
+            return Some(Cow::Borrowed(absolute));
         }
-        path.starts_with(self.root)
-            && matcher
-                .matched_path_or_any_parents(&path, false)
-                .is_ignore()
+        // The root has no links in it, but the user may have named the file through one.
+        let real = absolute.canonicalize().ok()?;
+        // The matcher panics on a path outside its root.
+        if !real.starts_with(self.root) {
+            return None;
+        }
+        Some(Cow::Owned(real))
     }
 }
 
 fn matcher<'a>(root: &Path, patterns: impl IntoIterator<Item = &'a String>) -> Result<Gitignore> {
     let mut builder = GitignoreBuilder::new(root);
     for pattern in patterns {
+        // To git, `./kernels` matches nothing; whoever writes it means `/kernels`.
+        let pattern = match pattern.strip_prefix("./") {
+            Some(rest) => &format!("/{rest}"),
+            None => pattern,
+        };
         builder.add_line(None, pattern).map_err(invalid_pattern)?;
     }
     builder.build().map_err(invalid_pattern)

@@ -1,9 +1,12 @@
 //! The versions of Triton that a project uses, from its lock file or its requirements.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::Deserialize;
+
 use crate::analysis::Judged;
-use crate::fs;
+use crate::fs::{self, TEXT_LIMIT, Text};
 use crate::target::{Platforms, Target, Version};
 
 const LOCK_FILES: [&str; 3] = ["uv.lock", "poetry.lock", "pdm.lock"];
@@ -12,7 +15,7 @@ const LOCK_FILES: [&str; 3] = ["uv.lock", "poetry.lock", "pdm.lock"];
 const TRITON_OF_TORCH: [(u32, u32); 6] = [(6, 2), (7, 3), (8, 4), (9, 5), (10, 6), (11, 6)];
 
 /// The known compilers that a project can end up with. A set is empty if it does not say.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Pins {
     triton: Platforms,
     ascend: Platforms,
@@ -36,8 +39,12 @@ impl Pins {
         Self::from_lines(&lines)
     }
 
+    pub(super) fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
     /// Leaves out the compilers that the project does not use.
-    pub(super) fn narrow(&self, mut judged: Judged) -> Judged {
+    pub(super) fn narrow(self, mut judged: Judged) -> Judged {
         // A file with no sign of its platform is for Ascend if that is all the project has.
         let is_ascend_project = self.triton.is_empty() && !self.ascend.is_empty();
         if is_ascend_project && judged.errors_also_on.meets(self.ascend) {
@@ -47,6 +54,7 @@ impl Pins {
             };
         }
         let pinned = judged.on & (self.triton | self.ascend);
+        // A pin for Triton says nothing about a file that is plainly for Ascend.
         if !pinned.is_empty() {
             judged.on = pinned;
         }
@@ -57,17 +65,17 @@ impl Pins {
         let mut pins = Self::default();
         let mut through_torch = Platforms::NONE;
         // Several lines for one package are for different systems or extras, so any may hold.
-        for requirement in lines.iter().filter_map(|line| Requirement::parse(line)) {
+        for line in lines {
+            let requirement = Requirement::parse(line);
             match requirement.package.as_str() {
-                "triton" => pins.triton = pins.triton | requirement.platforms(Target::Triton),
-                "triton-ascend" => {
-                    pins.ascend = pins.ascend | requirement.platforms(Target::Ascend);
-                }
-                "torch" => through_torch = through_torch | requirement.triton_of_torch(),
+                "triton" => pins.triton |= requirement.platforms(Target::Triton),
+                "triton-ascend" => pins.ascend |= requirement.platforms(Target::Ascend),
+                "torch" => through_torch |= requirement.triton_of_torch(),
                 _ => {}
             }
         }
-        if pins == Self::default() {
+        // Whoever names Triton may be installing another than the one that torch brings.
+        if pins.is_empty() {
             pins.triton = through_torch;
         }
         pins
@@ -75,27 +83,35 @@ impl Pins {
 }
 
 impl Requirement {
-    fn parse(line: &str) -> Option<Self> {
+    fn parse(line: &str) -> Self {
         // Markers and comments follow the versions.
-        let line = line.split([';', '#']).next()?.trim();
-        let name_end = line.find(|character: char| !is_in_name(character));
-        let (name, rest) = line.split_at(name_end.unwrap_or(line.len()));
+        let line = line.split([';', '#']).next().unwrap_or_default().trim();
+        let after_name = line.trim_start_matches(is_in_name);
+        let name = &line[..line.len() - after_name.len()];
         let mut requirement = Self {
-            package: name.to_lowercase().replace('_', "-"),
+            // To pip, `Triton_Ascend` and `triton-ascend` are one package.
+            package: name.to_lowercase().replace(['_', '.'], "-"),
             oldest: None,
             newest: None,
         };
-        let without_extras = rest.rsplit(']').next()?;
-        for clause in without_extras.trim_matches([' ', '(', ')']).split(',') {
+        let clauses = match after_name.split_once(']') {
+            Some((_extras, clauses)) => clauses,
+            None => after_name,
+        };
+        // Poetry puts the versions in brackets.
+        for clause in clauses.trim_matches([' ', '(', ')']).split(',') {
             requirement.add_clause(clause.trim());
         }
-        Some(requirement)
+        requirement
     }
 
     fn add_clause(&mut self, clause: &str) {
         let number = clause.trim_start_matches(['=', '<', '>', '~', '!', ' ']);
         let relation = clause[..clause.len() - number.len()].trim();
-        let Some(Ok(version)) = number.split_whitespace().next().map(str::parse::<Version>) else {
+        // `--hash=...` may follow.
+        let number = number.split_whitespace().next().unwrap_or_default();
+        // A bound that we cannot read leaves more versions in question, which is the safe side.
+        let Ok(version) = number.parse::<Version>() else {
             return;
         };
         let patch = number.split('.').nth(2);
@@ -109,7 +125,9 @@ impl Requirement {
                 self.oldest = Some(version);
                 self.newest = patch.map(|_| version);
             }
+            // `>3.6` still allows 3.6.1.
             ">=" | ">" => self.oldest = Some(version),
+            // `<3.7` and `<3.7.0` shut 3.7 out, and `<3.7.1` does not.
             "<" if version.minor > 0 && matches!(patch, None | Some("0")) => {
                 let minor = version.minor - 1;
                 self.newest = Some(Version { minor, ..version });
@@ -144,16 +162,20 @@ fn is_in_name(character: char) -> bool {
 }
 
 fn bundled_triton(torch: Version) -> Option<Version> {
-    let (_, minor) = TRITON_OF_TORCH
-        .into_iter()
-        .find(|(minor, _)| torch.major == 2 && torch.minor == *minor)?;
-    Some(Version { major: 3, minor })
+    for (torch_minor, minor) in TRITON_OF_TORCH {
+        if torch.major == 2 && torch.minor == torch_minor {
+            return Some(Version { major: 3, minor });
+        }
+    }
+    None
 }
 
 /// The locked versions, as requirements.
 fn locked(root: &Path) -> Vec<String> {
     let mut lines = Vec::new();
-    for text in LOCK_FILES.iter().filter_map(|name| read(&root.join(name))) {
+    for name in LOCK_FILES {
+        // Git on Windows changes the line ends.
+        let text = read(&root.join(name)).replace("\r\n", "\n");
         // Parsing a megabyte of TOML takes longer than linting a file, and tools write it one way.
         for package in ["triton", "triton-ascend"] {
             let opening = format!("[[package]]\nname = \"{package}\"\nversion = \"");
@@ -170,33 +192,51 @@ fn locked(root: &Path) -> Vec<String> {
 fn declared(root: &Path) -> Vec<String> {
     let mut files = vec![root.join("requirements.txt")];
     if let Ok(entries) = root.join("requirements").read_dir() {
-        files.extend(entries.flatten().map(|entry| entry.path()));
+        for entry in entries.flatten() {
+            files.push(entry.path());
+        }
     }
-    let mut lines = Vec::new();
-    for text in files.iter().filter_map(|file| read(file)) {
-        lines.extend(text.lines().map(str::to_owned));
-    }
-    if let Some(text) = read(&root.join("pyproject.toml"))
-        && let Ok(manifest) = text.parse::<toml::Table>()
-        && let Some(project) = manifest.get("project")
-    {
-        let extras = project
-            .get("optional-dependencies")
-            .and_then(toml::Value::as_table);
-        let extras = extras.into_iter().flat_map(toml::Table::values);
-        let lists = project.get("dependencies").into_iter().chain(extras);
-        let items = lists.filter_map(toml::Value::as_array).flatten();
-        lines.extend(items.filter_map(toml::Value::as_str).map(str::to_owned));
+    let mut lines = project_dependencies(&read(&root.join("pyproject.toml")));
+    for file in files {
+        let text = read(&file);
+        lines.extend(text.split(['\n', '\r']).map(str::to_owned));
     }
     lines
 }
 
-/// Without a pin, every version is in question, so a file that cannot be read costs no finding.
-fn read(path: &Path) -> Option<String> {
-    if !path.is_file() {
-        return None;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    project: ProjectTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct ProjectTable {
+    dependencies: Vec<String>,
+    optional_dependencies: BTreeMap<String, Vec<String>>,
+}
+
+fn project_dependencies(pyproject: &str) -> Vec<String> {
+    // A broken `pyproject.toml` is for pip to report.
+    let Manifest { project } = toml::from_str(pyproject).unwrap_or_default();
+    let mut lines = project.dependencies;
+    // Triton is often an extra, such as `gpu`.
+    for extra in project.optional_dependencies.into_values() {
+        lines.extend(extra);
     }
-    fs::read_text(path).ok()
+    lines
+}
+
+/// Without a pin, every version is in question, so a file that cannot be read counts as empty.
+fn read(path: &Path) -> String {
+    // Opening a pipe would wait for ever.
+    if !path.is_file() {
+        return String::new();
+    }
+    let bytes = fs::read(path, TEXT_LIMIT).unwrap_or_default();
+    // A comment in a legacy encoding must not cost the pins, which are ASCII.
+    Text::decode(&bytes).content
 }
 
 #[cfg(test)]
@@ -209,6 +249,8 @@ mod tests {
     #[case("triton==3.6.0", "3.6")]
     #[case("Triton [tests] >= 3.6, < 3.9 ; sys_platform == 'linux'", "3.6 3.8")]
     #[case("triton~=3.8.0", "3.8")]
+    #[case("triton==3.8rc1", "3.8")]
+    #[case("triton>=3.6,<3.9.0 \\", "3.6 3.8")]
     #[case("triton~=3.8", "3.8 3.9")]
     #[case("triton==3.4.0 --hash=sha256:00", "3.2 3.6")]
     #[case("triton==3.2.0\ntriton==3.9.0", "3.2 3.9")]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::Fixing;
 use crate::analysis::Site;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile, lossy_path};
 
@@ -44,6 +45,14 @@ pub struct KernelCoverage {
     pub reason: Option<String>,
 }
 
+impl KernelCoverage {
+    /// What tells it from the other kernels of its file.
+    fn key(&self) -> (usize, &str) {
+        // One use of a macro can define several kernels.
+        (self.line, &self.kernel)
+    }
+}
+
 impl Report {
     pub(super) fn for_one_file() -> Self {
         Self {
@@ -71,15 +80,27 @@ impl Report {
         }
     }
 
+    /// Takes back the fixes for a file that cannot be written as it was read.
+    pub(super) fn withdraw_fixes(&mut self, path: &Path, fixing: Fixing) {
+        let mut had_fix = false;
+        for finding in &mut self.findings {
+            had_fix |= finding.fix.take().is_some();
+        }
+        if had_fix && fixing != Fixing::Off {
+            self.notes.push(format!(
+                "not fixed: `{}` is not UTF-8; save it as UTF-8",
+                path.display()
+            ));
+        }
+    }
+
     pub(super) fn add_kernel(&mut self, file: &SourceFile, site: &Site) {
+        let name = site.fact("name").map(ToString::to_string);
         let reason = site.fact("reason").map(ToString::to_string);
         self.kernels.push(KernelCoverage {
             path: file.path.to_owned(),
             line: file.line(site.span.start).number,
-            kernel: site
-                .fact("name")
-                .map(ToString::to_string)
-                .unwrap_or_default(),
+            kernel: name.unwrap_or_default(),
             read: reason.is_none(),
             reason,
         });
@@ -89,11 +110,11 @@ impl Report {
     pub(super) fn settle_kernels(&mut self) {
         // A kernel is analysed for each way in which it is launched, and one reading is enough.
         self.kernels.sort_by(|left, right| {
-            (left.line, &left.kernel, !left.read).cmp(&(right.line, &right.kernel, !right.read))
+            let read_first = right.read.cmp(&left.read);
+            left.key().cmp(&right.key()).then(read_first)
         });
-        self.kernels.dedup_by(|later, earlier| {
-            later.line == earlier.line && later.kernel == earlier.kernel
-        });
+        self.kernels
+            .dedup_by(|later, earlier| later.key() == earlier.key());
     }
 
     pub(super) fn absorb(&mut self, other: Self) {

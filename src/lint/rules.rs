@@ -7,14 +7,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use super::variables;
 use crate::analysis::Kind;
 use crate::config::{self, Project};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
 use crate::registry::{self, Registry, Scope};
-use crate::rule::{self, Rule};
+use crate::rule::{self, Rule, Setting};
 use crate::skill::{BuiltinRule, BuiltinSkill, Location, Skill};
 use crate::target::{Platforms, Target};
+
+const LIST_HINT: &str = "`skills rules` lists them";
 
 /// Made once, so that a server compiles each built-in rule once however often its project changes.
 static BUILTIN: LazyLock<Vec<Arc<LazyRule>>> = LazyLock::new(|| {
@@ -79,7 +82,11 @@ impl RuleSet {
             return Ok(rule.get());
         }
         let ids = self.rules.iter().map(|rule| rule.id.as_str());
-        Err(Error::unknown("rule", id, ids, "`skills rules` lists them"))
+        Err(Error::unknown("rule", id, ids, LIST_HINT))
+    }
+
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.rules.iter().any(|rule| rule.id == id)
     }
 
     /// Checks a word from `select`, `ignore` or `severity`.
@@ -88,48 +95,51 @@ impl RuleSet {
             .rules
             .iter()
             .flat_map(|rule| [rule.id.as_str(), rule.skill.as_str()]);
+        let is_known = names.clone().any(|known| known == name);
         // A rule that does not load can be named too: that is how a project goes on without it.
-        if names.clone().any(|known| known == name)
-            || self.problems.iter().any(|problem| is_about(problem, name))
-        {
+        let is_broken = self.problems.iter().any(|problem| is_about(problem, name));
+        if is_known || is_broken {
             return Ok(());
         }
-        let hint = "`skills rules` lists them";
-        Err(Error::unknown("rule or skill", name, names, hint))
+        Err(Error::unknown("rule or skill", name, names, LIST_HINT))
     }
 
     /// A setting that no rule can use would switch a rule off without a word.
-    pub(super) fn check_setting(&self, name: &str, value: &serde_json::Value) -> Result<()> {
-        // Rules compare such settings with numbers, and `"16K"` is never greater than one.
-        if let Some(text) = value.as_str()
-            && text.starts_with(|first: char| first.is_ascii_digit())
-        {
-            let error = Error::invalid(format!("the setting `{name}` is text"));
+    pub(super) fn check_setting(&self, key: &str, value: &serde_json::Value) -> Result<()> {
+        let name = variables::setting_name(key);
+        // Lazy, since each rule that is looked at has to be compiled.
+        let mut uses = self
+            .settings()
+            .filter(|setting| setting.name == name)
+            .peekable();
+        if uses.peek().is_none() {
+            let known = self.settings().map(|setting| setting.name.as_str());
+            let hint = "no rule reads it; remove it from `[lint.settings]`";
+            return Err(Error::unknown("lint setting", &name, known, hint));
+        }
+        // Comparing `"16K"` or `true` with a number is no error in a condition: it is just false.
+        if !value.is_number() && uses.any(|setting| setting.is_number) {
+            let error = Error::invalid(format!("the setting `{key}` is not a number"));
             return Err(error.hint("write a plain number, with no quotes or unit"));
         }
-        let name = name.replace('-', "_");
-        if self.iter().any(|rule| rule.settings.contains(&name)) {
-            return Ok(());
-        }
-        let known = self.iter().flat_map(|rule| &rule.settings);
-        let hint = "no rule reads it; remove it from `[lint.settings]`";
-        Err(Error::unknown(
-            "lint setting",
-            &name,
-            known.map(String::as_str),
-            hint,
-        ))
+        Ok(())
+    }
+
+    fn settings(&self) -> impl Iterator<Item = &Setting> {
+        self.iter().flat_map(|rule| &rule.settings)
     }
 
     fn collect(registry: &Registry, may_replace: impl Fn(Scope, &str, &Path) -> bool) -> Self {
         let located = registry.locate();
         let mut set = Self {
+            notes: folders_without_skills(registry, &located.skills),
             problems: located.problems,
-            ..Self::default()
+            rules: Vec::new(),
         };
         // For each id, the skill whose rule has it.
         let mut owners: HashMap<String, String> = HashMap::new();
         for (scope, location) in located.skills {
+            // Their rules come from the manifest, without reading a file.
             if location.is_builtin() {
                 continue;
             }
@@ -139,21 +149,14 @@ impl RuleSet {
                 continue;
             }
             let skill = name_of(&location);
+            let is_barred = registry.has_builtin && !may_replace(scope, &skill, &location.folder());
             for (id, file) in files {
                 if let Some(owner) = owners.get(&id) {
-                    // The same name is the same skill, seen again through another agent's folder.
-                    if *owner != skill {
-                        set.notes.push(format!(
-                            "the rule `{id}` of `{skill}` does not run, because `{owner}` has one \
-                             of that name; rename one of them"
-                        ));
-                    }
-                    continue;
-                }
-                let is_taken = registry.has_builtin && BUILTIN.iter().any(|rule| rule.id == id);
-                if is_taken && !may_replace(scope, &skill, &location.folder()) {
-                    set.keep_builtin(&skill, &id);
+                    set.note_clash(&skill, &id, owner);
+                } else if is_barred && is_builtin(&id) {
+                    set.note_builtin_clash(&skill, &id);
                 } else if set.add(&skill, &location, &id, &file) {
+                    // Only a rule that loads takes its id, so a broken one cannot remove another.
                     owners.insert(id, skill.clone());
                 }
             }
@@ -165,12 +168,27 @@ impl RuleSet {
         set
     }
 
-    fn keep_builtin(&mut self, skill: &str, id: &str) {
-        let note = format!(
+    fn note_clash(&mut self, skill: &str, id: &str, owner: &str) {
+        // The same name is the same skill, seen again through another agent's folder.
+        if owner == skill {
+            return;
+        }
+        self.note(format!(
+            "the rule `{id}` of `{skill}` does not run, because `{owner}` has one of that name; \
+             rename one of them"
+        ));
+    }
+
+    fn note_builtin_clash(&mut self, skill: &str, id: &str) {
+        self.note(format!(
             "the rule `{id}` of `{skill}` does not run, because a built-in rule has that name; to \
              use it instead, put `replace = [\"{skill}\"]` in `{}`",
             config::FILE_NAME
-        );
+        ));
+    }
+
+    fn note(&mut self, note: String) {
+        // A skill that is copied for three agents would say everything three times.
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
@@ -192,9 +210,12 @@ impl RuleSet {
         let is_foreign = location
             .read_text(file)
             .is_ok_and(|text| !rule::is_lint_rule(&text));
-        let is_known = self.problems.iter().any(|known| {
-            known.skill == problem.skill && known.path.file_name() == problem.path.file_name()
-        });
+        // Copies of a skill differ in their folders, so only the file's name is compared.
+        let is_known = self
+            .problems
+            .iter()
+            .filter(|known| known.skill == problem.skill)
+            .any(|known| known.path.file_name() == problem.path.file_name());
         if !is_foreign && !is_known {
             self.problems.push(problem);
         }
@@ -204,8 +225,34 @@ impl RuleSet {
 
 /// Whether a problem is that of the rule, or the skill, that a user calls `name`.
 pub(super) fn is_about(problem: &Diagnostic, name: &str) -> bool {
-    problem.skill.as_deref() == Some(name)
-        || problem.skill.is_some() && problem.path.file_stem().is_some_and(|id| id == name)
+    // A problem with no skill is about a folder, whose name is no rule's.
+    let Some(skill) = &problem.skill else {
+        return false;
+    };
+    skill == name || problem.path.file_stem() == Some(name.as_ref())
+}
+
+fn is_builtin(id: &str) -> bool {
+    BUILTIN.iter().any(|rule| rule.id == id)
+}
+
+/// A note for each folder that was named with `--from` in vain.
+fn folders_without_skills(registry: &Registry, skills: &[(Scope, Location)]) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (scope, root) in &registry.roots {
+        // An agent's folder may well be empty; nobody asked for its rules.
+        if *scope != Scope::Folder {
+            continue;
+        }
+        let mut files = skills.iter().map(|(_, location)| location.file());
+        if !files.any(|file| file.starts_with(root)) {
+            notes.push(format!(
+                "`{}` adds no rule, because it holds no `SKILL.md`",
+                root.display()
+            ));
+        }
+    }
+    notes
 }
 
 fn name_of(location: &Location) -> String {

@@ -17,6 +17,8 @@ pub(super) struct Selection<'a> {
     config: &'a LintConfig,
     select: Vec<String>,
     ignore: Vec<String>,
+    /// The part of `select` that this run asks for, over and above the settings.
+    demanded: Vec<String>,
     /// The rules that are switched on, by the kind of site that they look at.
     active: BTreeMap<Kind, Vec<ActiveRule<'a>>>,
     wanted: Wanted,
@@ -27,6 +29,8 @@ pub(super) struct ActiveRule<'a> {
     pub rule: &'a LazyRule,
     /// The severity that the project gives it, in place of its own.
     pub severity: Option<Severity>,
+    /// Whether its findings are shown when they are only advice.
+    pub shows_advice: bool,
 }
 
 impl<'a> Selection<'a> {
@@ -35,18 +39,20 @@ impl<'a> Selection<'a> {
         config: &'a LintConfig,
         options: &Options,
     ) -> Result<Self> {
-        for name in config.severity.keys() {
+        let chosen = config.select.iter().chain(&config.ignore);
+        for name in chosen.chain(config.severity.keys()) {
             rules.check_name(name)?;
         }
         let mut selection = Self {
             rules,
             config,
-            select: Vec::new(),
-            ignore: Vec::new(),
+            select: config.select.clone(),
+            ignore: config.ignore.clone(),
+            demanded: Vec::new(),
             active: BTreeMap::new(),
             wanted: Wanted::default(),
         };
-        selection.choose(&config.select, &config.ignore)?;
+
         selection.apply(options);
         Ok(selection)
     }
@@ -61,6 +67,7 @@ impl<'a> Selection<'a> {
         // Asking for a rule by name outweighs an earlier wish to do without it.
         self.ignore.retain(|name| !select.contains(name));
         self.ignore.extend_from_slice(ignore);
+        self.demanded = select.to_vec();
         Ok(())
     }
 
@@ -71,21 +78,17 @@ impl<'a> Selection<'a> {
         // No rule need look at these: the summary counts them.
         self.wanted.insert(Kind::Coverage, Platforms::ALL);
         for rule in &self.rules.rules {
-            let level = self.level(rule);
-            let is_shown = match level {
-                Some(Level::Off) => false,
-                Some(Level::Advice) => options.advice,
-                Some(Level::Warning | Level::Error) => true,
-                None => options.advice || !rule.is_advice,
+            let Some(active) = self.activate(rule, options) else {
+                continue;
             };
-            let is_selected = self.select.is_empty() || is_named(rule, &self.select);
-            if is_shown && is_selected && !is_named(rule, &self.ignore) {
-                let severity = level.and_then(Level::severity);
-                let active = self.active.entry(rule.kind).or_default();
-                active.push(ActiveRule { rule, severity });
-                self.wanted.insert(rule.kind, rule.platforms);
-            }
+            self.active.entry(rule.kind).or_default().push(active);
+            // The analysers skip the work for sites that no rule looks at.
+            self.wanted.insert(rule.kind, rule.platforms);
         }
+    }
+
+    pub(super) fn is_active(&self, id: &str) -> bool {
+        self.all().any(|active| active.rule.id == id)
     }
 
     pub(super) fn wanted(&self) -> &Wanted {
@@ -102,22 +105,62 @@ impl<'a> Selection<'a> {
 
     /// Whether the project does without the rule that a problem is about.
     pub(super) fn ignores(&self, problem: &Diagnostic) -> bool {
-        let switched_off = self.config.severity.iter();
-        let switched_off = switched_off.filter(|(_, level)| **level == Level::Off);
-        let mut names = self.ignore.iter().chain(switched_off.map(|(name, _)| name));
-        names.any(|name| rules::is_about(problem, name))
+        for (name, level) in &self.config.severity {
+            if *level == Level::Off && rules::is_about(problem, name) {
+                return true;
+            }
+        }
+        self.ignore
+            .iter()
+            .any(|name| rules::is_about(problem, name))
+    }
+
+    /// How a rule runs, or nothing if it does not.
+    fn activate(&self, rule: &'a LazyRule, options: &Options) -> Option<ActiveRule<'a>> {
+        if !self.is_selected(rule) {
+            return None;
+        }
+        let level = self.level(rule);
+        // `--select ID` would otherwise pass having checked nothing.
+        if level == Some(Level::Off) && !self.demanded.contains(&rule.id) {
+            return None;
+        }
+        let severity = level.and_then(Level::severity);
+        let is_advice = match severity {
+            Some(severity) => severity == Severity::Advice,
+            None => rule.is_advice,
+        };
+        // Selecting a rule that has nothing but advice to give is asking for that advice.
+        let shows_advice = options.advice || is_advice && self.select.contains(&rule.id);
+        if is_advice && !shows_advice {
+            return None;
+        }
+        Some(ActiveRule {
+            rule,
+            severity,
+            shows_advice,
+        })
+    }
+
+    fn is_selected(&self, rule: &LazyRule) -> bool {
+        if self.ignore.contains(&rule.id) {
+            return false;
+        }
+        // What is said of one rule outweighs what is said of its whole skill.
+        if self.select.contains(&rule.id) {
+            return true;
+        }
+        if self.ignore.contains(&rule.skill) {
+            return false;
+        }
+        self.select.is_empty() || self.select.contains(&rule.skill)
     }
 
     fn level(&self, rule: &LazyRule) -> Option<Level> {
-        // What is said of one rule outweighs what is said of its whole skill.
         let levels = &self.config.severity;
         levels
             .get(&rule.id)
             .or_else(|| levels.get(&rule.skill))
             .copied()
     }
-}
-
-fn is_named(rule: &LazyRule, names: &[String]) -> bool {
-    names.contains(&rule.id) || names.contains(&rule.skill)
 }

@@ -30,9 +30,7 @@ pub(super) fn apply(
     findings: Vec<Diagnostic>,
     selection: &Selection,
 ) -> Vec<Diagnostic> {
-    let comments: Vec<_> = memmem::find_iter(file.text.as_bytes(), MARKER)
-        .filter_map(|start| Comment::at(file, start))
-        .collect();
+    let comments = comments(file);
     if comments.is_empty() {
         return findings;
     }
@@ -41,6 +39,7 @@ pub(super) fn apply(
     let mut suppressed = HashSet::new();
     let mut remaining = Vec::new();
     for comment in &comments {
+        // A comment that silenced every rule would also hide tomorrow's faults.
         let Some(ids) = comment.ids else {
             let message = "this comment names no rule, so it suppresses nothing";
             remaining.push(
@@ -63,8 +62,22 @@ pub(super) fn apply(
             remaining.push(finding);
         }
     }
+    // The complaints were added first, and belong among the findings.
     diagnostic::sort(&mut remaining);
     remaining
+}
+
+fn comments<'a>(file: &SourceFile<'a>) -> Vec<Comment<'a>> {
+    let mut comments = Vec::new();
+    let mut starts = memmem::find_iter(file.text.as_bytes(), MARKER).peekable();
+    while let Some(start) = starts.next() {
+        // Reading on to the end of the line would be quadratic in a file that is one line.
+        let next = starts.peek().copied().unwrap_or(file.text.len());
+        if let Some(comment) = Comment::read(file, start..next) {
+            comments.push(comment);
+        }
+    }
+    comments
 }
 
 /// The two ways in which a comment can name a finding.
@@ -75,15 +88,23 @@ fn keys(finding: &Diagnostic) -> [(Reach, &str); 2] {
     ]
 }
 
+fn bracketed(text: &str) -> Option<&str> {
+    // A reason may follow the brackets.
+    let (inside, _) = text.strip_prefix('[')?.split_once(']')?;
+    Some(inside)
+}
+
 impl<'a> Comment<'a> {
-    /// The comment whose marker is at `start`, unless the marker is in the middle of other text.
-    fn at(file: &SourceFile<'a>, start: usize) -> Option<Self> {
+    /// The comment whose marker opens `room`, unless the marker is in the middle of other text.
+    fn read(file: &SourceFile<'a>, room: Span) -> Option<Self> {
+        let start = room.start;
         let line = file.line(start);
+        let end = room.end.min(line.span.end);
         let before = file.text[line.span.start..start].trim_end();
         let code = COMMENT_OPENERS
             .iter()
             .find_map(|opener| before.strip_suffix(opener))?;
-        let mut rest = &file.text[start + MARKER.len()..line.span.end];
+        let mut rest = &file.text[start + MARKER.len()..end];
         let reach = if let Some(after) = rest.strip_prefix("-file") {
             rest = after;
             Reach::File
@@ -93,11 +114,10 @@ impl<'a> Comment<'a> {
         } else {
             Reach::Line(line.number)
         };
-        let bracketed = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
         Some(Self {
-            span: start..line.span.end,
+            span: start..end,
             reach,
-            ids: bracketed.map(|(ids, _)| ids),
+            ids: bracketed(rest),
         })
     }
 
@@ -108,7 +128,7 @@ impl<'a> Comment<'a> {
             return Some(complaint);
         }
         // A rule that is switched off in this run may well fire in another.
-        if !selection.all().any(|active| active.rule.id == id) {
+        if !selection.is_active(id) {
             return None;
         }
         let message = format!("`{id}` reports nothing here");

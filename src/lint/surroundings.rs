@@ -3,16 +3,17 @@
 //! All of it follows from the file's place alone, so a file gets the same findings whether it is
 //! named by itself, as pre-commit does, or reached through its folder.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::compile_commands::{self, CompileCommands};
 use super::pins::Pins;
 use super::walk;
 use crate::analysis::{Files, Language, Neighbours};
 use crate::config::{self, Project};
+use crate::error::Result;
 use crate::fs::{self, TEXT_LIMIT, Text};
 
 /// What an editor holds in place of files, by their absolute paths.
@@ -22,15 +23,32 @@ pub type Unsaved = HashMap<PathBuf, Arc<str>>;
 pub(super) struct Projects {
     project: Arc<Project>,
     unsaved: Arc<Unsaved>,
-    /// For each folder that held a file, and for each root.
-    known: Mutex<HashMap<PathBuf, Arc<Surroundings>>>,
+    known: Mutex<Known>,
 }
 
+#[derive(Default)]
+struct Known {
+    /// For each folder that held a file.
+    folders: HashMap<PathBuf, Arc<Surroundings>>,
+    /// By their tops, in order, so that notes about them are too.
+    trees: BTreeMap<PathBuf, Arc<Tree>>,
+    /// Settings that stand nearer to some file than those in use.
+    unused_settings: BTreeSet<PathBuf>,
+}
+
+/// What surrounds the files of one folder.
 pub(super) struct Surroundings {
+    folder: PathBuf,
+    tree: Arc<Tree>,
+    pins: OnceLock<Pins>,
+}
+
+/// What all the files of one project share. Each part is read when a file first needs it.
+struct Tree {
     project: Arc<Project>,
     neighbours: Neighbours,
     pins: OnceLock<Pins>,
-    compile_commands: OnceLock<CompileCommands>,
+    compile_commands: OnceLock<Result<CompileCommands>>,
 }
 
 impl Projects {
@@ -43,26 +61,74 @@ impl Projects {
     }
 
     pub(super) fn unsaved(&self, absolute: &Path) -> Option<&str> {
-        self.unsaved.get(absolute).map(|text| &**text)
+        self.unsaved.get(absolute).map(AsRef::as_ref)
     }
 
     pub(super) fn around(&self, file: &Path) -> Arc<Surroundings> {
         let folder = fs::folder_of(file);
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(surroundings) = known.get(folder) {
+        let mut known = self.known();
+        if let Some(surroundings) = known.folders.get(folder) {
             return Arc::clone(surroundings);
         }
+        if let Some(settings) = self.unused_settings(folder) {
+            known.unused_settings.insert(settings);
+        }
         let root = self.root_of(folder);
-        let entry = known.entry(root.to_owned());
-        let surroundings = Arc::clone(entry.or_insert_with(|| Arc::new(self.open(root))));
-        known.insert(folder.to_owned(), Arc::clone(&surroundings));
+        let tree = known
+            .trees
+            .entry(root.to_owned())
+            .or_insert_with(|| Arc::new(self.open(root)));
+        let surroundings = Arc::new(Surroundings {
+            folder: folder.to_owned(),
+            tree: Arc::clone(tree),
+            pins: OnceLock::new(),
+        });
+        known
+            .folders
+            .insert(folder.to_owned(), Arc::clone(&surroundings));
         surroundings
+    }
+
+    /// Names the files that were meant to guide the linter, and did not.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let known = self.known();
+        let mut notes = Vec::new();
+        for settings in &known.unused_settings {
+            notes.push(format!(
+                "`{}` is not used, because settings come from where the command runs; run it there",
+                fs::relative(&self.project.current, settings).display()
+            ));
+        }
+        for tree in known.trees.values() {
+            // It is no error, since a build may be writing the file just now.
+            if let Some(Err(error)) = tree.compile_commands.get() {
+                notes.push(format!("the build's flags are not used: {error}"));
+            }
+        }
+        notes
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        // The tables only grow, so a panic in another file's thread leaves them sound.
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unused_settings(&self, folder: &Path) -> Option<PathBuf> {
+        let root = config::marked_root(folder)?;
+        // The project's root has no links in it, and the folder may.
+        if root == self.project.root || root.canonicalize().ok()? == self.project.root {
+            return None;
+        }
+        let file = root.join(config::FILE_NAME);
+        if file.exists() { Some(file) } else { None }
     }
 
     fn root_of<'p>(&'p self, folder: &'p Path) -> &'p Path {
         // A `skills.toml` in one package of a repository does not hide the headers of the others.
-        if let Some(root) = config::repository_root(folder).or_else(|| config::marked_root(folder))
-        {
+        if let Some(top) = config::repository_root(folder) {
+            return top;
+        }
+        if let Some(root) = config::marked_root(folder) {
             return root;
         }
         // With no mark, the project is where the command runs, unless that is far too wide.
@@ -80,7 +146,7 @@ impl Projects {
             .unwrap_or(start)
     }
 
-    fn open(&self, root: &Path) -> Surroundings {
+    fn open(&self, root: &Path) -> Tree {
         let files = ProjectFiles {
             root: root.to_owned(),
             real_root: root.canonicalize().unwrap_or_else(|_| root.to_owned()),
@@ -88,7 +154,7 @@ impl Projects {
             by_name: OnceLock::new(),
         };
         let hints = self.project.config.lint.resolve.clone();
-        Surroundings {
+        Tree {
             project: Arc::clone(&self.project),
             neighbours: Neighbours::new(Box::new(files), hints, self.project.root.clone()),
             pins: OnceLock::new(),
@@ -99,19 +165,16 @@ impl Projects {
 
 impl Surroundings {
     pub(super) fn neighbours(&self) -> &Neighbours {
-        &self.neighbours
+        &self.tree.neighbours
     }
 
     pub(super) fn pins(&self) -> &Pins {
-        self.pins
-            .get_or_init(|| Pins::read(self.neighbours.files.root()))
+        self.pins.get_or_init(|| self.nearest_pins())
     }
 
     /// What a file is compiled with, if the build or the settings say.
     pub(super) fn flags(&self, file: &Path, language: Language) -> Option<Vec<String>> {
-        let stated = self.project.config.lint.flags.as_deref();
-        let stated =
-            stated.map(|flags| compile_commands::with_absolute_paths(flags, &self.project.root));
+        let stated = self.tree.stated_flags();
         // Reading the database is not free, and it lists only the files that a compiler is given.
         if matches!(
             language,
@@ -119,16 +182,51 @@ impl Surroundings {
         ) {
             return stated;
         }
-        let root = self.neighbours.files.root();
-        let database = self
-            .compile_commands
-            .get_or_init(|| CompileCommands::read(root));
-        let Some(mut flags) = database.flags(file) else {
+        let Some(mut flags) = self.tree.build_flags(file) else {
             return stated;
         };
         // Later flags win, and the settings are the user's last word.
         flags.extend(stated.unwrap_or_default());
         Some(flags)
+    }
+
+    fn nearest_pins(&self) -> Pins {
+        let root = self.tree.root();
+        // Each package of a monorepo may have a Triton of its own.
+        for folder in self.folder.ancestors() {
+            if folder == root {
+                break;
+            }
+            let pins = Pins::read(folder);
+            if !pins.is_empty() {
+                return pins;
+            }
+        }
+        *self.tree.pins.get_or_init(|| Pins::read(root))
+    }
+}
+
+impl Tree {
+    fn root(&self) -> &Path {
+        self.neighbours.files.root()
+    }
+
+    fn stated_flags(&self) -> Option<Vec<String>> {
+        let flags = self.project.config.lint.flags.as_deref()?;
+        // Paths in `skills.toml` start from its own folder, which may be below the top.
+        let base = &self.project.root;
+        Some(compile_commands::with_absolute_paths(
+            flags,
+            base,
+            self.root(),
+        ))
+    }
+
+    fn build_flags(&self, file: &Path) -> Option<Vec<String>> {
+        let database = self
+            .compile_commands
+            .get_or_init(|| CompileCommands::read(self.root()));
+        database.as_ref().ok()?.flags(file, self.root())
     }
 }
 
@@ -153,6 +251,7 @@ impl ProjectFiles {
 
     fn list(&self) -> HashMap<OsString, Vec<PathBuf>> {
         let mut files = walk::sources(&self.root).files;
+        // Of several headers with one name, the same one must come first on every machine.
         files.sort();
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for file in files {
@@ -192,6 +291,7 @@ impl Files for ProjectFiles {
     }
 
     fn ending_with(&self, tail: &Path) -> Vec<PathBuf> {
+        // Listing a large project takes longer than linting a file, so it waits until it is needed.
         let by_name = self.by_name.get_or_init(|| self.list());
         let Some(namesakes) = tail.file_name().and_then(|name| by_name.get(name)) else {
             return Vec::new();

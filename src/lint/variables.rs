@@ -8,7 +8,7 @@ use std::sync::Arc;
 use minijinja::value::{Object, Serde, from_args};
 use minijinja::{Error, ErrorKind, State, Value};
 
-use crate::target::{Hardware, StatedTarget};
+use crate::target::Hardware;
 use crate::template::EXPRESSIONS;
 
 /// The variables that stay the same throughout a file.
@@ -17,23 +17,26 @@ pub(super) struct FileVariables {
     settings: Value,
     limits: Value,
     variant: Value,
+    family: Value,
 }
 
 impl FileVariables {
     pub(super) fn new(
         settings: &BTreeMap<String, serde_json::Value>,
         hardware: Option<Hardware>,
-        target: Option<&StatedTarget>,
+        variant: Option<String>,
     ) -> Self {
-        // TOML keys are often written with hyphens, which a condition would read as minus signs.
-        let settings = settings
-            .iter()
-            .map(|(name, value)| (name.replace('-', "_"), Serde(value).into()));
-        let variant = target.and_then(|target| target.variant.as_deref());
+        let mut named = Vec::new();
+        for (name, value) in settings {
+            named.push((setting_name(name), Serde(value).into()));
+        }
+        let family = hardware.map(|hardware| hardware.family);
         Self {
-            settings: Value::from_object(Facts(settings.collect())),
+            settings: Value::from_object(Facts(named)),
             limits: Value::from_object(limits(hardware)),
+            // Empty rather than unknown, so that `variant != "sm_90a"` holds when no chip is stated.
             variant: variant.unwrap_or_default().into(),
+            family: family.unwrap_or_default().into(),
         }
     }
 
@@ -43,6 +46,12 @@ impl FileVariables {
             file: self.clone(),
         })
     }
+}
+
+/// The name by which rules read a key of `[lint.settings]`.
+pub(super) fn setting_name(key: &str) -> String {
+    // TOML keys are often written with hyphens, which a condition would read as minus signs.
+    key.replace('-', "_")
 }
 
 /// Fills a template, or gives nothing if it needs a fact that is unknown.
@@ -60,23 +69,24 @@ pub(super) fn fill(template: &str, variables: &Value) -> Result<Option<String>, 
 
 /// The site's text, as the analyser read it.
 pub(super) fn site_text(variables: &Value) -> Option<Value> {
-    variables.get_attr("site").ok()?.get_attr("text").ok()
+    let site = variables.get_attr("site").ok()?;
+    site.get_attr("text").ok()
 }
 
 fn limits(stated: Option<Hardware>) -> Facts<&'static str> {
-    // A project may have kernels for two backends, and name the chip of only one.
-    let defaults = Hardware::defaults()
-        .filter(|default| stated.is_none_or(|stated| stated.backend != default.backend));
     // The stated chip goes first, since the first limit of a name is the one that is read.
-    let limits = stated
-        .into_iter()
-        .chain(defaults)
-        .flat_map(Hardware::limits);
-    Facts(
-        limits
-            .map(|limit| (limit.name, limit.bytes.into()))
-            .collect(),
-    )
+    let mut chips = Vec::from_iter(stated);
+    for default in Hardware::defaults() {
+        // A project may have kernels for two backends, and name the chip of only one.
+        if stated.is_none_or(|stated| stated.backend != default.backend) {
+            chips.push(default);
+        }
+    }
+    let mut limits = Vec::new();
+    for limit in chips.into_iter().flat_map(Hardware::limits) {
+        limits.push((limit.name, limit.bytes.into()));
+    }
+    Facts(limits)
 }
 
 #[derive(Debug)]
@@ -91,13 +101,15 @@ impl Object for Variables {
     }
 
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
-        match key {
-            "site" => Some(self.site.clone()),
-            "settings" => Some(self.file.settings.clone()),
-            "limits" => Some(self.file.limits.clone()),
-            "variant" => Some(self.file.variant.clone()),
-            _ => None,
-        }
+        let value = match key {
+            "site" => &self.site,
+            "settings" => &self.file.settings,
+            "limits" => &self.file.limits,
+            "variant" => &self.file.variant,
+            "family" => &self.file.family,
+            _ => return None,
+        };
+        Some(value.clone())
     }
 }
 
@@ -107,8 +119,10 @@ struct Facts<Name>(Vec<(Name, Value)>);
 
 impl<Name: AsRef<str>> Facts<Name> {
     fn find(&self, key: &str) -> Option<&Value> {
-        let (_, value) = self.0.iter().find(|(name, _)| name.as_ref() == key)?;
-        Some(value)
+        self.0
+            .iter()
+            .find(|(name, _)| name.as_ref() == key)
+            .map(|(_, value)| value)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc;
 
 use crate::analysis::Language;
 use crate::config::repository_root;
@@ -21,6 +22,8 @@ pub(super) struct Listing {
     pub files: Vec<PathBuf>,
     pub unreadable: Vec<Unreadable>,
     pub notes: Vec<String>,
+    /// The tracked links that are named like sources.
+    links: Vec<PathBuf>,
 }
 
 pub(super) struct Unreadable {
@@ -31,23 +34,27 @@ pub(super) struct Unreadable {
 /// The kernel sources under a folder, whose path is absolute.
 pub(super) fn sources(folder: &Path) -> Listing {
     // Git reads its index while we walk, so asking it costs next to nothing.
-    let outer = repository_root(folder).map(|_| start_git(folder));
+    let top = repository_root(folder);
+    let outer = top.map(|_| start_git(folder));
     let mut listing = Listing::default();
     let inner_repositories = listing.walk(folder, outer.is_some());
     if let Some(git) = outer {
         listing.add_tracked(folder, Path::new(""), git);
     }
     for repository in inner_repositories {
-        listing.add_tracked(folder, &repository, start_git(&folder.join(&repository)));
+        // A repository's list leaves out the files of those inside it.
+        let git = start_git(&folder.join(&repository));
+        listing.add_tracked(folder, &repository, git);
     }
+    listing.follow_links(folder, top.unwrap_or(folder));
     listing
 }
 
 impl Listing {
     /// Adds the files that are not ignored, and gives the repositories that it passed.
     fn walk(&mut self, folder: &Path, is_in_repository: bool) -> Vec<PathBuf> {
-        let repositories = Arc::new(Mutex::new(Vec::new()));
-        let seen = Arc::clone(&repositories);
+        // The filter has to own what it writes to.
+        let (sender, repositories) = mpsc::channel();
         let mut walker = ignore::WalkBuilder::new(folder);
         walker
             // `.ignore` is for search tools, and git does not read it.
@@ -59,15 +66,11 @@ impl Listing {
             // Hidden entries are dropped below, once a `.git` among them has been noticed.
             .hidden(false)
             .filter_entry(move |entry| {
-                let name = entry.file_name();
-                if name == ".git"
-                    && entry.depth() > 1
-                    && let Ok(mut seen) = seen.lock()
-                {
-                    seen.push(entry.path().with_file_name(""));
+                // At depth 1 it is the folder's own repository, which is being asked already.
+                if entry.file_name() == ".git" && entry.depth() > 1 {
+                    _ = sender.send(entry.path().with_file_name(""));
                 }
-                !name.as_bytes().starts_with(b".")
-                    && !ENVIRONMENTS.iter().any(|known| name == *known)
+                is_walked(entry.file_name())
             });
         for entry in walker.build() {
             match entry {
@@ -80,13 +83,9 @@ impl Listing {
                 Err(error) => self.add_unreadable(folder, &error),
             }
         }
-        let repositories = repositories
-            .lock()
-            .map(|seen| seen.clone())
-            .unwrap_or_default();
         repositories
-            .iter()
-            .map(|path| below(folder, path))
+            .try_iter()
+            .map(|path| below(folder, &path))
             .collect()
     }
 
@@ -126,14 +125,57 @@ impl Listing {
             if registry::is_installed(&file) {
                 continue;
             }
-            // It may have been deleted since, or be a link, which is linted where it leads.
-            let metadata = folder.join(&file).symlink_metadata();
-            if metadata.is_ok_and(|metadata| metadata.is_file()) {
-                missed.push(file);
+            match folder.join(&file).symlink_metadata() {
+                Ok(metadata) if metadata.is_file() => missed.push(file),
+                Ok(metadata) if metadata.is_symlink() => self.links.push(file),
+                // Reading it will fail too, and that makes a finding.
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    if !self.is_known_unreadable(&file) {
+                        missed.push(file);
+                    }
+                }
+                // It was deleted, or a sparse checkout leaves it out.
+                _ => {}
             }
         }
+        // During a merge, git lists a file once for each side.
+        missed.dedup();
         self.files.extend(missed);
     }
+
+    fn is_known_unreadable(&self, file: &Path) -> bool {
+        self.unreadable
+            .iter()
+            .any(|folder| file.starts_with(&folder.path))
+    }
+
+    /// Adds the links whose files are not listed under another name.
+    fn follow_links(&mut self, folder: &Path, top: &Path) {
+        if self.links.is_empty() {
+            return;
+        }
+        let mut listed: HashSet<_> = self.files.iter().map(|file| folder.join(file)).collect();
+        for link in std::mem::take(&mut self.links) {
+            // A link that leads nowhere has no code to check.
+            let Ok(real) = folder.join(&link).canonicalize() else {
+                continue;
+            };
+            // A checkout must not make us quote, or fix, a file that is no part of it.
+            if !real.starts_with(top) {
+                self.notes.push(format!(
+                    "`{}` is not linted, because it is a link that leads out of the project",
+                    link.display()
+                ));
+            } else if real.is_file() && listed.insert(real) {
+                self.files.push(link);
+            }
+        }
+    }
+}
+
+fn is_walked(name: &OsStr) -> bool {
+    let is_hidden = name.as_bytes().starts_with(b".");
+    !is_hidden && !ENVIRONMENTS.iter().any(|known| name == *known)
 }
 
 /// Markdown is linted only when it is named.
@@ -162,6 +204,8 @@ fn start_git(folder: &Path) -> std::io::Result<Child> {
         .env_remove("GIT_DIR")
         .env_remove("GIT_WORK_TREE")
         .env_remove("GIT_INDEX_FILE")
+        // A partial clone would otherwise go to its server for what it lacks.
+        .env("GIT_NO_LAZY_FETCH", "1")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -36,6 +36,6 @@ impl Breaches {
             Severity::Warning => &mut self.warning,
             Severity::Error => &mut self.error,
         };
-        *known = *known | platforms;
+        *known |= platforms;
     }
 }

@@ -11,6 +11,7 @@ use minijinja::{Expression, Value};
 
 pub use self::breaches::Breaches;
 use self::names::Code;
+pub use self::names::Setting;
 use self::spec::{CaseSpec, SeveritySpec};
 pub use self::spec::{Example, ExampleSpec, FixSpec, Level, Proof, RuleSpec};
 use crate::analysis::Kind;
@@ -30,8 +31,8 @@ pub struct Rule {
     pub kind: Kind,
     pub platforms: Platforms,
     pub spec: RuleSpec,
-    /// The names of the settings that it reads.
-    pub settings: Vec<String>,
+    /// Each use of a setting in it.
+    pub settings: Vec<Setting>,
     condition: Option<Condition>,
     cases: Vec<Case>,
 }
@@ -76,8 +77,11 @@ impl Rule {
             .read_text(relative)
             .map_err(|error| Diagnostic::unreadable(&path, error))?;
         let file = SourceFile::new(&path, &text);
-        Self::compile(skill, id, yaml::parse(&file)?).map_err(|Mistake { key, error }| {
-            let mut problem = file.error(yaml::locate(&text, [key]), "invalid-rule", error.message);
+        let spec = yaml::parse(&file)?;
+        Self::compile(skill, id, spec).map_err(|Mistake { key, error }| {
+            // Offsets inside a folded or quoted value do not map back, so the key has to do.
+            let span = yaml::locate(&text, [key]);
+            let mut problem = file.error(span, "invalid-rule", error.message);
             problem.help = error.hint;
             Box::new(problem)
         })
@@ -102,6 +106,7 @@ impl Rule {
             if let Some(severity) = case.severity {
                 breaches.add(severity, undecided & case.platforms);
             }
+            // A case that is `off` decides too: that is how a rule makes an exception.
             undecided = undecided & !case.platforms;
         }
         Ok(breaches)
@@ -136,6 +141,14 @@ impl Rule {
             kind: Kind::named(&spec.on).map_err(under("on"))?,
             settings: Vec::new(),
         };
+        // It would load, be listed, and never run.
+        if spec.targets.is_empty() {
+            let error = Error::invalid("the rule has no target").hint("name one, such as `cuda`");
+            return Err(Mistake {
+                key: "targets",
+                error,
+            });
+        }
         let platforms = platforms_of(&spec).map_err(under("versions"))?;
         let condition = compiler
             .condition(spec.condition.as_deref())
@@ -166,7 +179,7 @@ impl Rule {
 /// Compiles the parts of one rule, and gathers the settings that they read.
 struct Compiler {
     kind: Kind,
-    settings: Vec<String>,
+    settings: Vec<Setting>,
 }
 
 impl Compiler {
@@ -178,8 +191,7 @@ impl Compiler {
             .compile_expression_owned(source.to_owned())
             .map_err(Error::invalid)?;
         names::check_variables(condition.undeclared_variables(false))?;
-        self.settings
-            .extend(names::check_members(self.kind, source, Code::Expression)?);
+        self.check_members(source, Code::Expression)?;
         Ok(Some(condition))
     }
 
@@ -192,8 +204,12 @@ impl Compiler {
             .template_from_str(source)
             .map_err(Error::invalid)?;
         names::check_variables(template.undeclared_variables(false))?;
-        self.settings
-            .extend(names::check_members(self.kind, source, Code::Template)?);
+        self.check_members(source, Code::Template)
+    }
+
+    fn check_members(&mut self, source: &str, code: Code) -> Result<()> {
+        let settings = names::check_members(self.kind, source, code)?;
+        self.settings.extend(settings);
         Ok(())
     }
 
@@ -204,6 +220,10 @@ impl Compiler {
                 platforms,
                 severity: Some(*severity),
             }]),
+            SeveritySpec::Cases(cases) if cases.is_empty() => {
+                Err(Error::invalid("with no case, the rule finds nothing")
+                    .hint("write `error`, `warning` or `advice`"))
+            }
             SeveritySpec::Cases(cases) => cases
                 .iter()
                 .map(|case| self.case(case, platforms))
@@ -232,15 +252,31 @@ pub fn is_lint_rule(text: &str) -> bool {
         "good",
     ];
     // The file may not even parse, so its top-level keys are taken from the starts of its lines.
-    let keys: Vec<&str> = text
-        .lines()
-        .filter(|line| line.starts_with(char::is_alphabetic))
-        .filter_map(|line| Some(line.split_once(':')?.0.trim_end()))
-        .collect();
-    let telling = keys.iter().filter(|key| TELLING_KEYS.contains(key)).count();
-    let other = keys.iter().filter(|key| OTHER_KEYS.contains(key)).count();
+    let mut has_telling_key = false;
+    let mut ours = 0;
+    let mut foreign = 0;
+    for key in text.lines().filter_map(top_level_key) {
+        if TELLING_KEYS.contains(&key) {
+            has_telling_key = true;
+            ours += 1;
+        } else if OTHER_KEYS.contains(&key) {
+            ours += 1;
+        } else {
+            foreign += 1;
+        }
+    }
     // A CI workflow has an `on`, but most of its keys are not ours.
-    telling > 0 && 2 * (telling + other) > keys.len()
+    has_telling_key && ours > foreign
+}
+
+fn top_level_key(line: &str) -> Option<&str> {
+    // YAML 1.1 reads a bare `on` as true, so formatters put it in quotes.
+    let line = line.trim_start_matches(['"', '\'']);
+    if !line.starts_with(char::is_alphabetic) {
+        return None;
+    }
+    let (key, _) = line.split_once(':')?;
+    Some(key.trim_end_matches(['"', '\'', ' ']))
 }
 
 fn under(key: &'static str) -> impl Fn(Error) -> Mistake {
@@ -261,12 +297,13 @@ fn is_met(condition: Option<&Condition>, variables: &Value) -> Result<bool, mini
 
 fn platforms_of(spec: &RuleSpec) -> Result<Platforms> {
     let named = parse_versions(&spec.versions)?;
-    let each_target = spec.targets.iter().copied().map(Target::platforms);
-    let narrowed = each_target.map(|all| {
+    let mut platforms = Platforms::NONE;
+    for target in &spec.targets {
+        let all = target.platforms();
         // A target that `versions` does not mention keeps all of its versions.
-        if all.meets(named) { all & named } else { all }
-    });
-    Ok(narrowed.collect())
+        platforms |= if all.meets(named) { all & named } else { all };
+    }
+    Ok(platforms)
 }
 
 fn parse_versions(versions: &[String]) -> Result<Platforms> {
@@ -282,6 +319,7 @@ mod tests {
     #[rstest]
     #[case::ours_with_a_misspelt_key("targets: [cuda]\nonn: call\nseverity: error\n", true)]
     #[case::ours_with_a_syntax_error("targets: [cuda\non: call\n", true)]
+    #[case::ours_with_quoted_keys("\"targets\": [cuda\n'on': call\n", true)]
     #[case::ast_grep(
         "id: a\nlanguage: python\nmessage: m\nseverity: error\nrule:\n  on: x\n",
         false

@@ -2,16 +2,26 @@
 //!
 //! Reading an unknown fact means "no finding", so a misspelling would switch a rule off for good.
 
+use std::collections::BTreeSet;
+
 use minijinja::machinery::{Token, tokenize};
 use minijinja::syntax::SyntaxConfig;
 
 use crate::analysis::{Fact, Kind};
 use crate::error::{Error, Result};
-use crate::target::Hardware;
+use crate::target::{self, Hardware, Version};
 use crate::template::EXPRESSIONS;
 use crate::text;
 
-const VARIABLES: [&str; 4] = ["site", "settings", "limits", "variant"];
+const VARIABLES: [&str; 5] = ["site", "settings", "limits", "variant", "family"];
+
+/// A place where a rule reads a key of `[lint.settings]`.
+#[derive(Debug)]
+pub struct Setting {
+    pub name: String,
+    /// The rule treats it as a number there.
+    pub is_number: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Code {
@@ -24,22 +34,23 @@ pub(super) fn is_template(source: &str) -> bool {
 }
 
 pub(super) fn check_variables(names: impl IntoIterator<Item = String>) -> Result<()> {
-    let unknown = names.into_iter().filter(|name| {
-        !VARIABLES.contains(&name.as_str())
-            && !EXPRESSIONS.globals().any(|(known, _)| known == name)
-    });
     // They come in no fixed order, and the same rule should always get the same message.
-    match unknown.min() {
-        Some(name) => {
-            let hint = format!("write `site.{name}`");
-            Err(Error::unknown("variable", &name, VARIABLES, &hint))
-        }
-        None => Ok(()),
-    }
+    let unknown = names.into_iter().filter(|name| !is_variable(name)).min();
+    let Some(name) = unknown else {
+        return Ok(());
+    };
+    // The usual slip is a fact without its `site.`.
+    let hint = format!("write `site.{name}`");
+    Err(Error::unknown("variable", &name, VARIABLES, &hint))
+}
+
+fn is_variable(name: &str) -> bool {
+    // Functions such as `range` count as undeclared too.
+    VARIABLES.contains(&name) || EXPRESSIONS.globals().any(|(known, _)| known == name)
 }
 
 /// Checks each fact, limit and chip that `source` names, and gives the settings that it reads.
-pub(super) fn check_members(kind: Kind, source: &str, code: Code) -> Result<Vec<String>> {
+pub(super) fn check_members(kind: Kind, source: &str, code: Code) -> Result<Vec<Setting>> {
     // The source has compiled, so it has no bad token.
     let tokens: Vec<Token> = tokenize(source, code == Code::Expression, SyntaxConfig::default())
         .map_while(|token| Some(token.ok()?.0))
@@ -60,7 +71,15 @@ pub(super) fn check_members(kind: Kind, source: &str, code: Code) -> Result<Vec<
                 }
             }
             (Token::Ident("limits"), Some(member)) => check_limit(member.name)?,
-            (Token::Ident("settings"), Some(member)) => settings.push(member.name.to_owned()),
+            (Token::Ident("settings"), Some(member)) => settings.push(Setting {
+                name: member.name.to_owned(),
+                is_number: is_ordered(before, member.rest),
+            }),
+            (Token::Ident("family"), None) => {
+                for word in compared_words(before, after) {
+                    check_family(word)?;
+                }
+            }
             (Token::Ident("variant"), None) => {
                 for word in compared_words(before, after) {
                     check_variant(word)?;
@@ -116,7 +135,24 @@ fn compared_words<'a>(before: &'a [Token], after: &'a [Token]) -> Vec<&'a str> {
     }
 }
 
+/// Whether the value between `before` and `after` is asked to be less or more than a number.
+fn is_ordered(before: &[Token], after: &[Token]) -> bool {
+    // Texts have an order too, and `settings.arch >= "sm_80"` asks for one.
+    match (before, after) {
+        (_, [relation, other, ..]) if is_order(relation) => string(other).is_none(),
+        ([.., other, relation], _) if is_order(relation) => {
+            string(other).is_none() && ends_operand(after)
+        }
+        _ => false,
+    }
+}
+
+fn is_order(token: &Token) -> bool {
+    matches!(token, Token::Lt | Token::Lte | Token::Gt | Token::Gte)
+}
+
 fn ends_operand(rest: &[Token]) -> bool {
+    // After any of these, what is compared is something made from the value.
     !matches!(
         rest.first(),
         Some(Token::Pipe | Token::Tilde | Token::Plus | Token::Dot | Token::BracketOpen)
@@ -151,6 +187,7 @@ fn find_fact(kind: Kind, name: &str) -> Result<&'static Fact> {
 }
 
 fn check_value(fact: &Fact, word: &str) -> Result<()> {
+    // A fact such as a name can be any word, and lists no values.
     if fact.values.is_empty() || fact.values.contains(&word) {
         return Ok(());
     }
@@ -165,20 +202,37 @@ fn check_value(fact: &Fact, word: &str) -> Result<()> {
 }
 
 fn check_limit(name: &str) -> Result<()> {
-    if Hardware::limit_names().any(|known| known == name) {
+    let known: BTreeSet<_> = Hardware::limit_names().collect();
+    if known.contains(name) {
         return Ok(());
     }
-    let known: std::collections::BTreeSet<_> = Hardware::limit_names().collect();
     let hint = format!("the limits are {}", text::list(&known));
     Err(Error::unknown("limit", name, known, &hint))
 }
 
 fn check_variant(word: &str) -> Result<()> {
     // It is empty when the target has no `@`, and for Triton it is usually a version.
-    if word.is_empty() || word.parse::<crate::target::Version>().is_ok() {
+    if word.is_empty() || word.parse::<Version>().is_ok() {
         return Ok(());
     }
-    word.parse::<Hardware>().map(drop)
+    word.parse::<Hardware>()?;
+    // What the user states is respelt, so no other spelling would ever be equal to it.
+    let usual = target::usual_spelling(word);
+    if usual != word {
+        let error = Error::invalid(format!("`variant` is never `{word}`"));
+        return Err(error.hint(format!("write `{usual}`")));
+    }
+    Ok(())
+}
+
+fn check_family(word: &str) -> Result<()> {
+    let known: Vec<_> = Hardware::all().map(|row| row.family).collect();
+    // It is empty when no chip is stated.
+    if word.is_empty() || known.contains(&word) {
+        return Ok(());
+    }
+    let hint = format!("the families are {}", text::list(&known));
+    Err(Error::unknown("family of chips", word, known, &hint))
 }
 
 #[cfg(test)]
@@ -187,7 +241,7 @@ mod tests {
 
     use super::*;
 
-    fn check(source: &str) -> Result<Vec<String>> {
+    fn check(source: &str) -> Result<Vec<Setting>> {
         check_members(Kind::OpenMp, source, Code::Expression)
     }
 
@@ -201,6 +255,8 @@ mod tests {
     #[case("limits.static_shard > 0", "static_shard")]
     #[case("limits.has('static_shard')", "static_shard")]
     #[case("variant == 'sm_9O'", "sm_9O")]
+    #[case("variant == 'SM90'", "SM90")]
+    #[case("family == 'Hoper'", "Hoper")]
     fn a_misspelling_is_named(#[case] source: &str, #[case] word: &str) {
         assert!(check(source).unwrap_err().message.contains(word));
     }
@@ -221,6 +277,10 @@ mod tests {
     #[test]
     fn settings_are_found_however_they_are_read() {
         let found = check("settings.has('a') and settings.b.site > settings['c']");
-        assert_eq!(found.unwrap(), ["a", "b", "c"]);
+        let found = found.unwrap();
+        let names: Vec<_> = found.iter().map(|setting| &setting.name).collect();
+        assert_eq!(names, ["a", "b", "c"]);
+        let numbers: Vec<_> = found.iter().map(|setting| setting.is_number).collect();
+        assert_eq!(numbers, [false, false, true]);
     }
 }

@@ -64,6 +64,7 @@ impl Location {
 
     /// The text of the `SKILL.md`.
     pub fn text(&self) -> Result<String> {
+        // The file may be called `skill.md`.
         self.read_text(self.file().file_name().unwrap_or_default())
     }
 
@@ -89,8 +90,10 @@ impl Location {
                 fs::read(&path, limit)
             }
             Self::Disk(_) => {
+                // The folder itself is often a link, from an agent's folder to the installed copy.
                 let folder = fs_err::canonicalize(self.folder())?;
-                if !fs_err::canonicalize(&path)?.starts_with(folder) {
+                let real = fs_err::canonicalize(&path)?;
+                if !real.starts_with(folder) {
                     let message = format!("`{}` leads out of the skill", path.display());
                     return Err(Error::invalid(message).hint("copy the file in"));
                 }

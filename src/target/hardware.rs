@@ -9,6 +9,9 @@ const BRANDS: [&str; 8] = [
     "nvidia", "amd", "tesla", "geforce", "quadro", "jetson", "instinct", "radeon",
 ];
 
+/// What people put between the words of a name, or leave out.
+const SEPARATORS: [char; 3] = ['-', '_', ' '];
+
 /// The families whose limits apply when no chip is stated: the commonest of each backend.
 const DEFAULT_FAMILIES: [&str; 2] = ["Atlas A2", "Ampere"];
 
@@ -31,13 +34,20 @@ pub struct Limit {
 impl Hardware {
     /// The family of a chip such as `ascend910b4`, `sm_90`, `Atlas A2` or `NVIDIA H100 80GB HBM3`.
     pub fn find(name: &str) -> Option<Self> {
-        let name = squash(name);
-        if let Some(family) = Self::all().find(|family| family.is_called(&name)) {
+        let spelt = usual_spelling(name);
+        let squashed = squash(&spelt);
+        if let Some(family) = Self::all().find(|family| family.is_called(&squashed)) {
             return Some(family);
         }
-        let mut product = name.as_str();
+        let mut product = spelt.as_str();
+        // `amd64` starts like a brand.
+        if product.starts_with("amd64") {
+            product = "x86";
+        }
         for brand in BRANDS {
-            product = product.strip_prefix(brand).unwrap_or(product);
+            if let Some(rest) = product.strip_prefix(brand) {
+                product = rest.trim_start_matches(SEPARATORS);
+            }
         }
         // The longest match wins: an `rtx5000ada` is no `rtx50`.
         Self::all()
@@ -63,7 +73,7 @@ impl Hardware {
         })
     }
 
-    fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         include_str!("hardware.tsv").lines().skip(1).map(|row| {
             let mut cells = row.split('\t');
             Self {
@@ -89,7 +99,7 @@ impl Hardware {
     fn longest_product_prefix(self, product: &str) -> Option<usize> {
         self.products
             .split_whitespace()
-            .filter(|prefix| product.starts_with(prefix))
+            .filter(|prefix| starts_like(product, prefix))
             .map(str::len)
             .max()
     }
@@ -106,11 +116,49 @@ impl FromStr for Hardware {
     }
 }
 
+/// Whether a product's name starts with a prefix from the table. One that ends in `*` is a series.
+fn starts_like(product: &str, prefix: &str) -> bool {
+    let stem = prefix.trim_end_matches('*');
+    let mut rest = product;
+    for expected in stem.chars() {
+        match rest.trim_start_matches(SEPARATORS).strip_prefix(expected) {
+            Some(after) => rest = after,
+            None => return false,
+        }
+    }
+    // `H100 80GB` is an H100, and `H1000` is a slip.
+    let splits_number = stem.ends_with(char::is_numeric) && rest.starts_with(char::is_numeric);
+    prefix.ends_with('*') || !splits_number
+}
+
+/// A chip's name as rules see it: in lower case, and for an architecture, as its compiler has it.
+pub fn usual_spelling(name: &str) -> String {
+    let name = name.trim().to_lowercase();
+    // `rocminfo` adds features, as in `gfx942:sramecc+:xnack-`.
+    if let Some((architecture, _)) = name.split_once(':') {
+        return architecture.to_owned();
+    }
+    // `sm90`, nvcc's `compute_90` and torch's `9.0` are all `sm_90`.
+    let squashed = squash(&name).replace('.', "");
+    let number = match squashed
+        .strip_prefix("sm")
+        .or(squashed.strip_prefix("compute"))
+    {
+        Some(number) => number,
+        None if name.contains('.') => &squashed,
+        None => "",
+    };
+    if number.starts_with(char::is_numeric) {
+        return format!("sm_{number}");
+    }
+    name
+}
+
 /// A label without what people vary: case, spaces, `-` and `_`.
 pub fn squash(label: &str) -> String {
     label
         .chars()
-        .filter(|character| !matches!(character, '-' | '_' | ' '))
+        .filter(|character| !SEPARATORS.contains(character))
         .flat_map(char::to_lowercase)
         .collect()
 }
@@ -133,8 +181,20 @@ mod tests {
     #[case("AMD Instinct MI300X", "CDNA 3")]
     #[case("gfx90a", "CDNA 2")]
     #[case("amd64", "x86_64")]
+    #[case("amd64v3", "x86_64")]
+    #[case("ARM Cortex-A76", "aarch64")]
+    #[case("compute_90", "Hopper")]
+    #[case("8.6", "Ampere")]
+    #[case("L40S", "Ada")]
+    #[case("gfx942:sramecc+:xnack-", "CDNA 3")]
+    #[case("Ascend910_9391", "Atlas A3")]
     #[case("Ascend910B4", "Atlas A2")]
     fn a_chip_is_known_as_its_tools_print_it(#[case] name: &str, #[case] family: &str) {
         assert_eq!(Hardware::find(name).unwrap().family, family);
+    }
+
+    #[rstest]
+    fn a_digit_too_many_is_no_chip(#[values("h1000", "v1000", "mi3000")] name: &str) {
+        assert_eq!(Hardware::find(name), None);
     }
 }

@@ -11,7 +11,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::hardware::{Hardware, squash};
+pub use self::hardware::{Hardware, squash, usual_spelling};
 pub use self::platforms::{Platforms, Version};
 pub use self::stated::StatedTarget;
 use crate::error::{Error, Result};

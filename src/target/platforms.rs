@@ -1,7 +1,7 @@
 //! Sets of compilers. A file is analysed once, and each fact carries the set on which it holds.
 
 use std::fmt;
-use std::ops::{BitAnd, BitOr, Not};
+use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 use std::str::FromStr;
 
 use super::Target;
@@ -55,13 +55,23 @@ impl FromStr for Version {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut numbers = text.split('.').map(str::parse);
-        if let Some(Ok(major)) = numbers.next()
-            && let Some(Ok(minor)) = numbers.next()
+        // Whatever follows the two numbers, as in `3.6.1` or `3.7rc1`, is of the same release.
+        let mut numbers = text.splitn(3, ['.', '+']);
+        if let Some(major) = numbers.next()
+            && let Some(minor) = numbers.next().map(without_candidate)
+            && let Ok(major) = major.parse()
+            && let Ok(minor) = minor.parse()
         {
             return Ok(Self { major, minor });
         }
         Err(Error::invalid(format!("`{text}` is not a version")).hint("write it like `3.2`"))
+    }
+}
+
+fn without_candidate(number: &str) -> &str {
+    match number.split_once("rc") {
+        Some((release, _)) => release,
+        None => number,
     }
 }
 
@@ -113,12 +123,16 @@ impl Platforms {
     /// The compilers that decide for any version from `oldest` to `newest`. A version that we have
     /// not measured is judged by its known neighbours on both sides.
     pub fn spanning(target: Target, oldest: Option<Version>, newest: Option<Version>) -> Self {
-        let known = Self::of(target).compilers().filter_map(|row| row.version);
-        let first = oldest.and_then(|oldest| known.clone().filter(|v| *v <= oldest).max());
-        let last = newest.and_then(|newest| known.filter(|v| *v >= newest).min());
-        Self::of(target).with_versions(|version| {
-            first.is_none_or(|first| version >= first) && last.is_none_or(|last| version <= last)
-        })
+        let mut span = Self::of(target);
+        for known in span.compilers().filter_map(|row| row.version) {
+            if oldest.is_some_and(|oldest| known <= oldest) {
+                span = span.with_versions(|version| version >= known);
+            }
+            if newest.is_some_and(|newest| known >= newest) {
+                span = span.with_versions(|version| version <= known);
+            }
+        }
+        span
     }
 
     pub fn is_empty(self) -> bool {
@@ -215,10 +229,17 @@ impl BitOr for Platforms {
     }
 }
 
+impl BitOrAssign for Platforms {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
 impl Not for Platforms {
     type Output = Self;
 
     fn not(self) -> Self {
+        // Bits past the table would make a set that names nothing and is not empty.
         Self(!self.0) & Self::ALL
     }
 }

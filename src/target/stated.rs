@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Hardware, Platforms, Target, Version};
+use super::{Hardware, Platforms, Target, Version, usual_spelling};
 use crate::error::{Error, Result};
 
 /// A target as a user states it: `ascend`, `triton@3.9`, `cuda@sm_90a`, `cpu@aarch64`.
@@ -43,13 +43,16 @@ impl FromStr for StatedTarget {
         let mut stated = Self::from(name.parse::<Target>()?);
         stated.variant = Some(variant.to_lowercase());
         // `910b` is a chip, though it starts as a version does.
-        let is_version = stated.platforms.has_versions() && Hardware::find(variant).is_none();
+        let is_chip = !variant.contains('.') && Hardware::find(variant).is_some();
+        let is_version = stated.platforms.has_versions() && !is_chip;
         if is_version {
             let version: Version = variant.parse()?;
             stated.platforms = Platforms::spanning(stated.target, Some(version), Some(version));
             return Ok(stated);
         }
         let hardware: Hardware = variant.parse()?;
+        stated.variant = Some(usual_spelling(variant));
+        // The chip's limits would be applied to kernels that never meet them.
         if !stated.target.language().runs_on.contains(&hardware.backend) {
             let message = format!("`{name}` kernels do not run on `{variant}`");
             return Err(Error::invalid(message).hint("name another target or another chip"));

@@ -112,24 +112,25 @@ impl Workspace {
         paths: &[PathBuf],
         options: &LintOptions,
     ) -> Result<Report> {
-        let baseline = match &options.baseline {
+        match &options.baseline {
             BaselineUse::Configured => {
-                let configured = self.project.config.lint.baseline.as_ref();
-                configured.map(|file| self.project.root.join(file))
+                if let Some(file) = &self.project.config.lint.baseline {
+                    Baseline::read(&self.project, &self.project.root.join(file))?.hide(&mut report);
+                }
             }
-            BaselineUse::Read(file) => Some(file.clone()),
+            BaselineUse::Read(file) => Baseline::read(&self.project, file)?.hide(&mut report),
             BaselineUse::Write(file) => {
-                Baseline::write(&self.project, file, paths, &report.findings)?;
-                Some(file.clone())
+                let mut baseline = Baseline::read_or_start(&self.project, file)?;
+                baseline.record(linter, paths, &report.findings);
+                baseline.write()?;
+                baseline.hide(&mut report);
             }
-        };
-        if let Some(file) = baseline {
-            report.hidden = Baseline::read(&self.project, &file)?.hide(&mut report.findings);
         }
         // A rule that does not load would otherwise stop protecting the project unnoticed, so no
         // baseline hides it.
         report.findings.splice(0..0, linter.broken_rules().cloned());
         report.notes.extend_from_slice(&self.rules()?.notes);
+        report.notes.extend(linter.project_notes());
         Ok(report)
     }
 }

@@ -1,9 +1,9 @@
 targets: [cpu]
 on: include
 severity:
-  - when: site.name in ["arm_neon.h", "arm_sve.h"] and variant in ["x86_64", "x86", "x64", "amd64"]
+  - when: site.name in ["arm_neon.h", "arm_sve.h"] and family == "x86_64"
     level: error
-  - when: site.name is endingwith "mmintrin.h" and variant in ["aarch64", "arm64", "arm"]
+  - when: site.name is endingwith "mmintrin.h" and family == "aarch64"
     level: error
   - when: site.name == "arm_neon.h" and site.has("flags") and ("-mavx" in site.flags or "-msse" in site.flags)
     level: error

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::cli::output;
 use crate::diagnostic::{Diagnostic, Excerpt, Severity};
-use crate::text::printable;
+use crate::text::{printable, printable_path};
 
 /// Fewer findings than this are rendered sooner than another thread can be woken.
 const FINDINGS_FOR_EACH_TASK: usize = 64;
@@ -30,11 +30,13 @@ fn group(finding: &Diagnostic) -> Group<'_> {
         Severity::Advice => Level::INFO.with_name("advice"),
     };
     let title = level.primary_title(printable(&finding.message));
-    let mut group = Group::with_title(title.id(printable(&finding.rule))).element(place(finding));
+    let title = title.id(printable(&finding.rule));
+    let mut group = Group::with_title(title).element(place(finding));
+    // A finding does not carry the text of other places, so they are named and not shown.
     for related in &finding.related {
         let note = format!(
             "{}:{}:{}: {}",
-            related.path.display(),
+            printable_path(&related.path),
             related.region.line,
             related.region.column,
             related.message
@@ -51,7 +53,7 @@ fn group(finding: &Diagnostic) -> Group<'_> {
 }
 
 fn place(finding: &Diagnostic) -> Element<'_> {
-    let path = printable(&finding.path.to_string_lossy()).into_owned();
+    let path = printable_path(&finding.path);
     match &finding.excerpt {
         // The renderer counts the column itself, and would be wrong on a line that was cut.
         Some(excerpt) if column_in(excerpt) == finding.column => {

@@ -35,5 +35,6 @@ fn escape_message(text: &str) -> String {
 }
 
 fn escape_property(text: &str) -> String {
+    // A comma would end the property, and a colon the list of them.
     escape_message(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Result;
 use crate::fs;
 use crate::lint::RuleSet;
-use crate::text::{count, one_line};
+use crate::text::{count, one_line, printable_path};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Reporting {
@@ -39,6 +39,12 @@ pub(super) enum Format {
     Github,
 }
 
+impl Format {
+    pub(super) fn is_for_people(self) -> bool {
+        matches!(self, Self::Text | Self::Concise)
+    }
+}
+
 impl Reporting {
     pub(super) fn format(&self) -> Format {
         if self.json { Format::Json } else { self.format }
@@ -52,40 +58,52 @@ impl Reporting {
         is_strict: bool,
     ) -> Result<Status> {
         self.print_findings(findings, &RuleSet::default())?;
-        self.print_summary(findings, subject);
+        self.print_summary(&summary(findings, subject));
         Ok(status(findings, least_failing(self.strict || is_strict)))
     }
 
     /// `rules` describe themselves in the formats that list them.
     pub(super) fn print_findings(&self, findings: &[Diagnostic], rules: &RuleSet) -> Result<()> {
         match self.format() {
+            // It has styles of ours, and the rest of it is printable already.
             Format::Text => output::raw(annotated::render(findings).as_bytes()),
-            Format::Concise => output::text(findings.iter().map(concise).collect::<String>()),
-            Format::Github => output::text(github::render(findings, &Repository::around_here()?)),
+            Format::Concise => {
+                let lines: String = findings.iter().map(concise).collect();
+                output::text(lines)
+            }
+            Format::Github => {
+                let repository = Repository::around_here()?;
+                output::text(github::render(findings, &repository))
+            }
             Format::Json => output::json(&findings),
             Format::Sarif => {
-                output::json(&sarif::log(findings, rules, &Repository::around_here()?))
+                let repository = Repository::around_here()?;
+                output::json(&sarif::log(findings, rules, &repository))
             }
         }
     }
 
-    pub(super) fn print_summary(&self, findings: &[Diagnostic], subject: &str) {
-        // The other formats are read by programs, which count for themselves.
-        if !matches!(self.format(), Format::Text | Format::Concise) {
-            return;
-        }
-        let errors = count(total(findings, Severity::Error), "error");
-        let warnings = count(total(findings, Severity::Warning), "warning");
-        let summary = format!("{errors}, {warnings} in {subject}");
-        match findings
-            .iter()
-            .filter(|finding| finding.fix.is_some())
-            .count()
-        {
-            0 => output::note(summary),
-            fixable => output::note(format!("{summary}; `--fix` mends {fixable}")),
+    pub(super) fn print_summary(&self, summary: &str) {
+        // Programs count for themselves.
+        if self.format().is_for_people() {
+            output::note(summary);
         }
     }
+}
+
+/// Counts the findings in `subject`, which is such as "3 skills".
+pub(super) fn summary(findings: &[Diagnostic], subject: &str) -> String {
+    let errors = count(total(findings, Severity::Error), "error");
+    let warnings = count(total(findings, Severity::Warning), "warning");
+    let summary = format!("{errors}, {warnings} in {subject}");
+    let fixable = findings
+        .iter()
+        .filter(|finding| finding.fix.is_some())
+        .count();
+    if fixable == 0 {
+        return summary;
+    }
+    format!("{summary}; `--fix` mends {fixable}")
 }
 
 /// The least severity that makes a command fail.
@@ -109,7 +127,7 @@ pub(super) fn status(findings: &[Diagnostic], least_failing: Severity) -> Status
 pub(super) fn concise(finding: &Diagnostic) -> String {
     format!(
         "{}:{}:{}: {}[{}] {}\n",
-        finding.path.display(),
+        printable_path(&finding.path),
         finding.line,
         finding.column,
         finding.severity.name(),
@@ -135,24 +153,26 @@ fn message_with_help(finding: &Diagnostic) -> String {
 /// A code host finds a file by its path from the top of the repository, wherever the command ran.
 struct Repository {
     current: PathBuf,
-    top: PathBuf,
+    /// Nothing if the command runs outside any repository.
+    top: Option<PathBuf>,
 }
 
 impl Repository {
     fn around_here() -> Result<Self> {
         let current = std::env::current_dir()?;
-        let top = config::repository_root(&current)
-            .unwrap_or(&current)
-            .to_owned();
+        let top = config::repository_root(&current).map(Path::to_owned);
         Ok(Self { current, top })
     }
 
     /// The path from the top, or an absolute one for a file outside.
     fn locate(&self, path: &Path) -> PathBuf {
         let absolute = fs::normalize(&self.current.join(path));
-        absolute
-            .strip_prefix(&self.top)
-            .unwrap_or(&absolute)
-            .to_owned()
+        let top = match &self.top {
+            // A submodule's files are known by their paths in the outer repository.
+            Some(top) => top,
+            // A job may check the code out into a folder, and lint it from above.
+            None => config::repository_root(&absolute).unwrap_or(&self.current),
+        };
+        absolute.strip_prefix(top).unwrap_or(&absolute).to_owned()
     }
 }

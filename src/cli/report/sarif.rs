@@ -22,18 +22,16 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_');
 
 pub(super) fn log(findings: &[Diagnostic], rules: &RuleSet, repository: &Repository) -> Value {
-    let one_of_each: BTreeMap<_, _> = findings
-        .iter()
-        .map(|finding| (&finding.rule, finding))
-        .collect();
-    let descriptions: Vec<_> = one_of_each
-        .values()
-        .map(|finding| describe(finding, rules))
-        .collect();
-    let results: Vec<_> = findings
-        .iter()
-        .map(|finding| result(finding, repository))
-        .collect();
+    let mut descriptions = BTreeMap::new();
+    let mut results = Vec::new();
+    for finding in findings {
+        // Only the rules that fired are listed, since describing one means compiling it.
+        descriptions
+            .entry(&finding.rule)
+            .or_insert_with(|| describe(finding, rules));
+        results.push(result(finding, repository));
+    }
+    let descriptions: Vec<_> = descriptions.into_values().collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -45,6 +43,7 @@ pub(super) fn log(findings: &[Diagnostic], rules: &RuleSet, repository: &Reposit
                     "rules": descriptions,
                 },
             },
+            // Readers otherwise count UTF-16 units.
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],
@@ -57,6 +56,7 @@ fn describe(example: &Diagnostic, rules: &RuleSet) -> Value {
         Ok(rule) => (rule.summary(), rule.remedy()),
         Err(_) => (example.message.clone(), example.help.clone()),
     };
+    // GitHub requires `help.text`, and not every rule has a remedy that stands alone.
     let help = remedy.unwrap_or_else(|| summary.clone());
     let summary = one_line(&summary, DESCRIPTION_LIMIT);
     json!({
@@ -93,6 +93,7 @@ fn result(finding: &Diagnostic, repository: &Repository) -> Value {
 
 fn location(path: &Path, region: Region) -> Value {
     let scheme = if path.is_absolute() { "file://" } else { "" };
+    // From the bytes, so that a name that is not UTF-8 still leads to its file.
     let escaped = percent_encode(path.as_os_str().as_bytes(), ESCAPED_IN_URI);
     json!({
         "artifactLocation": {"uri": format!("{scheme}{escaped}")},

@@ -51,6 +51,29 @@ fn a_baseline_is_never_written_over_another_file() {
 }
 
 #[test]
+fn writing_a_baseline_for_one_rule_keeps_what_it_holds_about_others() {
+    let project = Project::new();
+    // An empty file is what `mktemp` leaves.
+    project.write("k.cu", ATOMIC).write("known.json", "");
+    project.run("lint --write-baseline known.json").exits(0);
+    project
+        .run("lint --write-baseline known.json --select divergent-barrier")
+        .exits(0);
+    project.run("lint --baseline known.json").exits(0);
+}
+
+#[test]
+fn a_baseline_does_not_hide_that_a_file_is_never_read() {
+    let project = Project::new();
+    project.write("k.cu", [0; 64]);
+    project.run("lint --write-baseline known.json").exits(0);
+    project
+        .run("lint --baseline known.json --json")
+        .exits(0)
+        .stderr_has("`k.cu` is not checked");
+}
+
+#[test]
 fn quiet_shows_only_what_fails() {
     let project = Project::new();
     project.write("a.cu", ATOMIC).write("b.cu", EARLY_RETURN);

@@ -1,6 +1,7 @@
 //! Which files are read, and what happens to those that cannot be.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use rstest::rstest;
 
@@ -48,6 +49,54 @@ fn a_repository_inside_the_folder_is_asked_too() {
 }
 
 #[test]
+fn a_tracked_link_is_linted_once_and_never_out_of_the_project() {
+    let project = Project::new();
+    project
+        .write("k.inc", ATOMIC)
+        .write("real.cu", ATOMIC)
+        .write("../outside.cu", ATOMIC);
+    for (target, link) in [
+        ("k.inc", "k.cu"),
+        ("real.cu", "twin.cu"),
+        ("../outside.cu", "out.cu"),
+    ] {
+        symlink(target, project.path(link)).unwrap();
+    }
+    project.commit("");
+    let output = project
+        .run("lint --json")
+        .stderr_has("`out.cu` is not linted");
+    assert_eq!(output.column("path"), ["k.cu", "real.cu"]);
+}
+
+#[test]
+fn a_file_that_is_named_in_two_ways_is_linted_once() {
+    let project = Project::new();
+    project
+        .write("k.cu", ATOMIC)
+        .run("lint . ../project/k.cu")
+        .stderr_has("1 error,");
+}
+
+#[rstest]
+#[case::excluded("lint vendor/k.cu --json", "`exclude` names it")]
+#[case::no_source("lint vendor --json", "no source file")]
+#[case::no_skill("lint --from vendor", "adds no rule")]
+#[case::other_settings("lint package", "`package/skills.toml` is not used")]
+#[case::broken_database("lint package", "flags are not used")]
+fn what_is_left_out_is_named(#[case] command: &str, #[case] warning: &str) {
+    Project::new()
+        .write("skills.toml", "[lint]\nexclude = [\"./vendor/\"]")
+        .write("vendor/k.cu", ATOMIC)
+        .write("package/skills.toml", "")
+        .write("package/compile_commands.json", "[{")
+        .write("package/k.cu", "")
+        .run(command)
+        .exits(0)
+        .stderr_has(warning);
+}
+
+#[test]
 fn the_samples_of_installed_skills_are_not_the_projects_kernels() {
     let project = Project::new();
     project
@@ -61,6 +110,7 @@ fn listing_a_repository_runs_nothing_that_it_names() {
     let project = Project::new();
     project.write("k.cu", ATOMIC).commit("");
     let mut git = project.program("git");
+    // Git runs this program whenever it reads the index.
     Output::of(git.args(["config", "core.fsmonitor", "touch ran; false"])).exits(0);
     project.run("lint").exits(1);
     assert!(!project.has("ran"));
@@ -104,6 +154,7 @@ fn standard_input_has_the_same_limit_as_a_file() {
 fn many_threads_fit_under_a_limit_on_address_space() {
     let project = Project::new();
     project.write("a.cu", ATOMIC).write("b.cu", ATOMIC);
+    // With a full stack each, this many threads would need more than the limit.
     let script = "ulimit -v 8000000; RAYON_NUM_THREADS=64 \"$0\" lint";
     Output::of(project.program("sh").args(["-c", script, BINARY]))
         .exits(1)

@@ -3,6 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use rstest::rstest;
+
 use crate::project::{Project, utf16};
 
 const FAULTY: &str = "__global__ void k(float* p) { p[0] = std::expf(p[1]); }\n";
@@ -49,6 +51,33 @@ fn a_read_only_file_is_left_alone_and_keeps_its_findings() {
         .stderr_has("is read-only")
         .stdout_has("std-float-suffix");
     assert_eq!(project.read("k.cu"), FAULTY);
+}
+
+#[rstest]
+fn flags_that_cannot_take_effect_are_refused_before_anything_is_fixed(
+    #[values(
+        "--statistics --format sarif",
+        "k.cu --stdin-filename x.cu",
+        "k.cu -",
+        "- --json"
+    )]
+    flags: &str,
+) {
+    let project = Project::new();
+    project
+        .write("k.cu", FAULTY)
+        .run(&format!("lint --fix {flags}"))
+        .exits(2);
+    assert_eq!(project.read("k.cu"), FAULTY);
+}
+
+#[test]
+fn an_empty_diff_does_not_vouch_for_a_file_that_was_not_read() {
+    Project::new()
+        .write("k.cu", [0; 64])
+        .run("lint --diff")
+        .exits(1)
+        .stderr_has("unreadable-file");
 }
 
 #[test]

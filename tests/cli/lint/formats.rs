@@ -36,13 +36,10 @@ fn a_code_host_gets_paths_from_the_top_and_a_description_of_each_rule() {
         .write("sub/a b.cu", ATOMIC)
         .write("sub/binary.cu", [0; 64])
         .commit("");
-    let from_sub = |format| {
-        let mut command = project.command(&["lint", "--format", format]);
-        Output::of(command.current_dir(project.path("sub")))
-    };
-    from_sub("github").stdout_has("file=sub/a b.cu,");
+    lint_from(&project, "sub", "github").stdout_has("file=sub/a b.cu,");
+    lint_from(&project, "..", "github").stdout_has("file=sub/a b.cu,");
 
-    let run = &from_sub("sarif").json()["runs"][0];
+    let run = &lint_from(&project, "sub", "sarif").json()["runs"][0];
     let place = &run["results"][0]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "sub/a%20b.cu");
     assert_eq!(place["region"]["startLine"], 2);
@@ -53,6 +50,20 @@ fn a_code_host_gets_paths_from_the_top_and_a_description_of_each_rule() {
             assert!(!rule[key]["text"].as_str().unwrap().is_empty(), "{rule}");
         }
     }
+}
+
+fn lint_from(project: &Project, folder: &str, format: &str) -> Output {
+    let mut command = project.command(&["lint", "--format", format]);
+    Output::of(command.current_dir(project.path(folder)))
+}
+
+#[rstest]
+fn a_files_name_cannot_start_a_line(#[values("text", "concise", "github")] format: &str) {
+    Project::new()
+        .write("a\n::warning::b.cu", ATOMIC)
+        .run(&format!("lint --format {format}"))
+        .exits(1)
+        .never_says("\n::warning");
 }
 
 #[test]

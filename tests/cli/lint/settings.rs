@@ -36,6 +36,7 @@ fn the_project_chooses_what_is_found(#[case] settings: &str, #[case] paths: &[&s
 #[case::rule("[lint]\nignore = [\"atomic-typ\"]", "did you mean `atomic-type`?")]
 #[case::setting("[lint.settings]\nshared_memory_budgt = 1", "did you mean")]
 #[case::unit("[lint.settings]\nshared_memory_budget = \"16K\"", "plain number")]
+#[case::truth("[lint.settings]\ngcc_version = true", "plain number")]
 #[case::target("[lint]\ntarget = \"tritno\"", "did you mean `triton`?")]
 #[case::chip("[lint]\ntarget = \"cuda@sm_9O\"", "unknown hardware `sm_9O`")]
 #[case::hardware("[lint]\nhardware = \"sm_900\"", "unknown hardware")]
@@ -67,6 +68,47 @@ fn the_version_that_a_project_pins_decides(#[case] file: &str, #[case] pin: &str
     project.run("lint --target ascend@3.2").exits(0);
 }
 
+#[test]
+fn a_package_of_a_monorepo_has_its_own_pin() {
+    Project::new()
+        .write("requirements.txt", "triton==3.9.0")
+        // The comment is in GBK.
+        .write("npu/requirements.txt", b"# \xB9\xE9\ntriton-ascend==3.2.0")
+        .write(
+            "npu/ops/k.py",
+            triton("tl.store(p + tl.arange(0, 8), tl.tanh(x))"),
+        )
+        .run("lint")
+        .exits(0);
+}
+
+#[rstest]
+#[case::switched_off("severity = { atomic-type = \"off\" }")]
+#[case::advice("severity = { atomic-type = \"advice\" }")]
+#[case::of_an_ignored_skill("ignore = [\"cuda-c-api\"]")]
+fn a_rule_that_is_asked_for_by_name_runs(#[case] settings: &str) {
+    let project = Project::new();
+    project
+        .write("k.cu", ATOMIC)
+        .write("skills.toml", format!("[lint]\n{settings}"));
+    project.run("lint").never_says("atomic-type");
+    project
+        .run("lint --select atomic-type")
+        .stdout_has("atomic-type");
+}
+
+#[rstest]
+fn a_chip_counts_however_it_is_stated(
+    #[values("target = \"cpu@graviton3\"", "hardware = \"ARMv8\"")] setting: &str,
+) {
+    Project::new()
+        .write("k.cpp", "#include <immintrin.h>\n")
+        .write("skills.toml", format!("[lint]\n{setting}"))
+        .run("lint")
+        .exits(1)
+        .stdout_has("simd-wrong-arch");
+}
+
 #[rstest]
 #[case::defined("-DWIDE", &["error"])]
 #[case::undefined("-UWIDE", &[])]
@@ -74,8 +116,11 @@ fn flags_come_from_the_builds_database(#[case] flag: &str, #[case] severities: &
     let project = Project::new();
     project.write("src/k.cu", format!("#ifdef WIDE\n{ATOMIC}#endif\n"));
     assert_eq!(project.run("lint --json").column("severity"), ["warning"]);
+    // The build reached the project through a link.
+    let link = project.path("../link");
+    std::os::unix::fs::symlink(project.path(""), &link).unwrap();
     let database = serde_json::json!([{
-        "directory": project.path("build"),
+    "directory": link.join("build"),
         "file": "../src/k.cu",
         "command": format!("nvcc {flag} -c ../src/k.cu"),
     }]);
