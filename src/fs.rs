@@ -43,10 +43,11 @@ impl Text {
         };
         // `encoding_rs` follows the web, which reads UTF-16 and never writes it.
         let marked = format!("\u{FEFF}{content}");
+        let units = marked.encode_utf16();
         if encoding == UTF_16LE {
-            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+            units.flat_map(u16::to_le_bytes).collect()
         } else if encoding == UTF_16BE {
-            marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+            units.flat_map(u16::to_be_bytes).collect()
         } else {
             marked.into_bytes()
         }
@@ -67,6 +68,7 @@ impl Text {
         if !self.content.contains('\r') {
             return Ok(self.content);
         }
+        // Pairs first, or each Windows line end would become two.
         Ok(self.content.replace("\r\n", "\n").replace('\r', "\n"))
     }
 }
@@ -79,7 +81,8 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         return Err(too_large(path, limit));
     }
     // With one spare byte, finding the end of the file does not double the buffer.
-    let mut bytes = Vec::with_capacity(usize::try_from(size).unwrap_or(0) + 1);
+    let capacity = usize::try_from(size).unwrap_or(0) + 1;
+    let mut bytes = Vec::with_capacity(capacity);
     // A pipe has no size, so the limit must hold while reading too.
     file.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
@@ -99,17 +102,21 @@ pub fn too_large(path: &Path, limit: u64) -> Error {
 
 /// Reads a text file of at most [`TEXT_LIMIT`] bytes.
 pub fn read_text(path: &Path) -> Result<String> {
-    Text::decode(&read(path, TEXT_LIMIT)?)
+    let bytes = read(path, TEXT_LIMIT)?;
+    Text::decode(&bytes)
         .into_clean()
         .map_err(|error| error.about(format!("`{}`", path.display())))
 }
 
 /// Whether a path that the user named is a folder.
 pub fn is_folder(path: &Path) -> Result<bool> {
-    match path.metadata() {
-        Ok(metadata) => Ok(metadata.is_dir()),
-        Err(error) => Err(Error::from(error).about(format!("cannot read `{}`", path.display()))),
-    }
+    let metadata = path.metadata().map_err(|error| cannot_read(path, error))?;
+    Ok(metadata.is_dir())
+}
+
+pub fn cannot_read(path: &Path, error: io::Error) -> Error {
+    let subject = format!("cannot read `{}`", path.display());
+    Error::from(error).about(subject)
 }
 
 /// Replaces a file in one step. It keeps its mode and its owner, and a link to it stays a link.
@@ -132,8 +139,10 @@ pub fn edit(path: &Path, before: &[u8], after: &[u8]) -> Result<()> {
         return Err(Error::conflict(message).hint("make it writable, or mend it by hand"));
     }
     // A rename asks only for the folder's permission, so ask for the file's first.
-    let file = OpenOptions::new().write(true).open(path);
-    let file = file.map_err(|error| cannot_write(path, error))?;
+    let file = OpenOptions::new()
+        .write(true)
+        .open(path)
+        .map_err(|error| cannot_write(path, error))?;
     if read(path, TEXT_LIMIT)? != before {
         let message = format!("`{}` changed while it was being read", path.display());
         return Err(Error::conflict(message).hint("run the command again"));
@@ -187,7 +196,8 @@ fn overwrite(file: &File, old_length: usize, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn cannot_write(path: &Path, error: io::Error) -> Error {
-    Error::io(error).about(format!("cannot write `{}`", path.display()))
+    let subject = format!("cannot write `{}`", path.display());
+    Error::io(error).about(subject)
 }
 
 /// Waits for an exclusive lock on a file or folder. It is held until the result is dropped, or the
@@ -212,8 +222,12 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
         .zip(to.components())
         .take_while(|(left, right)| left == right)
         .count();
-    let up = from.components().skip(common).map(|_| Component::ParentDir);
-    up.chain(to.components().skip(common)).collect()
+    let mut way = PathBuf::new();
+    for _ in from.components().skip(common) {
+        way.push(Component::ParentDir);
+    }
+    way.extend(to.components().skip(common));
+    way
 }
 
 /// An absolute path with its `.` and `..` worked out, without asking the disk.

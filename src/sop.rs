@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::diagnostic::{Diagnostic, SourceFile};
 use crate::error::{Error, Result};
 use crate::skill::Location;
-use crate::template::EXPRESSIONS;
+use crate::template::{self, EXPRESSIONS};
 use crate::{text, yaml};
 
 pub const FILE_NAME: &str = "sop.yaml";
@@ -80,9 +80,9 @@ impl Sop {
         sop.check_template(&sop.goal, &file, &["goal"])?;
         for (index, step) in sop.steps.iter().enumerate() {
             let index = index.to_string();
-            sop.check_template(&step.action, &file, &["steps", &index, "action"])?;
-            sop.check_template(&step.check, &file, &["steps", &index, "check"])?;
-            sop.check_template(&step.fallback, &file, &["steps", &index, "fallback"])?;
+            for (key, source) in step.templates() {
+                sop.check_template(source, &file, &["steps", &index, key])?;
+            }
         }
         Ok(Some(sop))
     }
@@ -100,15 +100,13 @@ impl Sop {
         let unknown = template
             .undeclared_variables(false)
             .into_iter()
-            .filter(|name| !self.inputs.contains_key(name))
+            .filter(|name| !self.inputs.contains_key(name) && !template::is_function(name))
             .min();
-        match unknown {
-            Some(name) => {
-                let problem = invalid(file, keys, format!("`{name}` is not an input"));
-                Err(problem.help("declare it under `inputs`").into())
-            }
-            None => Ok(()),
-        }
+        let Some(name) = unknown else {
+            return Ok(());
+        };
+        let problem = invalid(file, keys, format!("`{name}` is not an input"));
+        Err(problem.help("declare it under `inputs`").into())
     }
 
     /// The procedure with its inputs filled in.
@@ -151,16 +149,14 @@ impl Sop {
                 values.insert(name.clone(), value);
             } else if let Some(default) = &input.default {
                 values.insert(name.clone(), default.clone());
-            } else if input.kind == InputType::Source {
-                missing.push(format!("`--source FILE` ({})", input.description));
             } else {
-                missing.push(format!("`--var {name}=...` ({})", input.description));
+                missing.push(input.usage(name));
             }
         }
         if !missing.is_empty() {
             let missing = text::list(missing);
-            return Err(Error::invalid("the procedure lacks inputs")
-                .hint(format!("pass {missing}; or `--no-sop` for the text alone")));
+            let hint = format!("pass {missing}; or `--no-sop` for the text alone");
+            return Err(Error::invalid("the procedure lacks inputs").hint(hint));
         }
         Ok(values)
     }
@@ -179,12 +175,31 @@ fn fill_in(template: &mut String, values: &BTreeMap<String, Value>) -> Result<()
     Ok(())
 }
 
+impl Step {
+    /// Each text that may name inputs, with its key.
+    fn templates(&self) -> [(&'static str, &str); 3] {
+        [
+            ("action", &self.action),
+            ("check", &self.check),
+            ("fallback", &self.fallback),
+        ]
+    }
+}
+
 impl Input {
+    /// Tells a user how to give it.
+    fn usage(&self, name: &str) -> String {
+        let flag = match self.kind {
+            InputType::Source => "--source FILE".to_owned(),
+            _ => format!("--var {name}=..."),
+        };
+        format!("`{flag}` ({})", self.description)
+    }
     fn parse(&self, text: &str) -> Result<Value> {
         let is_chosen = self.choices.iter().any(|choice| choice == text);
         if !self.choices.is_empty() && !is_chosen {
-            return Err(Error::invalid("that is not among the choices")
-                .hint(format!("use one of {}", text::list(&self.choices))));
+            let hint = format!("use one of {}", text::list(&self.choices));
+            return Err(Error::invalid("that is not among the choices").hint(hint));
         }
         // JSON spells numbers and booleans as people do on a command line.
         let value = text.parse().unwrap_or(Value::Null);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::Path;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -74,6 +75,18 @@ pub fn printable_line(text: &str) -> String {
     printable(text).replace('\n', "\u{FFFD}")
 }
 
+/// A path as it stands in a URI.
+pub fn uri_path(path: &Path) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
+    // From the bytes, so that a name that is not UTF-8 still leads to its file.
+    let bytes = path.as_os_str().as_encoded_bytes();
+    percent_encode(bytes, ESCAPED).to_string()
+}
+
 /// Compact JSON that is safe to show on a terminal.
 pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string(value).map(escape_json)
@@ -101,9 +114,7 @@ pub fn escape_json(json: String) -> String {
 
 /// Joins the words of `text` with single spaces, and cuts it to `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text
-        .split(|character: char| character.is_whitespace() || character.is_control())
-        .filter(|word| !word.is_empty());
+    let words = text.split(is_between_words).filter(|word| !word.is_empty());
     // Lazy, so that a short line from a long text costs only what it shows.
     let mut characters = words
         .flat_map(|word| " ".chars().chain(word.chars()))
@@ -115,6 +126,10 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
+fn is_between_words(character: char) -> bool {
+    character.is_whitespace() || character.is_control()
+}
+
 /// `1 rule`, `2 rules`.
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
@@ -123,8 +138,11 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// Joins items with commas.
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
+    let mut shown = Vec::new();
+    for item in items {
+        shown.push(item.to_string());
+    }
+    shown.join(", ")
 }
 
 /// The SHA-256 of the parts, one after another, in hexadecimal.

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use super::{Diagnostic, Excerpt, Fix, Region, Severity, Span};
+use crate::error::Error;
 
 /// How many bytes an excerpt shows on each side of a finding. A generated file may be one line.
 const EXCERPT_CONTEXT: usize = 200;
@@ -84,6 +85,14 @@ impl<'a> SourceFile<'a> {
         self.diagnostic(span, Severity::Error, rule, message)
     }
 
+    /// Reports an [`Error`] at a place, with its hint as the help.
+    pub fn failure(&self, span: Span, rule: &str, error: Error) -> Diagnostic {
+        Diagnostic {
+            help: error.hint,
+            ..self.error(span, rule, error.message)
+        }
+    }
+
     pub fn warning(&self, span: Span, rule: &str, message: impl Into<String>) -> Diagnostic {
         self.diagnostic(span, Severity::Warning, rule, message)
     }
@@ -119,32 +128,43 @@ impl<'a> SourceFile<'a> {
 
     fn column(&self, line: &Line, offset: usize) -> usize {
         let offset = self.clamp(line, offset);
-        if offset - line.span.start <= BLOCK {
-            return characters(&self.text.as_bytes()[line.span.start..offset]) + 1;
-        }
-        // Counting from the start for each of many findings on one line would be quadratic.
-        self.characters_before(offset) - self.characters_before(line.span.start) + 1
+        let start = line.span.start;
+        let before = if offset - start <= BLOCK {
+            characters(&self.text.as_bytes()[start..offset])
+        } else {
+            // Counting from the start for each of many findings on one line would be quadratic.
+            self.characters_before(offset) - self.characters_before(start)
+        };
+        before + 1
     }
 
     fn characters_before(&self, offset: usize) -> usize {
         let bytes = self.text.as_bytes();
-        let totals = self.characters_before_block.get_or_init(|| {
-            let mut totals = vec![0];
-            let mut total = 0;
-            for block in bytes.chunks(BLOCK) {
-                total += characters(block);
-                totals.push(total);
-            }
-            totals
-        });
+        let totals = self
+            .characters_before_block
+            .get_or_init(|| running_totals(bytes));
         let block = offset / BLOCK;
         totals[block] + characters(&bytes[block * BLOCK..offset])
     }
 }
 
 fn line_starts(text: &str) -> Vec<usize> {
-    let after_line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
-    std::iter::once(0).chain(after_line_ends).collect()
+    let mut starts = vec![0];
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        starts.push(end + 1);
+    }
+    starts
+}
+
+/// How many characters stand before each block.
+fn running_totals(bytes: &[u8]) -> Vec<usize> {
+    let mut totals = vec![0];
+    let mut total = 0;
+    for block in bytes.chunks(BLOCK) {
+        total += characters(block);
+        totals.push(total);
+    }
+    totals
 }
 
 /// How many characters start in a piece of UTF-8, which may itself start inside one.

@@ -149,11 +149,10 @@ impl Linter<'_> {
         if self.unsaved(path).is_some() {
             return Ok(false);
         }
-        let metadata = self.current.join(path).metadata().map_err(|error| {
-            Error::from(error)
-                .about(format!("cannot read `{}`", path.display()))
-                .hint("name a kernel file or a folder")
-        })?;
+        let metadata =
+            self.current.join(path).metadata().map_err(|error| {
+                fs::cannot_read(path, error).hint("name a kernel file or a folder")
+            })?;
         Ok(metadata.is_dir())
     }
 

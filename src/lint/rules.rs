@@ -146,6 +146,9 @@ impl RuleSet {
             let files = Rule::files(&location);
             // Most installed skills have no rules, and then even their name is not worth reading.
             if files.is_empty() {
+                if let Some(problem) = unlistable_rules(&location) {
+                    set.problems.push(problem);
+                }
                 continue;
             }
             let skill = name_of(&location);
@@ -230,6 +233,21 @@ pub(super) fn is_about(problem: &Diagnostic, name: &str) -> bool {
         return false;
     };
     skill == name || problem.path.file_stem() == Some(name.as_ref())
+}
+
+/// Tells a `rules` folder that cannot be listed from one that is empty or absent.
+fn unlistable_rules(location: &Location) -> Option<Diagnostic> {
+    let folder = location.folder().join("rules");
+    // This also sees a link that leads nowhere, as into a submodule that is not checked out.
+    folder.symlink_metadata().ok()?;
+    let error = fs_err::read_dir(&folder).err()?;
+    if error.kind() == std::io::ErrorKind::NotADirectory {
+        return None;
+    }
+    let mut problem = Diagnostic::unreadable(folder, error.into());
+    // With the skill's name, `ignore` can do without it.
+    problem.skill = Some(name_of(location));
+    Some(problem)
 }
 
 fn is_builtin(id: &str) -> bool {

@@ -19,14 +19,14 @@ pub(super) fn check_inside(project: &Project, path: &Path) -> Result<()> {
         ));
     }
     // One answer for a missing file and a forbidden one, or it would tell what exists elsewhere.
-    match project.current.join(path).canonicalize() {
-        Ok(real) if real.starts_with(&project.root) => Ok(()),
-        _ => {
-            let message = format!("there is no `{}` inside the project", path.display());
-            Err(Error::not_found(message)
-                .hint("give a path in the project, or the code as `source`"))
-        }
+    if let Ok(real) = project.current.join(path).canonicalize()
+        && real.starts_with(&project.root)
+    {
+        return Ok(());
     }
+    let message = format!("there is no `{}` inside the project", path.display());
+    let hint = "give a path in the project, or the code as `source`";
+    Err(Error::not_found(message).hint(hint))
 }
 
 fn is_project(project: &Project) -> bool {
@@ -37,17 +37,22 @@ fn is_project(project: &Project) -> bool {
     {
         return false;
     }
-    project.is_marked() && project.root.parent().is_some()
+    // A container's image may have a `.git` at its very top.
+    let is_whole_disk = project.root.parent().is_none();
+    project.is_marked() && !is_whole_disk
 }
 
 /// Whether code that is said to be at `path` belongs to the project, so that its includes and
 /// imports may be followed.
 pub(super) fn is_in_project(project: &Project, path: &Path) -> bool {
     // Code that is not saved yet has no file, and counts as being where its nearest folder is.
-    fs::normalize(&project.current.join(path))
-        .ancestors()
-        .find(|above| above.exists())
-        .is_some_and(|existing| check_inside(project, existing).is_ok())
+    let absolute = fs::normalize(&project.current.join(path));
+    for above in absolute.ancestors() {
+        if above.exists() {
+            return check_inside(project, above).is_ok();
+        }
+    }
+    false
 }
 
 /// A linter that reads nothing but the text that it is given.

@@ -1,10 +1,12 @@
 //! The skills themselves, at `skill://NAME/FILE`: through the Skills extension, and as resources.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use rmcp::model::{
     self, PaginatedRequestParams, Resource, ResourceContents, SkillFrontmatter, SkillResource,
     SkillResources,
@@ -24,13 +26,6 @@ const PAGE_SIZE: usize = 100;
 
 /// What the extension allows a whole skill, for any host to take it.
 const FILE_LIMIT: u64 = 16 * MIB;
-
-/// The characters that are escaped in an address.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
 
 pub(super) struct Page<T> {
     pub items: Vec<T>,
@@ -79,7 +74,7 @@ pub(super) fn list_resources(
 }
 
 pub(super) fn get(workspace: &Workspace, uri: &str) -> Result<model::Skill> {
-    let (skill, file) = resolve(workspace, uri)?;
+    let Address { skill, file } = resolve(workspace, uri)?;
     if file != entry_file(&skill) {
         return Err(Error::invalid("a skill's address ends in `SKILL.md`"));
     }
@@ -87,11 +82,15 @@ pub(super) fn get(workspace: &Workspace, uri: &str) -> Result<model::Skill> {
 }
 
 pub(super) fn read(workspace: &Workspace, uri: &str) -> Result<ResourceContents> {
-    let (skill, file) = resolve(workspace, uri)?;
+    let Address { skill, file } = resolve(workspace, uri)?;
     // The bytes go out as they are, since a host checks them against their digest.
-    let mut contents = match String::from_utf8(skill.location.read(&file, FILE_LIMIT)?) {
+    let bytes = skill.location.read(&file, FILE_LIMIT)?;
+    let mut contents = match String::from_utf8(bytes) {
         Ok(text) => ResourceContents::text(text, uri),
-        Err(binary) => ResourceContents::blob(BASE64_STANDARD.encode(binary.as_bytes()), uri),
+        Err(binary) => {
+            let encoded = BASE64_STANDARD.encode(binary.as_bytes());
+            ResourceContents::blob(encoded, uri)
+        }
     };
     if fs::extension(&file) == "md" {
         contents = contents.with_mime_type("text/markdown");
@@ -109,7 +108,8 @@ fn page(workspace: &Workspace, request: Option<PaginatedRequestParams>) -> Resul
     // The extension can only address names that follow the specification.
     items.retain(|record| skill::is_standard_name(&record.name));
     // Namesakes share one address, and only the skill that `find` gives can be served there.
-    items.dedup_by(|a, b| a.name == b.name);
+    // An address has room for only one skill of a name.
+    items.dedup_by(|later, earlier| later.name == earlier.name);
     let mut next = None;
     if items.len() > PAGE_SIZE {
         items.truncate(PAGE_SIZE);
@@ -120,28 +120,36 @@ fn page(workspace: &Workspace, request: Option<PaginatedRequestParams>) -> Resul
     Ok(Page { items, next })
 }
 
-/// The skill that an address is in, and the file there.
-fn resolve(workspace: &Workspace, uri: &str) -> Result<(Skill, PathBuf)> {
+/// What a `skill://` address stands for.
+struct Address {
+    skill: Skill,
+    /// From the skill's folder.
+    file: PathBuf,
+}
+
+fn resolve(workspace: &Workspace, uri: &str) -> Result<Address> {
     let path = uri.strip_prefix(SCHEME).unwrap_or_default();
     let Some((name, file)) = path.split_once('/') else {
         return Err(Error::invalid(format!("`{uri}` is not a skill's file")));
     };
     let skill = workspace.index()?.find(name)?;
-    let file = match &*percent_decode_str(file).decode_utf8_lossy() {
-        skill::FILE_NAME => entry_file(&skill),
-        other => other.into(),
-    };
-    Ok((skill, file))
+    // As bytes, since a file's name need not be UTF-8.
+    let name: Vec<u8> = percent_decode_str(file).collect();
+    let mut file = PathBuf::from(OsString::from_vec(name));
+    if file == Path::new(skill::FILE_NAME) {
+        file = entry_file(&skill);
+    }
+    Ok(Address { skill, file })
 }
 
 /// The real name of the file that is always addressed as `SKILL.md`.
 fn entry_file(skill: &Skill) -> PathBuf {
-    skill.location.file().file_name().unwrap_or_default().into()
+    let path = skill.location.file();
+    path.file_name().unwrap_or_default().into()
 }
 
 fn uri(name: &str, file: &Path) -> String {
-    let file = file.to_string_lossy();
-    format!("{SCHEME}{name}/{}", utf8_percent_encode(&file, ESCAPED))
+    format!("{SCHEME}{name}/{}", text::uri_path(file))
 }
 
 fn describe(skill: &Skill) -> Result<model::Skill> {
@@ -155,7 +163,8 @@ fn describe(skill: &Skill) -> Result<model::Skill> {
         if file != entry_file
             && let Ok(bytes) = skill.location.read(&file, FILE_LIMIT)
         {
-            resources.push(resource(uri(&skill.name, &file), &bytes));
+            let address = uri(&skill.name, &file);
+            resources.push(resource(address, &bytes));
         }
     }
     let described = model::Skill::new(

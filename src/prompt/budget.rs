@@ -109,11 +109,11 @@ impl Draft<'_> {
         let primary = self.sections(is_primary);
         let primary_skills = self.skills.iter().filter(|skill| is_primary(skill)).count();
         let leading = primary.len().min(LEADING_SECTIONS * primary_skills);
-        let mut rules = (0..self.rules.len()).map(Piece::Rules);
+        let mut rules = numbered(&self.rules, Piece::Rules);
 
         // What is known to be wrong with this very kernel is worth more than any general advice.
-        let mut pieces: Vec<_> = (0..self.findings.len()).map(Piece::Finding).collect();
-        pieces.extend((0..self.remedies.len()).map(Piece::Remedy));
+        let mut pieces: Vec<_> = numbered(&self.findings, Piece::Finding).collect();
+        pieces.extend(numbered(&self.remedies, Piece::Remedy));
         pieces.extend(self.sections(is_named));
         pieces.extend(&primary[..leading]);
         // The first group holds the rules of the most important skill that has any.
@@ -126,7 +126,7 @@ impl Draft<'_> {
         pieces.extend(rules);
         // Examples and cases are long, and teach less for each token than rules do.
         pieces.extend(self.sections(is_secondary_example));
-        pieces.extend((0..self.further.len()).map(Piece::Entry));
+        pieces.extend(numbered(&self.further, Piece::Entry));
         pieces
     }
 
@@ -145,6 +145,11 @@ impl Draft<'_> {
         ranked.sort_unstable();
         ranked.into_iter().map(|(_, piece)| piece).collect()
     }
+}
+
+/// A piece for each of some items.
+fn numbered<T>(items: &[T], piece: fn(usize) -> Piece) -> impl Iterator<Item = Piece> {
+    (0..items.len()).map(piece)
 }
 
 /// The positions of a skill's sections, by how well they fit the task.
@@ -183,11 +188,13 @@ fn is_secondary_example(skill: &DraftSkill) -> bool {
 /// The tokens that the smallest possible prompt leaves over.
 fn room_beside(smallest: &str, budget: usize) -> Result<usize> {
     let needed = tokens::estimate(smallest);
-    budget.checked_sub(needed).ok_or_else(|| {
+    if needed > budget {
         let message =
             format!("the prompt needs at least {needed} tokens, and the budget is {budget}");
-        Error::limit(message).hint("raise `--budget`, or shorten the task, the source or the error")
-    })
+        let hint = "raise `--budget`, or shorten the task, the source or the error";
+        return Err(Error::limit(message).hint(hint));
+    }
+    Ok(budget - needed)
 }
 
 #[cfg(test)]

@@ -22,9 +22,7 @@ const NAME_LIMIT: usize = 60;
 pub(super) fn task(request: &Request) -> Option<String> {
     let task = request.task.as_ref()?;
     // A pasted program gets a fence, or its comments would read as headings.
-    let is_program =
-        task.starts_with("import ") || (task.starts_with("from ") && task.contains(" import "));
-    let mut shown = if is_program {
+    let mut shown = if is_python(task) {
         text::fenced("python", task)
     } else {
         task.clone()
@@ -34,6 +32,14 @@ pub(super) fn task(request: &Request) -> Option<String> {
         shown += details;
     }
     Some(shown)
+}
+
+fn is_python(text: &str) -> bool {
+    // A sentence may start with "from" too.
+    if text.starts_with("from ") {
+        return text.contains(" import ");
+    }
+    text.starts_with("import ")
 }
 
 /// Keeps both ends of a long error: a compiler says what matters first, and Python last.
@@ -52,9 +58,12 @@ pub(super) fn shorten_error(error: &str) -> String {
 fn shorten_lines(lines: &[&str]) -> String {
     let mut shortened = Vec::new();
     for line in lines {
-        let (kept, rest) = line.split_at(line.floor_char_boundary(ERROR_LINE_LIMIT));
-        let mark = if rest.is_empty() { "" } else { "…" };
-        shortened.push(format!("{kept}{mark}"));
+        let end = line.floor_char_boundary(ERROR_LINE_LIMIT);
+        let mut kept = line[..end].to_owned();
+        if end < line.len() {
+            kept.push('…');
+        }
+        shortened.push(kept);
     }
     shortened.join("\n")
 }
@@ -67,7 +76,9 @@ pub(super) fn subject(request: &Request, error: Option<&str>, findings: &[Diagno
         .flatten()
         .collect();
     // A finding's words lead to the skill that explains it.
-    parts.extend(findings.iter().map(|finding| finding.message.as_str()));
+    for finding in findings {
+        parts.push(&finding.message);
+    }
     parts.join("\n")
 }
 

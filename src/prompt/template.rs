@@ -96,13 +96,11 @@ fn fenced(code: &str, language: &str) -> String {
 }
 
 fn json(value: &minijinja::Value) -> Result<String, minijinja::Error> {
-    match serde_json::to_string_pretty(value) {
-        Ok(json) => Ok(text::escape_json(json)),
-        Err(error) => {
-            let kind = minijinja::ErrorKind::InvalidOperation;
-            Err(minijinja::Error::new(kind, error.to_string()))
-        }
-    }
+    let json = serde_json::to_string_pretty(value).map_err(|error| {
+        let kind = minijinja::ErrorKind::InvalidOperation;
+        minijinja::Error::new(kind, error.to_string())
+    })?;
+    Ok(text::escape_json(json))
 }
 
 fn cdata(text: &str) -> String {
@@ -112,6 +110,7 @@ fn cdata(text: &str) -> String {
 }
 
 fn xml(text: &str) -> String {
+    // The ampersand goes first, or the other escapes would be escaped again.
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('"', "&quot;")

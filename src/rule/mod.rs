@@ -2,6 +2,7 @@
 //! is read.
 
 mod breaches;
+mod foreign;
 mod names;
 mod spec;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use minijinja::{Expression, Value};
 
 pub use self::breaches::Breaches;
+pub use self::foreign::is_lint_rule;
 use self::names::Code;
 pub use self::names::Setting;
 use self::spec::{CaseSpec, SeveritySpec};
@@ -18,7 +20,7 @@ use crate::analysis::Kind;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile};
 use crate::error::{Error, Result};
 use crate::skill::Location;
-use crate::target::{Platforms, Target};
+use crate::target::Platforms;
 use crate::template::EXPRESSIONS;
 use crate::{fs, text, yaml};
 
@@ -81,9 +83,7 @@ impl Rule {
         Self::compile(skill, id, spec).map_err(|Mistake { key, error }| {
             // Offsets inside a folded or quoted value do not map back, so the key has to do.
             let span = yaml::locate(&text, [key]);
-            let mut problem = file.error(span, "invalid-rule", error.message);
-            problem.help = error.hint;
-            Box::new(problem)
+            Box::new(file.failure(span, "invalid-rule", error))
         })
     }
 
@@ -243,42 +243,6 @@ impl Compiler {
     }
 }
 
-/// Whether a YAML file that does not load was meant as one of our rules, and not another linter's.
-pub fn is_lint_rule(text: &str) -> bool {
-    // Semgrep, ast-grep and Vale have `message` and `severity` too, but none of these.
-    const TELLING_KEYS: [&str; 3] = ["on", "targets", "where"];
-    const OTHER_KEYS: [&str; 10] = [
-        "versions", "summary", "severity", "message", "help", "fix", "prevents", "proof", "bad",
-        "good",
-    ];
-    // The file may not even parse, so its top-level keys are taken from the starts of its lines.
-    let mut has_telling_key = false;
-    let mut ours = 0;
-    let mut foreign = 0;
-    for key in text.lines().filter_map(top_level_key) {
-        if TELLING_KEYS.contains(&key) {
-            has_telling_key = true;
-            ours += 1;
-        } else if OTHER_KEYS.contains(&key) {
-            ours += 1;
-        } else {
-            foreign += 1;
-        }
-    }
-    // A CI workflow has an `on`, but most of its keys are not ours.
-    has_telling_key && ours > foreign
-}
-
-fn top_level_key(line: &str) -> Option<&str> {
-    // YAML 1.1 reads a bare `on` as true, so formatters put it in quotes.
-    let line = line.trim_start_matches(['"', '\'']);
-    if !line.starts_with(char::is_alphabetic) {
-        return None;
-    }
-    let (key, _) = line.split_once(':')?;
-    Some(key.trim_end_matches(['"', '\'', ' ']))
-}
-
 fn under(key: &'static str) -> impl Fn(Error) -> Mistake {
     move |error| Mistake { key, error }
 }
@@ -308,25 +272,4 @@ fn platforms_of(spec: &RuleSpec) -> Result<Platforms> {
 
 fn parse_versions(versions: &[String]) -> Result<Platforms> {
     versions.iter().map(|version| version.parse()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case::ours_with_a_misspelt_key("targets: [cuda]\nonn: call\nseverity: error\n", true)]
-    #[case::ours_with_a_syntax_error("targets: [cuda\non: call\n", true)]
-    #[case::ours_with_quoted_keys("\"targets\": [cuda\n'on': call\n", true)]
-    #[case::ast_grep(
-        "id: a\nlanguage: python\nmessage: m\nseverity: error\nrule:\n  on: x\n",
-        false
-    )]
-    #[case::semgrep("rules:\n- id: a\n  message: m\n", false)]
-    #[case::workflow("name: ci\non: push\njobs: {}\n", false)]
-    fn another_linters_yaml_is_not_our_rule(#[case] text: &str, #[case] expected: bool) {
-        assert_eq!(is_lint_rule(text), expected);
-    }
 }

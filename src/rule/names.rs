@@ -10,8 +10,7 @@ use minijinja::syntax::SyntaxConfig;
 use crate::analysis::{Fact, Kind};
 use crate::error::{Error, Result};
 use crate::target::{self, Hardware, Version};
-use crate::template::EXPRESSIONS;
-use crate::text;
+use crate::{template, text};
 
 const VARIABLES: [&str; 5] = ["site", "settings", "limits", "variant", "family"];
 
@@ -45,14 +44,14 @@ pub(super) fn check_variables(names: impl IntoIterator<Item = String>) -> Result
 }
 
 fn is_variable(name: &str) -> bool {
-    // Functions such as `range` count as undeclared too.
-    VARIABLES.contains(&name) || EXPRESSIONS.globals().any(|(known, _)| known == name)
+    VARIABLES.contains(&name) || template::is_function(name)
 }
 
 /// Checks each fact, limit and chip that `source` names, and gives the settings that it reads.
 pub(super) fn check_members(kind: Kind, source: &str, code: Code) -> Result<Vec<Setting>> {
     // The source has compiled, so it has no bad token.
-    let tokens: Vec<Token> = tokenize(source, code == Code::Expression, SyntaxConfig::default())
+    let is_expression = code == Code::Expression;
+    let tokens: Vec<Token> = tokenize(source, is_expression, SyntaxConfig::default())
         .map_while(|token| Some(token.ok()?.0))
         .collect();
     let mut settings = Vec::new();
@@ -179,11 +178,12 @@ fn string<'a>(token: &'a Token) -> Option<&'a str> {
 }
 
 fn find_fact(kind: Kind, name: &str) -> Result<&'static Fact> {
-    kind.fact(name).ok_or_else(|| {
-        let names = kind.facts().map(|fact| fact.name);
-        let hint = format!("a `{}` site has {}", kind.name(), text::list(names.clone()));
-        Error::unknown("fact", name, names, &hint)
-    })
+    if let Some(fact) = kind.fact(name) {
+        return Ok(fact);
+    }
+    let known: Vec<_> = kind.facts().map(|fact| fact.name).collect();
+    let hint = format!("a `{}` site has {}", kind.name(), text::list(&known));
+    Err(Error::unknown("fact", name, known, &hint))
 }
 
 fn check_value(fact: &Fact, word: &str) -> Result<()> {

@@ -39,7 +39,8 @@ pub struct Filter {
 impl Filter {
     /// The backend of the stated chip.
     pub fn hardware_backend(&self) -> Option<&'static str> {
-        Some(Hardware::find(self.hardware.as_ref()?)?.backend)
+        let hardware = Hardware::find(self.hardware.as_ref()?)?;
+        Some(hardware.backend)
     }
 
     pub(super) fn conditions(&self) -> Vec<Condition> {
@@ -102,14 +103,15 @@ impl Label {
     }
 
     /// The one spelling of a value that is compared.
-    fn spell(self, value: &str) -> String {
-        let value = squash(value);
+    fn spell(self, written: &str) -> String {
+        // Skills name families and users name chips, so both are compared as families.
+        if self == Self::Hardware
+            && let Some(hardware) = Hardware::find(written)
+        {
+            return squash(hardware.family);
+        }
+        let value = squash(written);
         match (self, value.as_str()) {
-            // Skills name families and users name chips, so both are compared as families.
-            (Self::Hardware, chip) => match Hardware::find(chip) {
-                Some(hardware) => squash(hardware.family),
-                None => value,
-            },
             (Self::Operator, "reduction") => "reduce".into(),
             (Self::Dsl, "cuda") => "cudac".into(),
             (Self::Dsl, "c++") => "cpp".into(),
@@ -154,25 +156,65 @@ impl fmt::Display for Condition {
 ///
 /// This is not the table of targets: it has languages that we have skills for and no analyser, and
 /// one term here may leave the language open, as `gpu` does.
-const TOPICS: [(Label, &[&str], &[&str]); 8] = [
-    (Label::Backend, &["ascend", "npu", "昇腾"], &["ascend"]),
-    (Label::Backend, &["cuda", "gpu", "nvidia"], &["cuda"]),
-    (Label::Backend, &["cpu", "openmp"], &["cpu"]),
-    (Label::Hardware, &["x86", "x64", "avx"], &["x8664"]),
-    (Label::Hardware, &["arm", "neon", "aarch64"], &["aarch64"]),
-    (Label::Dsl, &["triton"], &["tritoncuda", "tritonascend"]),
-    (
-        Label::Dsl,
-        &["tilelang"],
-        &["tilelangcuda", "tilelangascend"],
-    ),
-    (Label::Dsl, &["pypto"], &["pypto"]),
+const TOPICS: &[Topic] = &[
+    Topic {
+        terms: &["ascend", "npu", "昇腾"],
+        label: Label::Backend,
+        values: &["ascend"],
+    },
+    Topic {
+        terms: &["cuda", "gpu", "nvidia"],
+        label: Label::Backend,
+        values: &["cuda"],
+    },
+    Topic {
+        terms: &["cpu", "openmp"],
+        label: Label::Backend,
+        values: &["cpu"],
+    },
+    Topic {
+        terms: &["x86", "x64", "avx"],
+        label: Label::Hardware,
+        values: &["x8664"],
+    },
+    Topic {
+        terms: &["arm", "neon", "aarch64"],
+        label: Label::Hardware,
+        values: &["aarch64"],
+    },
+    Topic {
+        terms: &["triton"],
+        label: Label::Dsl,
+        values: &["tritoncuda", "tritonascend"],
+    },
+    Topic {
+        terms: &["tilelang"],
+        label: Label::Dsl,
+        values: &["tilelangcuda", "tilelangascend"],
+    },
+    Topic {
+        terms: &["pypto"],
+        label: Label::Dsl,
+        values: &["pypto"],
+    },
 ];
+
+struct Topic {
+    terms: &'static [&'static str],
+    label: Label,
+    /// Spelt as in facets.
+    values: &'static [&'static str],
+}
 
 /// The conditions that a query implies by the platforms and languages that it names.
 pub(super) fn implied_by(query: &Query) -> Vec<Condition> {
     let mut conditions: Vec<Condition> = Vec::new();
-    for (label, terms, values) in TOPICS {
+    for &Topic {
+        terms,
+        label,
+        values,
+    } in TOPICS
+    {
         if !terms.iter().any(|term| query.mentions(term)) {
             continue;
         }
@@ -203,7 +245,8 @@ pub(super) fn of(skill: &Skill) -> Vec<String> {
             facets.push(label.facet(ANY));
         }
         for value in values {
-            facets.push(label.facet(&label.spell(&value)));
+            let spelt = label.spell(&value);
+            facets.push(label.facet(&spelt));
         }
     }
     facets

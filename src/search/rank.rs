@@ -1,7 +1,7 @@
 //! The order of results: the skill that a query names, those with a rule that it quotes, and then
 //! the rest by score.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
 
 use super::document::{RULE_TEXT, TEXT};
@@ -37,6 +37,17 @@ pub struct Ranked {
     pub score: f64,
 }
 
+impl Ranked {
+    fn best_first(&self, other: &Self) -> Ordering {
+        let by_score = other.score.total_cmp(&self.score);
+        let by_precedence = self.record.scope.cmp(&other.record.scope);
+        by_score
+            .then(by_precedence)
+            // Paths all differ, so the same query always gives the same list.
+            .then_with(|| self.record.file.cmp(&other.record.file))
+    }
+}
+
 /// How much of a compiler's message a query holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Quotation {
@@ -61,14 +72,7 @@ impl Index {
                 ranked.push(Ranked { record, score });
             }
         }
-        // Ties go by precedence and then by path, so that the same query always gives the same
-        // list.
-        ranked.sort_by(|a, b| {
-            b.score
-                .total_cmp(&a.score)
-                .then(a.record.scope.cmp(&b.record.scope))
-                .then_with(|| a.record.file.cmp(&b.record.file))
-        });
+        ranked.sort_by(Ranked::best_first);
         self.distinct(ranked, limit)
     }
 
@@ -106,7 +110,8 @@ impl Index {
                 continue;
             }
             // Namesakes with other descriptions are different skills, and both are shown.
-            if seen.insert((record.name.clone(), record.description.clone())) {
+            let identity = (record.name.clone(), record.description.clone());
+            if seen.insert(identity) {
                 distinct.push(result);
             }
         }
@@ -139,17 +144,27 @@ impl Index {
             (Reverse(*quotation), record.scope, id)
         });
         // Related rules share most of a message, and only the closest of them is the cause.
-        let best = quoted.first().map(|(quotation, _)| quotation.percent);
-        quoted.retain(|(quotation, _)| Some(quotation.percent) == best);
-        Ok(quoted.into_iter().map(|(_, record)| record).collect())
+        let mut closest = Vec::new();
+        let mut best_percent = 0;
+        for (quotation, record) in quoted {
+            if quotation.percent < best_percent {
+                break;
+            }
+            best_percent = quotation.percent;
+            closest.push(record);
+        }
+        Ok(closest)
     }
 }
 
 /// The documents as far as the one at `last`, and all that tie with it.
 fn down_to(scored: &[Scored], last: usize) -> &[Scored] {
     // Documents are in no fixed order, so a cut among equals would differ from index to index.
-    let floor = scored.get(last).map_or(0.0, |last| last.score);
-    &scored[..scored.partition_point(|document| document.score >= floor)]
+    let Some(last) = scored.get(last) else {
+        return scored;
+    };
+    let end = scored.partition_point(|document| document.score >= last.score);
+    &scored[..end]
 }
 
 /// Whether a skill's name or description has a term of the query.
@@ -181,7 +196,10 @@ impl Quotation {
         let all: BTreeSet<_> = terms(message).into_iter().collect();
         let terms = all.iter().filter(|term| query.mentions(term)).count();
         let percent = terms * 100 / all.len().max(1);
-        if percent < QUOTED_PERCENT || (terms < QUOTED_TERMS && !query.text.contains(message)) {
+        if percent < QUOTED_PERCENT {
+            return None;
+        }
+        if terms < QUOTED_TERMS && !query.text.contains(message) {
             return None;
         }
         Some(Self { percent, terms })

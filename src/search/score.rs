@@ -70,14 +70,20 @@ fn bm25(reader: &Reader, field: Field, query: &Query) -> Result<Vec<Vec<f64>>> {
         for Posting { address, count } in postings {
             let segment = address.segment_ord as usize;
             let document = address.doc_id as usize;
-            let count = f64::from(count);
             let length = f64::from(lengths.by_segment[segment][document]);
-            let discount = 1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * length / average_length;
-            scores[segment][document] +=
-                weight * count * (SATURATION + 1.0) / (count + SATURATION * discount);
+            let presence = presence(count.into(), length / average_length);
+            scores[segment][document] += weight * presence;
         }
     }
     Ok(scores)
+}
+
+/// BM25's term frequency: what `count` uses of a term are worth in a document of such a length.
+fn presence(count: f64, relative_length: f64) -> f64 {
+    let discount = 1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * relative_length;
+    // The worth approaches this however often a term is repeated.
+    let ceiling = SATURATION + 1.0;
+    ceiling * count / (count + SATURATION * discount)
 }
 
 /// BM25's inverse document frequency, in the form that is never negative.
@@ -129,11 +135,15 @@ impl Weights {
         items: impl IntoIterator<Item = T>,
         text: impl Fn(&T) -> &str,
     ) -> Option<T> {
-        // Of equal items, `min_by` keeps the first and `max_by` the last.
-        items
-            .into_iter()
-            .map(|item| (self.fit(text(&item)), item))
-            .min_by(|(a, _), (b, _)| b.total_cmp(a))
-            .map(|(_, item)| item)
+        let mut best = None;
+        let mut best_fit = f64::NEG_INFINITY;
+        for item in items {
+            let fit = self.fit(text(&item));
+            if fit > best_fit {
+                best = Some(item);
+                best_fit = fit;
+            }
+        }
+        best
     }
 }

@@ -12,7 +12,7 @@
 //! or a full disk left half written has none, and so is never read.
 
 use std::hash::{Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHasher;
 use serde::Serialize;
@@ -63,14 +63,10 @@ struct Cached<'a> {
 impl Cached<'_> {
     fn reuse(&self) -> Result<Index> {
         // Tantivy trusts its files, so damage has to show before it opens them.
-        let file = fs_err::read(self.folder.join(STAMPS))?;
-        let stamps = match file.split_first_chunk() {
-            Some((fingerprint, stamps)) if *fingerprint == self.fingerprint(stamps)? => stamps,
-            _ => return Err(Error::io("the search index is damaged")),
-        };
+        let stamps = self.read_stamps()?;
         let index = tantivy::Index::open_in_dir(self.folder)?;
         let problems = self.read_json(PROBLEMS)?;
-        if freshness::is_fresh(self.base(), stamps) {
+        if freshness::is_fresh(self.base(), &stamps) {
             return finish(&index, problems);
         }
         // This file is as long as the list of skills, so it is read only when one has changed.
@@ -79,7 +75,7 @@ impl Cached<'_> {
             problems,
         };
         // From here until the stamps are written again, a kill leaves an index that is never read.
-        fs_err::remove_file(self.folder.join(STAMPS))?;
+        fs_err::remove_file(self.path(STAMPS))?;
         self.update(&index, state)
     }
 
@@ -95,11 +91,30 @@ impl Cached<'_> {
         let stamped = update(index, self.registry, &mut state)?;
         self.write_json(CONTENTS, &state.contents)?;
         self.write_json(PROBLEMS, &state.problems)?;
-        let stamps = freshness::encode(self.base(), &stamped);
-        let mut file = self.fingerprint(&stamps)?.to_vec();
-        file.extend(stamps);
-        fs_err::write(self.folder.join(STAMPS), file)?;
+        self.write_stamps(&freshness::encode(self.base(), &stamped))?;
         finish(index, state.problems)
+    }
+
+    /// The stamps, if the index is still the one that they were written for.
+    fn read_stamps(&self) -> Result<Vec<u8>> {
+        let file = fs_err::read(self.path(STAMPS))?;
+        if let Some((fingerprint, stamps)) = file.split_first_chunk()
+            && *fingerprint == self.fingerprint(stamps)?
+        {
+            return Ok(stamps.to_vec());
+        }
+        Err(Error::io("the search index is damaged"))
+    }
+
+    fn write_stamps(&self, stamps: &[u8]) -> Result<()> {
+        let fingerprint = self.fingerprint(stamps)?;
+        // A write that is cut short fails its own fingerprint, so it needs no staging.
+        let file = [&fingerprint, stamps].concat();
+        Ok(fs_err::write(self.path(STAMPS), file)?)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
     }
 
     /// Changes when the stamps do, or any file of the index, even if its size and date are kept.
@@ -131,13 +146,13 @@ impl Cached<'_> {
     }
 
     fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let bytes = fs_err::read(self.folder.join(name))?;
+        let bytes = fs_err::read(self.path(name))?;
         Ok(serde_json::from_slice(&bytes)?)
     }
 
     fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let bytes = serde_json::to_vec(value)?;
-        Ok(fs_err::write(self.folder.join(name), bytes)?)
+        Ok(fs_err::write(self.path(name), bytes)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::unquoted::{self, Written};
+use super::unquoted::{self, Line, Written};
 use crate::diagnostic::{Diagnostic, Severity, SourceFile, Span};
 use crate::{text, yaml};
 
@@ -53,32 +53,30 @@ pub(super) fn parse(file: &SourceFile) -> Result<FrontMatter, Box<Diagnostic>> {
 
 /// Where a key is written in `yaml`, even if it stands after a value that lacks its quotes.
 pub(super) fn locate<'a>(yaml: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
-    let readable = unquoted::cross_out(yaml, &unquoted::needing_quotes(yaml));
+    let unquoted = unquoted::needing_quotes(yaml);
+    let readable = unquoted::cross_out(yaml, &unquoted);
     yaml::locate(&readable, path)
 }
 
 fn delimit(file: &SourceFile, flaws: &mut Vec<Diagnostic>) -> Result<Layout, Box<Diagnostic>> {
     // Blank lines above the dashes are a common slip, and can mean nothing else.
-    let mut lines = unquoted::lines(file.text).skip_while(|(_, line)| line.trim().is_empty());
-    let (opening, start) = match lines.next() {
-        Some((offset, line)) if line.trim() == FENCE => (offset, offset + line.len()),
-        _ => {
-            let problem = file
-                .error(0..1, INVALID, "the file does not start with front matter")
-                .help(
-                    "start it with `---`, `name: ...`, `description: ...` and `---`, a line each",
-                );
-            return Err(problem.into());
-        }
+    let mut lines = unquoted::lines(file.text).skip_while(Line::is_blank);
+    let Some(opening) = lines.next().filter(|line| line.text.trim() == FENCE) else {
+        let help = "start it with `---`, `name: ...`, `description: ...` and `---`, a line each";
+        let problem = file
+            .error(0..1, INVALID, "the file does not start with front matter")
+            .help(help);
+        return Err(problem.into());
     };
+    let start = opening.end();
     // As in npm `skills`, whatever follows the dashes on their line is passed over.
-    if let Some((closing, line)) = lines.find(|(_, line)| line.starts_with(FENCE)) {
+    if let Some(closing) = lines.find(|line| line.text.starts_with(FENCE)) {
         return Ok(Layout {
-            yaml: start..closing,
-            body_start: closing + line.len(),
+            yaml: start..closing.start,
+            body_start: closing.end(),
         });
     }
-    let fence = opening..opening + FENCE.len();
+    let fence = opening.start..opening.start + FENCE.len();
     let problem = file
         .error(fence, INVALID, "the front matter is never closed")
         .help("end it with a line of `---`");
@@ -110,7 +108,8 @@ impl Reader<'_> {
             return Ok(keys);
         }
         let unquoted = unquoted::needing_quotes(self.yaml);
-        let Some(keys) = parse_keys(&unquoted::quote(self.yaml, &unquoted)) else {
+        let quoted = unquoted::quote(self.yaml, &unquoted);
+        let Some(keys) = parse_keys(&quoted) else {
             return Err(self.explain_failure(&unquoted).into());
         };
         for Written { key, span, .. } in unquoted {

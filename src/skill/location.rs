@@ -78,28 +78,38 @@ impl Location {
     pub fn read(&self, relative: &Path, limit: u64) -> Result<Vec<u8>> {
         let path = self.folder().join(relative);
         match self {
-            Self::Builtin(skill) => match skill.file(relative) {
-                Some(bytes) => Ok(bytes.to_vec()),
-                None => Err(Error::not_found(format!(
-                    "there is no file `{}`",
-                    path.display()
-                ))),
-            },
+            Self::Builtin(skill) => {
+                let Some(bytes) = skill.file(relative) else {
+                    let message = format!("there is no file `{}`", path.display());
+                    return Err(Error::not_found(message));
+                };
+                Ok(bytes.to_vec())
+            }
             // People link a `SKILL.md` to a file elsewhere, and discovery has already judged it.
             Self::Disk(file) if file.file_name() == Some(relative.as_os_str()) => {
                 fs::read(&path, limit)
             }
             Self::Disk(_) => {
-                // The folder itself is often a link, from an agent's folder to the installed copy.
-                let folder = fs_err::canonicalize(self.folder())?;
-                let real = fs_err::canonicalize(&path)?;
-                if !real.starts_with(folder) {
-                    let message = format!("`{}` leads out of the skill", path.display());
-                    return Err(Error::invalid(message).hint("copy the file in"));
-                }
+                self.check_own_file(&path)?;
                 fs::read(&path, limit)
             }
         }
+    }
+
+    fn check_own_file(&self, path: &Path) -> Result<()> {
+        // The folder itself is often a link, from an agent's folder to the installed copy.
+        let folder = fs_err::canonicalize(self.folder())?;
+        let real = fs_err::canonicalize(path)?;
+        if !real.starts_with(folder) {
+            let message = format!("`{}` leads out of the skill", path.display());
+            return Err(Error::invalid(message).hint("copy the file in"));
+        }
+        // Opening a pipe would wait for ever.
+        if !real.is_file() {
+            let message = format!("`{}` is not a plain file", path.display());
+            return Err(Error::invalid(message));
+        }
+        Ok(())
     }
 
     pub fn contains(&self, relative: impl AsRef<Path>) -> bool {
@@ -118,7 +128,8 @@ impl Location {
             Self::Disk(_) => names_in(&self.folder().join(relative)),
             Self::Builtin(skill) => skill.list(relative.as_ref()),
         };
-        names.retain(|name| !name.starts_with('.') && !GENERATED_FOLDERS.contains(&name.as_str()));
+        names.retain(|name| is_content(name));
+        // The disk has an order of its own, which differs from machine to machine.
         names.sort();
         names
     }
@@ -140,6 +151,12 @@ impl Location {
         }
         files
     }
+}
+
+fn is_content(name: &str) -> bool {
+    // Such as `.DS_Store`, or the `._rule.yaml` that macOS puts beside a file in an archive.
+    let is_hidden = name.starts_with('.');
+    !is_hidden && !GENERATED_FOLDERS.contains(&name)
 }
 
 fn names_in(folder: &Path) -> Vec<String> {

@@ -23,8 +23,8 @@ pub(super) struct Written<'a> {
 pub(super) fn values(yaml: &str) -> Vec<Written<'_>> {
     let mut values = Vec::new();
     let mut open: Option<Written> = None;
-    for (start, line) in lines(yaml) {
-        let line = line.trim_ascii_end();
+    for Line { start, text } in lines(yaml) {
+        let line = text.trim_ascii_end();
         let content = line.trim_start_matches(' ');
         if content.is_empty() {
             continue;
@@ -48,13 +48,28 @@ pub(super) fn values(yaml: &str) -> Vec<Written<'_>> {
     values
 }
 
-/// Each line with its end, and the offset at which it starts.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut next = 0;
-    text.split_inclusive('\n').map(move |line| {
-        let start = next;
-        next += line.len();
-        (start, line)
+pub(super) struct Line<'a> {
+    pub start: usize,
+    /// With its line end.
+    pub text: &'a str,
+}
+
+impl Line<'_> {
+    pub(super) fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+}
+
+pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let mut start = 0;
+    text.split_inclusive('\n').map(move |text| {
+        let line = Line { start, text };
+        start = line.end();
+        line
     })
 }
 

@@ -38,7 +38,8 @@ pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
     }
     for (kind, examples) in [(Kind::Bad, &spec.bad), (Kind::Good, &spec.good)] {
         for (index, example) in examples.iter().enumerate() {
-            let failure = match lint_example(&rules, default_target, &example.example()) {
+            let example = example.example();
+            let failure = match lint_example(&rules, default_target, &example) {
                 Ok(found) => kind.failure(&id, &found),
                 Err(error) => Some(error.to_string()),
             };
@@ -117,7 +118,9 @@ pub(super) struct Examples<'a> {
 
 impl<'a> Examples<'a> {
     pub(super) fn new(rules: &'a RuleSet) -> Result<Self> {
-        let linter = Linter::new(rules, &NO_SETTINGS, Path::new("/"), Options::default())?;
+        // The root is only for patterns, and there are none.
+        let root = Path::new("/");
+        let linter = Linter::new(rules, &NO_SETTINGS, root, Options::default())?;
         Ok(Self { rules, linter })
     }
 
@@ -127,21 +130,26 @@ impl<'a> Examples<'a> {
             return Vec::new();
         }
         let target = block_target(skill);
-        let mut findings = self.linter_for(target).check(file.path, file.text);
+        let linter = self.linter_for(target);
+        let mut findings = linter.check(file.path, file.text);
         // Other people's skills show wrong code without marking it, which cannot make them invalid.
-        if !findings.is_empty()
-            && !skill.location.contains("rules")
-            && !skill.location.contains("fixtures")
-        {
+        if !findings.is_empty() && !has_proofs(skill) {
             for finding in &mut findings {
                 finding.severity = finding.severity.min(Severity::Warning);
             }
         }
         // The linter has parsed the text once already, and few skills mark a block.
-        if !file.text.contains("bad=") {
+        if !file.text.contains("bad=") && !file.text.contains("target=") {
             return findings;
         }
         for block in markdown::code_blocks(file.text) {
+            // The linter falls back on the skill's target, and would check the block for the wrong one.
+            if let Some(name) = block.attribute("target")
+                && Language::named(&block.language()).is_some()
+                && let Err(error) = name.parse::<StatedTarget>()
+            {
+                findings.push(file.failure(block.span.clone(), FAILED, error));
+            }
             if let Some(id) = block.attribute("bad")
                 && let Err(finding) = self.check_bad_block(&block, id, target, file)
             {
@@ -160,8 +168,7 @@ impl<'a> Examples<'a> {
         file: &SourceFile,
     ) -> Result<(), Box<Diagnostic>> {
         if let Err(error) = self.rules.find(id) {
-            let mut finding = file.error(block.span.clone(), FAILED, error.message);
-            finding.help = error.hint;
+            let finding = file.failure(block.span.clone(), FAILED, error);
             return Err(finding.into());
         }
         // The linter passes over a block that is marked, so it gets a copy that is not.
@@ -205,6 +212,12 @@ impl<'a> Examples<'a> {
             ..Options::default()
         })
     }
+}
+
+/// Whether a skill has rules or fixtures, and so was written for this program.
+fn has_proofs(skill: &Skill) -> bool {
+    let location = &skill.location;
+    location.contains("rules") || location.contains("fixtures")
 }
 
 /// A few lines of Triton seldom show that they are for Ascend, but their skill's label does.

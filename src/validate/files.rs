@@ -60,18 +60,22 @@ impl Checker<'_> {
     }
 
     fn check_rules(&mut self) {
-        let skill = self.skill;
-        for (id, relative) in Rule::files(&skill.location) {
+        for (id, relative) in Rule::files(&self.skill.location) {
             self.with_file(&relative, |checker, file| {
-                // Other tools keep YAML of their own in a `rules` folder.
-                if !rule::is_lint_rule(file.text) {
-                    return;
-                }
-                let loaded = Rule::load(&skill.name, &skill.location, &id, &relative);
-                if let Some(rule) = checker.check_yaml(Format::Rule, file, loaded) {
-                    checker.findings.extend(examples::check_rule(rule, file));
-                }
+                checker.check_rule(&id, &relative, file);
             });
+        }
+    }
+
+    fn check_rule(&mut self, id: &str, relative: &Path, file: &SourceFile) {
+        let skill = self.skill;
+        let loaded = Rule::load(&skill.name, &skill.location, id, relative);
+        // Other tools keep YAML of their own in a `rules` folder.
+        if loaded.is_err() && !rule::is_lint_rule(file.text) {
+            return;
+        }
+        if let Some(rule) = self.check_yaml(Format::Rule, file, loaded) {
+            self.findings.extend(examples::check_rule(rule, file));
         }
     }
 

@@ -50,18 +50,19 @@ pub fn validate(workspace: &Workspace, selection: Selection, options: Options) -
         options,
     };
     let skills = selection.skills.len();
-    let (findings, summaries): (Vec<_>, Vec<_>) = selection
+    let outcomes: Vec<_> = selection
         .skills
         .into_par_iter()
-        // Each skill is dropped to a summary at once, so memory does not grow with their texts.
-        .map(|location| match Skill::load(location) {
-            Ok(skill) => (checker.check(&skill), Some(Summary::of(skill))),
-            Err(problem) => (vec![*problem], None),
-        })
-        .unzip();
-    let summaries: Vec<_> = summaries.into_iter().flatten().collect();
-
-    let mut findings: Vec<_> = findings.into_iter().flatten().collect();
+        .map(|location| checker.load_and_check(location))
+        .collect();
+    let mut findings = Vec::new();
+    let mut summaries = Vec::new();
+    for outcome in outcomes {
+        findings.extend(outcome.findings);
+        if let Some(summary) = outcome.summary {
+            summaries.push(summary);
+        }
+    }
     findings.extend(relations::check(&summaries, &registry));
     findings.extend(selection.problems);
     if !options.advice {
@@ -94,7 +95,26 @@ struct Checker<'a> {
     options: Options,
 }
 
+struct Outcome {
+    findings: Vec<Diagnostic>,
+    /// Nothing if the skill does not load.
+    summary: Option<Summary>,
+}
+
 impl Checker<'_> {
+    fn load_and_check(&self, location: Location) -> Outcome {
+        match Skill::load(location) {
+            Ok(skill) => Outcome {
+                findings: self.check(&skill),
+                // The skill's text is dropped at once, so that memory does not grow with all of them.
+                summary: Some(Summary::of(skill)),
+            },
+            Err(problem) => Outcome {
+                findings: vec![*problem],
+                summary: None,
+            },
+        }
+    }
     fn check(&self, skill: &Skill) -> Vec<Diagnostic> {
         let path = skill.location.file();
         let file = SourceFile::new(&path, &skill.text);

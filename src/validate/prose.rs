@@ -51,15 +51,7 @@ fn local_path(destination: &str) -> Option<&str> {
 
 /// One finding for all of them, since a hidden message has hundreds.
 pub(super) fn hidden_characters(file: &SourceFile) -> Option<Diagnostic> {
-    let mut hidden = Vec::new();
-    for (offset, byte) in file.text.bytes().enumerate() {
-        // Every hidden character starts with one of these bytes, and most Chinese does not.
-        if matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3)
-            && file.text[offset..].starts_with(text::is_hidden)
-        {
-            hidden.push(offset);
-        }
-    }
+    let hidden = hidden_offsets(file.text);
     let offset = *hidden.first()?;
     let first = file.text[offset..].chars().next()?;
     let message = format!(
@@ -71,4 +63,16 @@ pub(super) fn hidden_characters(file: &SourceFile) -> Option<Diagnostic> {
         .error(offset..offset + first.len_utf8(), "hidden-unicode", message)
         .help("remove it: a model reads what a reviewer cannot see");
     Some(finding)
+}
+
+fn hidden_offsets(text: &str) -> Vec<usize> {
+    let mut offsets = Vec::new();
+    for (offset, byte) in text.bytes().enumerate() {
+        // Every hidden character starts with one of these bytes, and most Chinese does not.
+        let is_suspect = matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3);
+        if is_suspect && text[offset..].starts_with(text::is_hidden) {
+            offsets.push(offset);
+        }
+    }
+    offsets
 }

@@ -29,7 +29,8 @@ pub(super) fn check(text: &str) -> Result<(), ParseError> {
         // The parser that will build the values does the measuring, since another might read an
         // anchor's name differently and miss what it stands for.
         let size = Cell::new(0);
-        let measured = Meter(&size).deserialize(serde_yaml::Deserializer::from_str(text));
+        let document = serde_yaml::Deserializer::from_str(text);
+        let measured = Meter(&size).deserialize(document);
         // Any other error is left to the real parse, which knows what type was expected.
         if size.get() > EXPANDED_SIZE_LIMIT {
             measured?;
@@ -55,7 +56,8 @@ fn names_after(sign: char, text: &str) -> impl Iterator<Item = &str> {
         .filter(|name| !name.is_empty())
 }
 
-fn is_in_name(character: char) -> bool {
+/// Whether a character can be part of an anchor's name, or of an ordinary key.
+pub(super) fn is_in_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 

@@ -1,6 +1,7 @@
 //! Characters that look like YAML's spaces and colons, and come from a web page or an input method.
 
 use super::ParseError;
+use super::limits::is_in_name;
 
 const LOOKALIKES: [(char, &str); 4] = [
     ('\u{A0}', "a no-break space"),
@@ -21,21 +22,29 @@ pub(super) fn behind_error(text: &str, offset: usize) -> Option<ParseError> {
     let earlier_lines = text[..line_start(text, offset)].trim_end();
     let start = line_start(text, earlier_lines.len());
     // One further down cannot be the cause, and may well be ordinary text in a block.
-    let end = text[offset..]
-        .find('\n')
-        .map_or(text.len(), |length| offset + length);
+    let end = line_end(text, offset);
     find_from(&text[..end], start)
 }
 
 fn line_start(text: &str, offset: usize) -> usize {
-    text[..offset].rfind('\n').map_or(0, |end| end + 1)
+    match text[..offset].rfind('\n') {
+        Some(end) => end + 1,
+        None => 0,
+    }
+}
+
+fn line_end(text: &str, offset: usize) -> usize {
+    match text[offset..].find('\n') {
+        Some(length) => offset + length,
+        None => text.len(),
+    }
 }
 
 fn find_from(text: &str, mut start: usize) -> Option<ParseError> {
     for line in text[start..].split_inclusive('\n') {
         // Anywhere after the key and its colon, these characters are ordinary text.
         let key = line.trim_start_matches([' ', '-']);
-        let after_key = key.trim_start_matches(is_in_key);
+        let after_key = key.trim_start_matches(is_in_name);
         let rest = after_key.strip_prefix(':').unwrap_or(after_key);
         for (character, name) in LOOKALIKES {
             if rest.starts_with(character) {
@@ -50,8 +59,4 @@ fn find_from(text: &str, mut start: usize) -> Option<ParseError> {
         start += line.len();
     }
     None
-}
-
-fn is_in_key(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }

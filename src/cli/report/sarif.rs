@@ -1,25 +1,18 @@
 //! Findings as SARIF 2.1, with all that GitHub's code scanning requires of it.
 
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
+
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::{Repository, message_with_help};
 use crate::diagnostic::{Diagnostic, Region, Severity};
 use crate::lint::RuleSet;
-use crate::text::one_line;
+use crate::text::{one_line, uri_path};
 
 /// GitHub refuses a description of more than 1,024 characters.
 const DESCRIPTION_LIMIT: usize = 1000;
-
-const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
 
 pub(super) fn log(findings: &[Diagnostic], rules: &RuleSet, repository: &Repository) -> Value {
     let mut descriptions = BTreeMap::new();
@@ -74,14 +67,17 @@ fn result(finding: &Diagnostic, repository: &Repository) -> Value {
         severity => severity.name(),
     };
     let mut related = Vec::new();
+    // SARIF refuses two related places that are alike, and the ids keep them apart.
     for (id, place) in finding.related.iter().enumerate() {
+        let path = repository.locate(&place.path);
         related.push(json!({
             "id": id,
-            "physicalLocation": location(&repository.locate(&place.path), place.region),
+            "physicalLocation": location(&path, place.region),
             "message": {"text": place.message},
         }));
     }
-    let place = location(&repository.locate(&finding.path), finding.region());
+    let path = repository.locate(&finding.path);
+    let place = location(&path, finding.region());
     json!({
         "ruleId": finding.rule,
         "level": level,
@@ -93,8 +89,7 @@ fn result(finding: &Diagnostic, repository: &Repository) -> Value {
 
 fn location(path: &Path, region: Region) -> Value {
     let scheme = if path.is_absolute() { "file://" } else { "" };
-    // From the bytes, so that a name that is not UTF-8 still leads to its file.
-    let escaped = percent_encode(path.as_os_str().as_bytes(), ESCAPED_IN_URI);
+    let escaped = uri_path(path);
     json!({
         "artifactLocation": {"uri": format!("{scheme}{escaped}")},
         "region": {

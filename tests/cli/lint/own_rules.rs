@@ -1,9 +1,11 @@
 //! Rules from the project's own skills, and from installed ones.
 
+use std::os::unix::fs::symlink;
+
 use rstest::rstest;
 
 use super::ATOMIC;
-use crate::project::Project;
+use crate::project::{Output, Project};
 
 /// A rule that would take the teeth out of the built-in one of the same id.
 const TOOTHLESS: &str = "targets: [cuda]\non: atomic\nseverity: advice\nmessage: an atomic\n";
@@ -75,6 +77,36 @@ fn another_linters_rule_neither_fails_the_run_nor_takes_an_id() {
         project.run("lint --from ours --json").column("rule"),
         ["atomic-type"]
     );
+}
+
+#[test]
+fn a_rules_folder_that_cannot_be_listed_fails_the_run() {
+    let project = Project::new();
+    project.skill("ours/third", "third", "");
+    symlink("../submodule/rules", project.path("ours/third/rules")).unwrap();
+    project
+        .run("lint --from ours")
+        .exits(1)
+        .stdout_has("unreadable-file");
+    project.run("lint --from ours --ignore third").exits(0);
+}
+
+#[test]
+fn a_pipe_in_place_of_a_rule_is_not_waited_for() {
+    let project = project_with_rule("ours/third", "fine", TOOTHLESS);
+    Output::of(project.program("mkfifo").arg("ours/third/rules/pipe.yaml")).exits(0);
+    project
+        .run("lint --from ours")
+        .stdout_has("is not a plain file");
+}
+
+#[test]
+fn a_misspelt_target_on_a_block_is_an_error() {
+    Project::new()
+        .skill("s", "s", "```python target=ascnd\nimport triton\n```")
+        .run("validate s")
+        .exits(1)
+        .stdout_has("did you mean `ascend`?");
 }
 
 #[rstest]
