@@ -2,6 +2,7 @@
 //!
 //! [`Diagnostic`]: crate::diagnostic::Diagnostic
 
+use std::path::Path;
 use std::{fmt, io};
 
 use crate::text;
@@ -103,15 +104,20 @@ impl Error {
         otherwise: &str,
     ) -> Self {
         let error = Self::not_found(format!("no {what} named `{name}`"));
-        match text::nearest(name, known) {
-            Some(nearest) => error.hint(format!("did you mean `{nearest}`?")),
-            None => error.hint(otherwise),
-        }
+        let Some(nearest) = text::nearest(name, known) else {
+            return error.hint(otherwise);
+        };
+        error.hint(format!("did you mean `{nearest}`?"))
     }
 
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// Says which file the error is about.
+    pub(crate) fn about_file(self, path: &Path) -> Self {
+        self.about(format!("`{}`", path.display()))
     }
 
     /// Says what was being worked on when the error arose.
@@ -123,10 +129,12 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.hint {
-            Some(hint) => write!(formatter, "{}; {hint}", self.message),
-            None => formatter.write_str(&self.message),
+        formatter.write_str(&self.message)?;
+        // Warnings, MCP and callers of the library have no other place for the next step.
+        if let Some(hint) = &self.hint {
+            write!(formatter, "; {hint}")?;
         }
+        Ok(())
     }
 }
 

@@ -63,13 +63,15 @@ impl Text {
     /// The content with `\n` line ends, if it is text in an encoding that the bytes tell.
     pub fn into_clean(self) -> Result<String> {
         if self.malformed || self.is_binary() {
-            return Err(Error::invalid("the file is not UTF-8 text").hint("save it as UTF-8"));
+            let error = Error::invalid("the file is not UTF-8 text");
+            return Err(error.hint("save it as UTF-8"));
         }
         if !self.content.contains('\r') {
             return Ok(self.content);
         }
         // Pairs first, or each Windows line end would become two.
-        Ok(self.content.replace("\r\n", "\n").replace('\r', "\n"))
+        let content = self.content.replace("\r\n", "\n");
+        Ok(content.replace('\r', "\n"))
     }
 }
 
@@ -96,7 +98,7 @@ pub fn too_large(path: &Path, limit: u64) -> Error {
         "it is larger than the limit of {} MiB",
         limit / MIB
     ))
-    .about(format!("`{}`", path.display()))
+    .about_file(path)
     .hint("split it, or leave it out")
 }
 
@@ -105,7 +107,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     let bytes = read(path, TEXT_LIMIT)?;
     Text::decode(&bytes)
         .into_clean()
-        .map_err(|error| error.about(format!("`{}`", path.display())))
+        .map_err(|error| error.about_file(path))
 }
 
 /// Whether a path that the user named is a folder.
@@ -147,12 +149,20 @@ pub fn edit(path: &Path, before: &[u8], after: &[u8]) -> Result<()> {
         let message = format!("`{}` changed while it was being read", path.display());
         return Err(Error::conflict(message).hint("run the command again"));
     }
-    // A rename would part the file from its other names, or give it to us.
-    let is_ours = metadata.uid() == rustix::process::geteuid().as_raw();
-    if metadata.nlink() > 1 || !is_ours {
-        return overwrite(&file, before.len(), after).map_err(|error| cannot_write(path, error));
+    if survives_renaming(&metadata) {
+        return write_atomically(path, after);
     }
-    write_atomically(path, after)
+    overwrite(&file, before.len(), after).map_err(|error| cannot_write(path, error))
+}
+
+fn survives_renaming(file: &Metadata) -> bool {
+    // A new file in its place would be parted from the old one's other names.
+    if file.nlink() > 1 {
+        return false;
+    }
+    // And it would be ours, whoever had the old one.
+    let user = rustix::process::geteuid();
+    file.uid() == user.as_raw()
 }
 
 fn stage_and_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -177,7 +187,12 @@ fn stage_and_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 fn copy_access(from: &Metadata, to: &File) -> io::Result<()> {
     // Only root may give a file away. For anyone else, the new file is rightly theirs.
-    _ = fchown(to, Some(from.uid()), Some(from.gid()));
+    let owner = Some(from.uid());
+    let group = Some(from.gid());
+    if fchown(to, owner, group).is_err() {
+        // A team's shared folder depends on the group, which any member may keep.
+        _ = fchown(to, None, group);
+    }
     // After the owner, since changing that clears some bits of the mode.
     to.set_permissions(from.permissions())
 }

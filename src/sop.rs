@@ -100,13 +100,15 @@ impl Sop {
         let unknown = template
             .undeclared_variables(false)
             .into_iter()
-            .filter(|name| !self.inputs.contains_key(name) && !template::is_function(name))
+            .filter(|name| !self.inputs.contains_key(name))
+            .filter(|name| !template::is_function(name))
             .min();
         let Some(name) = unknown else {
             return Ok(());
         };
-        let problem = invalid(file, keys, format!("`{name}` is not an input"));
-        Err(problem.help("declare it under `inputs`").into())
+        let message = format!("`{name}` is not an input");
+        let problem = invalid(file, keys, message).help("declare it under `inputs`");
+        Err(problem.into())
     }
 
     /// The procedure with its inputs filled in.
@@ -143,9 +145,8 @@ impl Sop {
         for (name, input) in &self.inputs {
             if let Some(text) = given.get(name) {
                 // A default is the author's own value, so only what a user gives is checked.
-                let value = input
-                    .parse(text)
-                    .map_err(|error| error.about(format!("`--var {name}={text}`")))?;
+                let flag = format!("`--var {name}={text}`");
+                let value = input.parse(text).map_err(|error| error.about(flag))?;
                 values.insert(name.clone(), value);
             } else if let Some(default) = &input.default {
                 values.insert(name.clone(), default.clone());

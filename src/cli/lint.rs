@@ -113,7 +113,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         return Ok(status);
     }
     if !report.diffs.is_empty() {
-        output::note(format!("fixed {}", count(report.diffs.len(), "file")));
+        let files = count(report.diffs.len(), "file");
+        output::note(format!("fixed {files}"));
     }
     print(&workspace, &report, arguments)?;
     arguments.reporting.print_summary(&summary);
@@ -123,7 +124,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 impl Arguments {
     /// Refuses the flags that could have no effect together, where clap cannot tell.
     fn check(&self) -> Result<()> {
-        let names_stdin = self.stdin_filename.is_some() || self.paths.contains(&"-".into());
+        let has_dash = self.paths.contains(&"-".into());
+        let names_stdin = has_dash || self.stdin_filename.is_some();
         if names_stdin && self.stdin_name().is_none() {
             let error = Error::invalid("cannot lint standard input together with files");
             return Err(error.hint("leave out the files, or `-` and `--stdin-filename`"));
@@ -148,12 +150,15 @@ impl Arguments {
 
     /// The name to give standard input, if that is what to lint.
     fn stdin_name(&self) -> Option<&Path> {
-        // Editors pass the name and no `-`, as they do to other linters.
-        let is_named = self.stdin_filename.is_some() && self.paths == [Path::new(".")];
-        if !is_named && self.paths != [Path::new("-")] {
+        let [only] = self.paths.as_slice() else {
             return None;
+        };
+        match (only.to_str()?, &self.stdin_filename) {
+            // Editors pass the name and no `-`, as they do to other linters, and `.` is the default.
+            ("-" | ".", Some(name)) => Some(name),
+            ("-", None) => Some(Path::new("<stdin>")),
+            _ => None,
         }
-        Some(self.stdin_filename.as_deref().unwrap_or("<stdin>".as_ref()))
     }
 
     fn options(&self) -> LintOptions {

@@ -61,7 +61,9 @@ pub(super) fn styled(text: &str) -> Result<()> {
 }
 
 pub(super) fn has_color() -> bool {
-    anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+    // This also honours `NO_COLOR` and `CLICOLOR_FORCE`.
+    let choice = anstream::AutoStream::choice(&io::stdout());
+    choice != anstream::ColorChoice::Never
 }
 
 pub(super) fn json(value: &impl Serialize) -> Result<()> {
@@ -74,13 +76,14 @@ pub(super) fn note(message: impl Display) {
 }
 
 pub(super) fn warning(message: impl Display) {
-    to_stderr(&format!("{YELLOW}warning{YELLOW:#}: "), message);
+    to_stderr(&label(YELLOW, "warning"), message);
 }
 
 pub(super) fn error(error: &Error) -> Status {
-    to_stderr(&format!("{RED}error{RED:#}: "), &error.message);
+    to_stderr(&label(RED, "error"), &error.message);
     if let Some(hint) = &error.hint {
-        to_stderr(&format!("\n{BOLD}hint{BOLD:#}: "), hint);
+        note("");
+        to_stderr(&label(BOLD, "hint"), hint);
     }
     Status::Failed
 }
@@ -116,6 +119,10 @@ pub(super) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Result<
         _ = writeln!(table, "{}", line.trim_end());
     }
     text(table)
+}
+
+fn label(style: Style, word: &str) -> String {
+    format!("{style}{word}{style:#}: ")
 }
 
 fn to_stderr(label: &str, message: impl Display) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::lint::RuleChoice;
 use super::{Status, output};
 use crate::error::Result;
-use crate::rule::{Rule, RuleSpec};
+use crate::rule::{ExampleSpec, Rule, RuleSpec};
 use crate::target::Platforms;
 use crate::text;
 
@@ -83,7 +83,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     } else if arguments.markdown {
         output::text(reference(&listed))?;
     } else {
-        output::table(&listed.iter().map(Listed::row).collect::<Vec<_>>())?;
+        let rows: Vec<_> = listed.iter().map(Listed::row).collect();
+        output::table(&rows)?;
     }
     Ok(Status::Clean)
 }
@@ -91,7 +92,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 fn reference(rules: &[Listed]) -> String {
     let mut page = REFERENCE_OPENING.to_owned();
     for group in rules.chunk_by(|left, right| left.skill == right.skill) {
-        _ = writeln!(page, "\n## {}\n\n{TABLE_HEAD}", group[0].skill);
+        let skill = group[0].skill;
+        _ = writeln!(page, "\n## {skill}\n\n{TABLE_HEAD}");
         for listed in group {
             _ = writeln!(
                 page,
@@ -135,10 +137,11 @@ impl<'a> Listed<'a> {
         let mut names = Vec::new();
         for target in &self.spec.targets {
             // Versions are worth naming only when some are left out.
-            if self.rule.platforms.covers(target.platforms()) {
+            let covered = self.rule.platforms & target.platforms();
+            if covered == target.platforms() {
                 names.push(target.name().to_owned());
             } else {
-                names.extend((self.rule.platforms & target.platforms()).names());
+                names.extend(covered.names());
             }
         }
         text::list(names)
@@ -159,12 +162,17 @@ impl<'a> Listed<'a> {
         for message in &self.spec.prevents {
             parts.push(format!("Prevents: {message}"));
         }
-        for (title, examples) in [("Bad", &self.spec.bad), ("Good", &self.spec.good)] {
-            for example in examples {
-                let code = text::fenced("", &example.example().code);
-                parts.push(format!("## {title}\n\n{code}"));
-            }
+        for example in &self.spec.bad {
+            parts.push(example_section("Bad", example));
+        }
+        for example in &self.spec.good {
+            parts.push(example_section("Good", example));
         }
         parts.join("\n\n")
     }
+}
+
+fn example_section(title: &str, example: &ExampleSpec) -> String {
+    let code = text::fenced("", &example.example().code);
+    format!("## {title}\n\n{code}")
 }

@@ -50,9 +50,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         return Ok(Status::Clean);
     };
     // Decoded as `lint` does it, which reads past comments in a legacy encoding.
-    let text = Text::decode(&fs::read(path, TEXT_LIMIT)?).content;
+    let bytes = fs::read(path, TEXT_LIMIT)?;
+    let text = Text::decode(&bytes).content;
     let file = SourceFile::new(path, &text);
-    let sites = super::workspace()?.sites(path, &text, arguments.target.clone())?;
+    let target = arguments.target.clone();
+    let sites = super::workspace()?.sites(path, &text, target)?;
     let shown: Vec<_> = sites
         .iter()
         .filter(|site| kinds.contains(&site.kind))
@@ -61,7 +63,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     if arguments.json {
         output::json(&shown)?;
     } else {
-        output::text(shown.iter().map(Shown::line).collect::<String>())?;
+        let lines: String = shown.iter().map(Shown::line).collect();
+        output::text(lines)?;
     }
     Ok(Status::Clean)
 }
@@ -96,18 +99,25 @@ fn reference(kinds: &[Kind]) -> String {
         "# Sites\n\nWritten by `skills sites`. Any site can have these facts:\n\n".to_owned();
     write_facts(&mut page, COMMON_FACTS);
     for kind in kinds {
-        _ = write!(page, "\n## `{}`\n\n{}\n\n", kind.name(), kind.about());
+        let name = kind.name();
+        let about = kind.about();
+        _ = write!(page, "\n## `{name}`\n\n{about}\n\n");
         write_facts(&mut page, kind.own_facts());
     }
     page
+}
+
+/// A word as a condition has to write it.
+fn as_literal(word: &str) -> String {
+    format!("`\"{word}\"`")
 }
 
 fn write_facts(page: &mut String, facts: &[Fact]) {
     for fact in facts {
         _ = write!(page, "- `{}`: {}", fact.name, fact.meaning);
         if !fact.values.is_empty() {
-            let values = fact.values.iter().map(|value| format!("`\"{value}\"`"));
-            _ = write!(page, ". It is one of {}", text::list(values));
+            let values = text::list(fact.values.iter().copied().map(as_literal));
+            _ = write!(page, ". It is one of {values}");
         }
         page.push('\n');
     }

@@ -43,8 +43,11 @@ impl<'a> SourceFile<'a> {
         let number = starts.partition_point(|start| *start <= offset);
         let start = starts[number - 1];
         // Lines count from 1, so a line's number is the index of the next one.
-        let next = starts.get(number).copied().unwrap_or(self.text.len());
-        let content = self.text[start..next].trim_end_matches(['\n', '\r']);
+        let whole = match starts.get(number) {
+            Some(&next) => &self.text[start..next],
+            None => &self.text[start..],
+        };
+        let content = whole.trim_end_matches(['\n', '\r']);
         Line {
             number,
             span: start..start + content.len(),

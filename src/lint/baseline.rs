@@ -53,8 +53,8 @@ impl<'a> Baseline<'a> {
         let mut baseline = Self::empty(project, file);
         let bytes = fs::read(&baseline.file, SIZE_LIMIT)
             .map_err(|error| error.hint("`skills lint --write-baseline FILE` writes a baseline"))?;
-        let stored = parse(&Text::decode(&bytes).content)
-            .map_err(|error| error.about(format!("`{}`", file.display())))?;
+        let text = Text::decode(&bytes).content;
+        let stored = parse(&text).map_err(|error| error.about_file(file))?;
         for entry in stored.findings {
             // A merge of two branches can leave an entry twice, and it is still one finding.
             baseline.counts.insert(entry.key, entry.count);
@@ -69,8 +69,10 @@ impl<'a> Baseline<'a> {
             return Ok(empty);
         };
         if !metadata.is_file() {
-            let message = format!("`{}` is not a plain file", file.display());
-            return Err(Error::conflict(message).hint("name a file for the baseline"));
+            let error = Error::conflict("this is not a plain file")
+                .about_file(file)
+                .hint("name a file for the baseline");
+            return Err(error);
         }
         // `mktemp` and `touch` leave a file with nothing to lose.
         if metadata.len() == 0 {
@@ -83,10 +85,13 @@ impl<'a> Baseline<'a> {
     /// Replaces what is known of the places that were linted, for the rules that ran there.
     pub fn record(&mut self, linter: &Linter, linted: &[PathBuf], findings: &[Diagnostic]) {
         let folder = fs::folder_of(&self.file);
-        let linted: HashSet<_> = linted.iter().map(|path| self.absolute(path)).collect();
+        let mut places = HashSet::new();
+        for path in linted {
+            places.insert(self.absolute(path));
+        }
         self.counts.retain(|key, _| {
             let path = fs::normalize(&folder.join(&key.path));
-            let was_linted = path.ancestors().any(|place| linted.contains(place));
+            let was_linted = path.ancestors().any(|place| places.contains(place));
             // A run with `--select` has learnt nothing about the other rules.
             !was_linted || !linter.runs(&key.rule)
         });

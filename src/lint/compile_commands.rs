@@ -47,7 +47,7 @@ impl CompileCommands {
         };
         let text = Text::decode(&fs::read(&file, SIZE_LIMIT)?);
         let entries: Vec<Entry> = serde_json::from_str(&text.content)
-            .map_err(|error| Error::from(error).about(format!("`{}`", file.display())))?;
+            .map_err(|error| Error::from(error).about_file(&file))?;
         for mut entry in entries {
             // Build tools write absolute folders; a database that is committed cannot.
             entry.directory = root.join(&entry.directory);
@@ -99,7 +99,7 @@ pub(super) fn with_absolute_paths(flags: &[String], base: &Path, root: &Path) ->
     let mut result = Vec::new();
     let mut flags = flags.iter();
     while let Some(flag) = flags.next() {
-        let Some(name) = PATH_FLAGS.iter().find(|name| flag.starts_with(**name)) else {
+        let Some(name) = path_flag(flag) else {
             result.push(flag.clone());
             continue;
         };
@@ -109,10 +109,14 @@ pub(super) fn with_absolute_paths(flags: &[String], base: &Path, root: &Path) ->
             attached => attached,
         };
         let folder = as_seen_from(root, &base.join(folder));
-        result.push((*name).to_owned());
+        result.push(name.to_owned());
         result.push(folder.to_string_lossy().into_owned());
     }
     result
+}
+
+fn path_flag(word: &str) -> Option<&'static str> {
+    PATH_FLAGS.into_iter().find(|name| word.starts_with(name))
 }
 
 /// Puts in the flags that CMake keeps in files. If one is gone, the flags are not known.

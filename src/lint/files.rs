@@ -46,8 +46,11 @@ impl Linter<'_> {
         if let [file] = &files[..] {
             total.absorb(self.check_file(file, fixing));
         } else {
-            let tasks = files.par_iter().with_max_len(FILES_FOR_EACH_TASK);
-            let reports: Vec<_> = tasks.map(|file| self.check_file(file, fixing)).collect();
+            let reports: Vec<_> = files
+                .par_iter()
+                .with_max_len(FILES_FOR_EACH_TASK)
+                .map(|file| self.check_file(file, fixing))
+                .collect();
             for report in reports {
                 total.absorb(report);
             }

@@ -71,7 +71,7 @@ impl<'a> FileJudge<'a> {
             match rule.judge(&variables, platforms) {
                 Ok(breaches) if breaches.is_empty() => {}
                 Ok(breaches) => broken.push((*active, breaches)),
-                Err(error) => self.findings.push(self.faulty_rule(rule, &site, &error)),
+                Err(error) => self.report_faulty(rule, &site, &error),
             }
         }
         let errors = broken
@@ -87,10 +87,7 @@ impl<'a> FileJudge<'a> {
             match self.finding(&case, active, breaches) {
                 Ok(Some(finding)) => self.findings.push(finding),
                 Ok(None) => {}
-                Err(error) => {
-                    self.findings
-                        .push(self.faulty_rule(active.rule.get(), &site, &error));
-                }
+                Err(error) => self.report_faulty(active.rule.get(), &site, &error),
             }
         }
     }
@@ -168,7 +165,9 @@ impl<'a> FileJudge<'a> {
             .file
             .diagnostic(site.span.clone(), severity, &rule.id, message);
         finding.skill = Some(rule.skill.clone());
-        finding.help = rule.spec.help.as_ref().and_then(|help| case.fill(help));
+        if let Some(help) = &rule.spec.help {
+            finding.help = case.fill(help);
+        }
         finding.related = site
             .related
             .iter()
@@ -195,7 +194,8 @@ impl<'a> FileJudge<'a> {
             }
             FixSpec::Include { include } => {
                 let offset = case.site.includes_at?;
-                Some(fix::include(self.file, offset, &case.fill(include)?))
+                let header = case.fill(include)?;
+                Some(fix::include(self.file, offset, &header))
             }
         }
     }
@@ -209,7 +209,9 @@ impl<'a> FileJudge<'a> {
                 message,
             });
         };
-        let text = self.surroundings?.neighbours().files.read(path)?;
+        let neighbours = self.surroundings?.neighbours();
+        // The site has only offsets, and lines have to be counted in that file's own text.
+        let text = neighbours.files.read(path)?;
         Some(Related {
             path: fs::relative(self.linter.current, path),
             region: SourceFile::new(path, &text).region(&place.span),
@@ -217,12 +219,16 @@ impl<'a> FileJudge<'a> {
         })
     }
 
-    fn faulty_rule(&self, rule: &Rule, site: &Site, error: &minijinja::Error) -> Diagnostic {
+    fn report_faulty(&mut self, rule: &Rule, site: &Site, error: &minijinja::Error) {
+        let span = site.span.clone();
         let message = format!("the rule `{}` fails here: {error}", rule.id);
         // An error, since a rule that cannot be asked protects nothing.
-        let mut problem = self.file.error(site.span.clone(), "invalid-rule", message);
+        let mut problem = self
+            .file
+            .error(span, "invalid-rule", message)
+            .help("mend the rule, or add it to `ignore`");
         problem.skill = Some(rule.skill.clone());
-        problem.help("mend the rule, or add it to `ignore`")
+        self.findings.push(problem);
     }
 }
 

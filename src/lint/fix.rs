@@ -53,7 +53,8 @@ pub(super) fn include(file: &SourceFile, offset: usize, header: &str) -> Fix {
     } else {
         "\n"
     };
-    file.fix(offset..offset, format!("#include <{header}>{line_end}"))
+    let line = format!("#include <{header}>{line_end}");
+    file.fix(offset..offset, line)
 }
 
 fn apply(text: &str, findings: &[Diagnostic]) -> String {

@@ -15,6 +15,7 @@ mod surroundings;
 mod variables;
 mod walk;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
@@ -94,7 +95,8 @@ impl<'a> Linter<'a> {
         unsaved: &'a Unsaved,
         options: Options,
     ) -> Result<Self> {
-        let alone = Self::new(rules, &project.config.lint, &project.root, options)?;
+        let config = &project.config.lint;
+        let alone = Self::new(rules, config, &project.root, options)?;
         let projects = Projects::new(project, unsaved);
         Ok(Self {
             current: &project.current,
@@ -146,11 +148,7 @@ impl<'a> Linter<'a> {
     pub fn report(&self, path: &Path, text: &str) -> Report {
         // Nothing that is shared between files is left half-changed by a panic: caches only grow.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            // Parsers do not know the line ends of old Macs. The swap keeps every offset.
-            if !text.contains('\n') && text.contains('\r') {
-                return self.examine(path, &text.replace('\r', "\n"));
-            }
-            self.examine(path, text)
+            self.examine(path, &with_known_line_ends(text))
         }));
         outcome.unwrap_or_else(|_| Report::crashed(path))
     }
@@ -203,7 +201,10 @@ impl<'a> Linter<'a> {
         let wanted = self.selection.wanted();
         let sites = match self.analyze(&absolute, text, wanted, surroundings.as_deref()) {
             Ok(sites) => sites,
-            Err(error) => return Report::of(Diagnostic::from_error(path, "too-complex", error)),
+            Err(error) => {
+                let finding = Diagnostic::from_error(path, "too-complex", error);
+                return Report::of(finding);
+            }
         };
         let file = SourceFile::new(path, text);
         let target = self.target(&absolute);
@@ -217,7 +218,8 @@ impl<'a> Linter<'a> {
             judge.judge(site);
         }
         report.settle_kernels();
-        report.findings = suppression::apply(&file, judge.finish(), &self.selection);
+        let findings = judge.finish();
+        report.findings = suppression::apply(&file, findings, &self.selection);
         report
     }
 
@@ -282,4 +284,13 @@ impl<'a> Linter<'a> {
     fn absolute(&self, path: &Path) -> PathBuf {
         fs::normalize(&self.current.join(path))
     }
+}
+
+/// Parsers do not know the line ends of old Macs.
+fn with_known_line_ends(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') {
+        return Cow::Borrowed(text);
+    }
+    // The swap keeps every offset, so a fix still fits the text as it was.
+    Cow::Owned(text.replace('\r', "\n"))
 }

@@ -81,5 +81,5 @@ fn matcher<'a>(root: &Path, patterns: impl IntoIterator<Item = &'a String>) -> R
 }
 
 fn invalid_pattern(error: ignore::Error) -> Error {
-    Error::invalid(error).about(format!("`{}`", config::FILE_NAME))
+    Error::invalid(error).about_file(config::FILE_NAME.as_ref())
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::analysis::Judged;
 use crate::fs::{self, TEXT_LIMIT, Text};
-use crate::target::{Platforms, Target, Version};
+use crate::target::{Comparison, Platforms, Target, Version};
 
 const LOCK_FILES: [&str; 3] = ["uv.lock", "poetry.lock", "pdm.lock"];
 
@@ -106,8 +106,7 @@ impl Requirement {
     }
 
     fn add_clause(&mut self, clause: &str) {
-        let number = clause.trim_start_matches(['=', '<', '>', '~', '!', ' ']);
-        let relation = clause[..clause.len() - number.len()].trim();
+        let Comparison { relation, number } = Comparison::split(clause);
         // `--hash=...` may follow.
         let number = number.split_whitespace().next().unwrap_or_default();
         // A bound that we cannot read leaves more versions in question, which is the safe side.
@@ -175,7 +174,8 @@ fn locked(root: &Path) -> Vec<String> {
     let mut lines = Vec::new();
     for name in LOCK_FILES {
         // Git on Windows changes the line ends.
-        let text = read(&root.join(name)).replace("\r\n", "\n");
+        let text = read(&root.join(name));
+        let text = text.replace("\r\n", "\n");
         // Parsing a megabyte of TOML takes longer than linting a file, and tools write it one way.
         for package in ["triton", "triton-ascend"] {
             let opening = format!("[[package]]\nname = \"{package}\"\nversion = \"");
@@ -196,10 +196,12 @@ fn declared(root: &Path) -> Vec<String> {
             files.push(entry.path());
         }
     }
-    let mut lines = project_dependencies(&read(&root.join("pyproject.toml")));
+    let pyproject = read(&root.join("pyproject.toml"));
+    let mut lines = project_dependencies(&pyproject);
     for file in files {
-        let text = read(&file);
-        lines.extend(text.split(['\n', '\r']).map(str::to_owned));
+        for line in read(&file).split(['\n', '\r']) {
+            lines.push(line.to_owned());
+        }
     }
     lines
 }

@@ -78,28 +78,36 @@ impl RuleSet {
     }
 
     pub fn find(&self, id: &str) -> Result<&Rule> {
-        if let Some(rule) = self.rules.iter().find(|rule| rule.id == id) {
-            return Ok(rule.get());
+        for rule in &self.rules {
+            if rule.id == id {
+                return Ok(rule.get());
+            }
         }
-        let ids = self.rules.iter().map(|rule| rule.id.as_str());
-        Err(Error::unknown("rule", id, ids, LIST_HINT))
+        Err(Error::unknown("rule", id, self.ids(), LIST_HINT))
     }
 
     pub(super) fn has(&self, id: &str) -> bool {
-        self.rules.iter().any(|rule| rule.id == id)
+        self.ids().any(|known| known == id)
+    }
+
+    fn ids(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().map(|rule| rule.id.as_str())
     }
 
     /// Checks a word from `select`, `ignore` or `severity`.
     pub(super) fn check_name(&self, name: &str) -> Result<()> {
-        let names = self
-            .rules
-            .iter()
-            .flat_map(|rule| [rule.id.as_str(), rule.skill.as_str()]);
-        let is_known = names.clone().any(|known| known == name);
-        // A rule that does not load can be named too: that is how a project goes on without it.
-        let is_broken = self.problems.iter().any(|problem| is_about(problem, name));
-        if is_known || is_broken {
+        let mut names: Vec<_> = self.ids().collect();
+        for rule in &self.rules {
+            names.push(&rule.skill);
+        }
+        if names.contains(&name) {
             return Ok(());
+        }
+        // A rule that does not load can be named too: that is how a project goes on without it.
+        for problem in &self.problems {
+            if is_about(problem, name) {
+                return Ok(());
+            }
         }
         Err(Error::unknown("rule or skill", name, names, LIST_HINT))
     }
@@ -152,7 +160,8 @@ impl RuleSet {
                 continue;
             }
             let skill = name_of(&location);
-            let is_barred = registry.has_builtin && !may_replace(scope, &skill, &location.folder());
+            let folder = location.folder();
+            let is_barred = registry.has_builtin && !may_replace(scope, &skill, &folder);
             for (id, file) in files {
                 if let Some(owner) = owners.get(&id) {
                     set.note_clash(&skill, &id, owner);
@@ -165,8 +174,11 @@ impl RuleSet {
             }
         }
         if registry.has_builtin {
-            let kept = BUILTIN.iter().filter(|rule| !owners.contains_key(&rule.id));
-            set.rules.extend(kept.cloned());
+            for rule in BUILTIN.iter() {
+                if !owners.contains_key(&rule.id) {
+                    set.rules.push(Arc::clone(rule));
+                }
+            }
         }
         set
     }
@@ -213,12 +225,10 @@ impl RuleSet {
         let is_foreign = location
             .read_text(file)
             .is_ok_and(|text| !rule::is_lint_rule(&text));
-        // Copies of a skill differ in their folders, so only the file's name is compared.
         let is_known = self
             .problems
             .iter()
-            .filter(|known| known.skill == problem.skill)
-            .any(|known| known.path.file_name() == problem.path.file_name());
+            .any(|known| is_in_same_rule(known, &problem));
         if !is_foreign && !is_known {
             self.problems.push(problem);
         }
@@ -248,6 +258,12 @@ fn unlistable_rules(location: &Location) -> Option<Diagnostic> {
     // With the skill's name, `ignore` can do without it.
     problem.skill = Some(name_of(location));
     Some(problem)
+}
+
+fn is_in_same_rule(one: &Diagnostic, other: &Diagnostic) -> bool {
+    // Copies of a skill differ in their folders, so only the file's name is compared.
+    let is_same_file = one.path.file_name() == other.path.file_name();
+    is_same_file && one.skill == other.skill
 }
 
 fn is_builtin(id: &str) -> bool {
@@ -290,19 +306,25 @@ impl LazyRule {
                 .builtin
                 .expect("other rules are compiled from the start");
             let file = PathBuf::from(format!("rules/{}.yaml", self.id));
-            Rule::load(skill.name, &Location::Builtin(skill), &self.id, &file)
+            let location = Location::Builtin(skill);
+            Rule::load(skill.name, &location, &self.id, &file)
                 .expect("a test compiles every built-in rule")
         })
     }
 
     fn builtin(skill: &'static BuiltinSkill, row: &BuiltinRule) -> Self {
         const CHECKED: &str = "a test compiles every built-in rule";
-        let targets = row.targets.iter().map(|name| name.parse().expect(CHECKED));
+        let mut platforms = Platforms::NONE;
+        // The manifest lacks `versions`, so this may be wider than the rule; it only rules out.
+        for name in row.targets {
+            let target: Target = name.parse().expect(CHECKED);
+            platforms |= target.platforms();
+        }
         Self {
             id: row.id.to_owned(),
             skill: skill.name.to_owned(),
             kind: Kind::named(row.on).expect(CHECKED),
-            platforms: targets.map(Target::platforms).collect(),
+            platforms,
             is_advice: row.is_advice,
             builtin: Some(skill),
             compiled: OnceLock::new(),

@@ -122,7 +122,8 @@ impl<'a> Selection<'a> {
         }
         let level = self.level(rule);
         // `--select ID` would otherwise pass having checked nothing.
-        if level == Some(Level::Off) && !self.demanded.contains(&rule.id) {
+        let is_demanded = self.demanded.contains(&rule.id);
+        if level == Some(Level::Off) && !is_demanded {
             return None;
         }
         let severity = level.and_then(Level::severity);
@@ -131,7 +132,8 @@ impl<'a> Selection<'a> {
             None => rule.is_advice,
         };
         // Selecting a rule that has nothing but advice to give is asking for that advice.
-        let shows_advice = options.advice || is_advice && self.select.contains(&rule.id);
+        let is_named = self.select.contains(&rule.id);
+        let shows_advice = options.advice || (is_advice && is_named);
         if is_advice && !shows_advice {
             return None;
         }

@@ -58,7 +58,8 @@ pub(super) fn apply(
         }
     }
     for finding in findings {
-        if !keys(&finding).iter().any(|key| suppressed.contains(key)) {
+        let [in_file, on_line] = keys(&finding);
+        if !suppressed.contains(&in_file) && !suppressed.contains(&on_line) {
             remaining.push(finding);
         }
     }
@@ -69,10 +70,10 @@ pub(super) fn apply(
 
 fn comments<'a>(file: &SourceFile<'a>) -> Vec<Comment<'a>> {
     let mut comments = Vec::new();
-    let mut starts = memmem::find_iter(file.text.as_bytes(), MARKER).peekable();
-    while let Some(start) = starts.next() {
-        // Reading on to the end of the line would be quadratic in a file that is one line.
-        let next = starts.peek().copied().unwrap_or(file.text.len());
+    let mut bounds: Vec<_> = memmem::find_iter(file.text.as_bytes(), MARKER).collect();
+    bounds.push(file.text.len());
+    // Each ends at the next: reading on to the line's end is quadratic in a file that is one line.
+    for &[start, next] in bounds.array_windows() {
         if let Some(comment) = Comment::read(file, start..next) {
             comments.push(comment);
         }

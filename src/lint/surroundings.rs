@@ -133,8 +133,7 @@ impl Projects {
         }
         // With no mark, the project is where the command runs, unless that is far too wide.
         let current = self.project.current.as_path();
-        let is_too_wide = fs::home().is_ok_and(|home| home.starts_with(current));
-        let start = if folder.starts_with(current) && !is_too_wide {
+        let start = if folder.starts_with(current) && !holds_home(current) {
             current
         } else {
             folder
@@ -154,13 +153,19 @@ impl Projects {
             by_name: OnceLock::new(),
         };
         let hints = self.project.config.lint.resolve.clone();
+        // Paths in the hints start from the folder of the settings.
+        let base = self.project.root.clone();
         Tree {
             project: Arc::clone(&self.project),
-            neighbours: Neighbours::new(Box::new(files), hints, self.project.root.clone()),
+            neighbours: Neighbours::new(Box::new(files), hints, base),
             pins: OnceLock::new(),
             compile_commands: OnceLock::new(),
         }
     }
+}
+
+fn holds_home(folder: &Path) -> bool {
+    fs::home().is_ok_and(|home| home.starts_with(folder))
 }
 
 impl Surroundings {
@@ -256,7 +261,8 @@ impl ProjectFiles {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for file in files {
             let name = file.file_name().unwrap_or_default().to_owned();
-            by_name.entry(name).or_default().push(self.root.join(file));
+            let namesakes = by_name.entry(name).or_default();
+            namesakes.push(self.root.join(file));
         }
         by_name
     }
@@ -277,13 +283,16 @@ impl Files for ProjectFiles {
         if !real.starts_with(&self.real_root) || !real.is_file() {
             return None;
         }
-        let text = Text::decode(&fs::read(&real, TEXT_LIMIT).ok()?);
+        let bytes = fs::read(&real, TEXT_LIMIT).ok()?;
+        let text = Text::decode(&bytes);
         Some(text.content.into())
     }
 
     fn is_file(&self, path: &Path) -> bool {
-        self.inside(path)
-            .is_some_and(|path| self.unsaved.contains_key(&path) || path.is_file())
+        let Some(path) = self.inside(path) else {
+            return false;
+        };
+        self.unsaved.contains_key(&path) || path.is_file()
     }
 
     fn is_folder(&self, path: &Path) -> bool {
@@ -293,7 +302,8 @@ impl Files for ProjectFiles {
     fn ending_with(&self, tail: &Path) -> Vec<PathBuf> {
         // Listing a large project takes longer than linting a file, so it waits until it is needed.
         let by_name = self.by_name.get_or_init(|| self.list());
-        let Some(namesakes) = tail.file_name().and_then(|name| by_name.get(name)) else {
+        let name = tail.file_name().unwrap_or_default();
+        let Some(namesakes) = by_name.get(name) else {
             return Vec::new();
         };
         namesakes

@@ -95,9 +95,10 @@ impl Listing {
         if let ignore::Error::WithPath { path, .. } = error
             && let Some(cause) = error.io_error()
         {
+            let message = format!("cannot read this folder: {}", cause.kind());
             self.unreadable.push(Unreadable {
                 path: below(folder, path),
-                error: Error::io(format!("cannot read this folder: {}", cause.kind())).hint(hint),
+                error: Error::io(message).hint(hint),
             });
         }
     }
@@ -114,7 +115,11 @@ impl Listing {
                 return;
             }
         };
-        let walked: HashSet<&OsStr> = self.files.iter().map(|file| file.as_os_str()).collect();
+        // As strings, since hashing a `Path` parses it first.
+        let mut walked = HashSet::new();
+        for file in &self.files {
+            walked.insert(file.as_os_str());
+        }
         let mut missed = Vec::new();
         for name in names.split(|byte| *byte == 0) {
             let file = repository.join(OsStr::from_bytes(name));
@@ -154,7 +159,10 @@ impl Listing {
         if self.links.is_empty() {
             return;
         }
-        let mut listed: HashSet<_> = self.files.iter().map(|file| folder.join(file)).collect();
+        let mut listed = HashSet::new();
+        for file in &self.files {
+            listed.insert(folder.join(file));
+        }
         for link in std::mem::take(&mut self.links) {
             // A link that leads nowhere has no code to check.
             let Ok(real) = folder.join(&link).canonicalize() else {
@@ -215,7 +223,8 @@ fn start_git(folder: &Path) -> std::io::Result<Child> {
 fn finish_git(git: std::io::Result<Child>) -> Result<Vec<u8>> {
     let output = git?.wait_with_output()?;
     if !output.status.success() {
-        return Err(Error::tool(String::from_utf8_lossy(&output.stderr).trim()));
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::tool(complaint.trim()));
     }
     Ok(output.stdout)
 }

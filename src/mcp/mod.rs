@@ -40,7 +40,8 @@ pub fn serve(workspace: Workspace) -> Result<()> {
         .build()?;
     runtime.block_on(async {
         let server = Server::new(workspace);
-        let service = server.serve(transport::stdio()).await.map_err(Error::io)?;
+        let transport = transport::stdio();
+        let service = server.serve(transport).await.map_err(Error::io)?;
         service.waiting().await.map_err(Error::internal)?;
         Ok(())
     })

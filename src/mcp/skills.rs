@@ -103,7 +103,8 @@ fn page(workspace: &Workspace, request: Option<PaginatedRequestParams>) -> Resul
     let after = request
         .and_then(|request| request.cursor)
         .unwrap_or_default();
-    let mut items = workspace.index()?.all(&Filter::default())?;
+    let index = workspace.index()?;
+    let mut items = index.all(&Filter::default())?;
     items.retain(|record| record.name > after);
     // The extension can only address names that follow the specification.
     items.retain(|record| skill::is_standard_name(&record.name));
@@ -130,7 +131,8 @@ struct Address {
 fn resolve(workspace: &Workspace, uri: &str) -> Result<Address> {
     let path = uri.strip_prefix(SCHEME).unwrap_or_default();
     let Some((name, file)) = path.split_once('/') else {
-        return Err(Error::invalid(format!("`{uri}` is not a skill's file")));
+        let message = format!("`{uri}` is not a skill's file");
+        return Err(Error::invalid(message));
     };
     let skill = workspace.index()?.find(name)?;
     // As bytes, since a file's name need not be UTF-8.

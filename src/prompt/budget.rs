@@ -59,7 +59,8 @@ impl Draft<'_> {
         let mut length = FIRST_RUN;
         let mut trials = 0;
         while !rest.is_empty() && trials < TRIAL_LIMIT {
-            let (run, after) = rest.split_at(length.min(rest.len()));
+            length = length.min(rest.len());
+            let (run, after) = rest.split_at(length);
             // A run whose text alone is too long needs no trial.
             if self.tokens(run) <= room + most_saved {
                 trials += 1;
@@ -71,15 +72,16 @@ impl Draft<'_> {
                     best = text;
                     room = left;
                     rest = after;
-                    length = 2 * run.len();
+                    length *= 2;
                     continue;
                 }
             }
             // A piece that does not fit alone is left out, and a smaller one may yet fit.
-            if run.len() == 1 {
+            if length == 1 {
                 rest = after;
+            } else {
+                length /= 2;
             }
-            length = (run.len() / 2).max(1);
         }
         Ok(self.finish(best, &kept))
     }

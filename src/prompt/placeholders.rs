@@ -44,11 +44,13 @@ pub(super) fn used(skills: &[Choice], request: &Request, inputs: Vec<String>) ->
 
 fn find<'a>(body: &str, variables: &'a Variables) -> Vec<Placeholder<'a>> {
     let mut found: Vec<Placeholder> = Vec::new();
-    for start in memchr::memchr2_iter(b'<', b'{', body.as_bytes()) {
+    let openings = memchr::memchr2_iter(b'<', b'{', body.as_bytes());
+    for start in openings {
         let (before, opened) = body.split_at(start);
         let closing = if opened.starts_with('<') { '>' } else { '}' };
         // The `<T>` of `vector<T>` is code.
-        if closing == '>' && before.ends_with(|last: char| last.is_ascii_alphanumeric()) {
+        let follows_name = before.ends_with(|last: char| last.is_ascii_alphanumeric());
+        if closing == '>' && follows_name {
             continue;
         }
         // A name may itself hold a bracket.

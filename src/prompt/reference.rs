@@ -21,13 +21,15 @@ pub(super) fn best_kernel(
     let mut best_fit = f64::NEG_INFINITY;
     for Choice { skill, .. } in chosen {
         for id in Fixture::ids(&skill.location) {
-            if !terms(&id).iter().any(|term| query.mentions(term)) {
+            // Asked first, since loading a fixture parses it.
+            if !is_mentioned(&id, query) {
                 continue;
             }
             let Some(kernel) = load(skill, &id, target, query) else {
                 continue;
             };
-            let fit = weights.fit(&id) + DESCRIPTION_WEIGHT * weights.fit(&kernel.description);
+            let description_fit = weights.fit(&kernel.description);
+            let fit = weights.fit(&id) + DESCRIPTION_WEIGHT * description_fit;
             // Of equals, that of the more important skill stays.
             if fit > best_fit {
                 best = Some(kernel);
@@ -36,6 +38,10 @@ pub(super) fn best_kernel(
         }
     }
     best
+}
+
+fn is_mentioned(id: &str, query: &Query) -> bool {
+    terms(id).iter().any(|term| query.mentions(term))
 }
 
 fn load(skill: &Skill, id: &str, target: Target, query: &Query) -> Option<Kernel> {

@@ -25,8 +25,7 @@ pub(super) fn infer(request: &Request) -> Option<Target> {
             return Some(Target::Ascend);
         }
         // A stated language that we have no target for gets none, whatever the task says.
-        return Target::all()
-            .find(|target| target.name() == dsl || squash(target.language().dsl) == dsl);
+        return of_dsl(&dsl);
     }
 
     let text = [request.task.as_deref(), request.error.as_deref()]
@@ -40,7 +39,7 @@ pub(super) fn infer(request: &Request) -> Option<Target> {
     if is_ascend {
         return Some(Target::Ascend);
     }
-    let from_words = Target::all().find(|target| words.has_any(target.language().words));
+    let from_words = words.target();
     let found = request.source.as_ref().and_then(of_source).or(from_words);
     // Triton for Ascend mostly looks like any other Triton, so the task knows better.
     if found == Some(Target::Triton) && from_words == Some(Target::Ascend) {
@@ -52,6 +51,17 @@ pub(super) fn infer(request: &Request) -> Option<Target> {
         "cuda" => found.or(Some(Target::Cuda)),
         _ => found,
     }
+}
+
+fn of_dsl(dsl: &str) -> Option<Target> {
+    for target in Target::all() {
+        let language = target.language();
+        // People say `cuda` where skills say `cuda_c`.
+        if language.name == dsl || squash(language.dsl) == dsl {
+            return Some(target);
+        }
+    }
+    None
 }
 
 fn of_source(Source { path, text }: &Source) -> Option<Target> {
@@ -82,6 +92,11 @@ impl<'a> Words<'a> {
             text,
             ascii: text.split(is_between_names).collect(),
         }
+    }
+
+    fn target(&self) -> Option<Target> {
+        // The table has the more specific first, so the first match is the one that is meant.
+        Target::all().find(|target| self.has_any(target.language().words))
     }
 
     fn has_any(&self, words: &[&str]) -> bool {

@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::skill::Location;
 use crate::target::Platforms;
 use crate::template::EXPRESSIONS;
-use crate::{fs, text, yaml};
+use crate::{text, yaml};
 
 type Condition = Expression<'static, 'static>;
 
@@ -59,10 +59,12 @@ impl Rule {
     pub fn files(location: &Location) -> Vec<(String, PathBuf)> {
         let mut files = Vec::new();
         for name in location.list("rules") {
-            if let Some((id, _)) = name.rsplit_once('.')
-                && matches!(fs::extension(&name).as_str(), "yaml" | "yml")
-            {
-                files.push((id.to_owned(), Path::new("rules").join(&name)));
+            let Some((id, extension)) = name.rsplit_once('.') else {
+                continue;
+            };
+            if matches!(extension.to_lowercase().as_str(), "yaml" | "yml") {
+                let path = Path::new("rules").join(&name);
+                files.push((id.to_owned(), path));
             }
         }
         files
@@ -95,19 +97,22 @@ impl Rule {
     ) -> Result<Breaches, minijinja::Error> {
         let mut breaches = Breaches::default();
         let mut undecided = platforms & self.platforms;
-        if undecided.is_empty() || !is_met(self.condition.as_ref(), variables)? {
+        let condition = self.condition.as_ref();
+        if undecided.is_empty() || !is_met(condition, variables)? {
             return Ok(breaches);
         }
         // The first case that fits decides, for each platform by itself.
         for case in &self.cases {
-            if !undecided.meets(case.platforms) || !is_met(case.when.as_ref(), variables)? {
+            let decided = undecided & case.platforms;
+            let when = case.when.as_ref();
+            if decided.is_empty() || !is_met(when, variables)? {
                 continue;
             }
             if let Some(severity) = case.severity {
-                breaches.add(severity, undecided & case.platforms);
+                breaches.add(severity, decided);
             }
             // A case that is `off` decides too: that is how a rule makes an exception.
-            undecided = undecided & !case.platforms;
+            undecided = undecided & !decided;
         }
         Ok(breaches)
     }
@@ -132,23 +137,20 @@ impl Rule {
 
     /// What the rule forbids, in one line.
     pub fn summary(&self) -> String {
-        let summary = self.spec.summary.as_ref().unwrap_or(&self.spec.message);
+        let summary = match &self.spec.summary {
+            Some(summary) => summary,
+            None => &self.spec.message,
+        };
         text::one_line(summary, usize::MAX)
     }
 
     fn compile(skill: &str, id: &str, spec: RuleSpec) -> Result<Self, Mistake> {
+        check_filled_in(&spec)?;
+        let kind = Kind::named(&spec.on).map_err(under("on"))?;
         let mut compiler = Compiler {
-            kind: Kind::named(&spec.on).map_err(under("on"))?,
+            kind,
             settings: Vec::new(),
         };
-        // It would load, be listed, and never run.
-        if spec.targets.is_empty() {
-            let error = Error::invalid("the rule has no target").hint("name one, such as `cuda`");
-            return Err(Mistake {
-                key: "targets",
-                error,
-            });
-        }
         let platforms = platforms_of(&spec).map_err(under("versions"))?;
         let condition = compiler
             .condition(spec.condition.as_deref())
@@ -166,7 +168,7 @@ impl Rule {
         Ok(Self {
             id: id.to_owned(),
             skill: skill.to_owned(),
-            kind: compiler.kind,
+            kind,
             platforms,
             spec,
             settings: compiler.settings,
@@ -220,10 +222,6 @@ impl Compiler {
                 platforms,
                 severity: Some(*severity),
             }]),
-            SeveritySpec::Cases(cases) if cases.is_empty() => {
-                Err(Error::invalid("with no case, the rule finds nothing")
-                    .hint("write `error`, `warning` or `advice`"))
-            }
             SeveritySpec::Cases(cases) => cases
                 .iter()
                 .map(|case| self.case(case, platforms))
@@ -241,6 +239,21 @@ impl Compiler {
             severity: case.level.severity(),
         })
     }
+}
+
+/// Such a rule would load and be listed, and never say anything.
+fn check_filled_in(spec: &RuleSpec) -> Result<(), Mistake> {
+    let key = if spec.targets.is_empty() {
+        "targets"
+    } else if spec.message.trim().is_empty() {
+        "message"
+    } else if matches!(&spec.severity, SeveritySpec::Cases(cases) if cases.is_empty()) {
+        "severity"
+    } else {
+        return Ok(());
+    };
+    let error = Error::invalid(format!("`{key}` is empty")).hint("fill it in");
+    Err(Mistake { key, error })
 }
 
 fn under(key: &'static str) -> impl Fn(Error) -> Mistake {

@@ -117,33 +117,50 @@ impl<'a> Member<'a> {
 
 /// The literal words that the value between `before` and `after` is tested against, as it is.
 fn compared_words<'a>(before: &'a [Token], after: &'a [Token]) -> Vec<&'a str> {
-    match (before, after) {
-        // In `"a" ~ site.name == "ab"`, the word is not a value of the fact.
-        ([.., Token::Tilde | Token::Plus], _) => Vec::new(),
-        (_, [Token::Eq | Token::Ne, word, rest @ ..]) if ends_operand(rest) => {
-            string(word).into_iter().collect()
-        }
-        (
-            _,
-            [Token::Ident("in"), list @ ..] | [Token::Ident("not"), Token::Ident("in"), list @ ..],
-        ) => listed_words(list),
-        ([.., word, Token::Eq | Token::Ne], _) if ends_operand(after) => {
-            string(word).into_iter().collect()
+    // In `"a" ~ site.name == "ab"`, the word is not a value of the fact.
+    if let [.., Token::Tilde | Token::Plus] = before {
+        return Vec::new();
+    }
+    if let Some(word) = equated_word(before, after) {
+        return vec![word];
+    }
+    match after {
+        [Token::Ident("in"), list @ ..] | [Token::Ident("not"), Token::Ident("in"), list @ ..] => {
+            listed_words(list)
         }
         _ => Vec::new(),
     }
 }
 
+/// The word on the other side of `==` or `!=`.
+fn equated_word<'a>(before: &'a [Token], after: &'a [Token]) -> Option<&'a str> {
+    if let [Token::Eq | Token::Ne, word, rest @ ..] = after
+        && ends_operand(rest)
+    {
+        return string(word);
+    }
+    if let [.., word, Token::Eq | Token::Ne] = before
+        && ends_operand(after)
+    {
+        return string(word);
+    }
+    None
+}
+
 /// Whether the value between `before` and `after` is asked to be less or more than a number.
 fn is_ordered(before: &[Token], after: &[Token]) -> bool {
     // Texts have an order too, and `settings.arch >= "sm_80"` asks for one.
-    match (before, after) {
-        (_, [relation, other, ..]) if is_order(relation) => string(other).is_none(),
-        ([.., other, relation], _) if is_order(relation) => {
-            string(other).is_none() && ends_operand(after)
-        }
-        _ => false,
+    if let [relation, other, ..] = after
+        && is_order(relation)
+    {
+        return string(other).is_none();
     }
+    if let [.., other, relation] = before
+        && is_order(relation)
+    {
+        return string(other).is_none() && ends_operand(after);
+    }
+    false
 }
 
 fn is_order(token: &Token) -> bool {
@@ -219,8 +236,9 @@ fn check_variant(word: &str) -> Result<()> {
     // What the user states is respelt, so no other spelling would ever be equal to it.
     let usual = target::usual_spelling(word);
     if usual != word {
-        let error = Error::invalid(format!("`variant` is never `{word}`"));
-        return Err(error.hint(format!("write `{usual}`")));
+        let message = format!("`variant` is never `{word}`");
+        let hint = format!("write `{usual}`");
+        return Err(Error::invalid(message).hint(hint));
     }
     Ok(())
 }

@@ -231,7 +231,8 @@ pub(super) fn implied_by(query: &Query) -> Vec<Condition> {
 /// The facets of a skill's labels.
 pub(super) fn of(skill: &Skill) -> Vec<String> {
     // With its role as a category too, `--category fix` finds the fixes that are filed as cases.
-    let mut facets = vec![Label::Category.facet(Role::of(skill).name())];
+    let role = Role::of(skill).name();
+    let mut facets = vec![Label::Category.facet(role)];
     for label in [
         Label::Category,
         Label::Dsl,
@@ -288,9 +289,7 @@ impl Role {
             "fundamental" | "reference" => Self::Fundamental,
             "example" | "implementation" => Self::Example,
             "fix" => Self::Fix,
-            // Published collections file their fixes among the cases, and mark them in two ways.
-            "case" if has(skill, "case_type", "fix") => Self::Fix,
-            "case" if has(skill, "source", "errorfix") => Self::Fix,
+            "case" if is_marked_as_fix(skill) => Self::Fix,
             "case" | "improvement" => Self::Case,
             "workflow" | "overview" | "agent" | "deprecated" => Self::Workflow,
             // No skill is lost for a category that we do not know.
@@ -309,6 +308,11 @@ impl Role {
             Self::Workflow => "workflow",
         }
     }
+}
+
+fn is_marked_as_fix(skill: &Skill) -> bool {
+    // Published collections file their fixes among the cases, and mark them in two ways.
+    has(skill, "case_type", "fix") || has(skill, "source", "errorfix")
 }
 
 fn has(skill: &Skill, key: &str, wanted: &str) -> bool {

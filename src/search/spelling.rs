@@ -35,6 +35,14 @@ pub(super) fn correct(reader: &Reader, word: &str, stem: &str) -> Result<Vec<Str
     }
 }
 
+/// The fields are in the order in which they decide, and the best is the least.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Correction {
+    edits: usize,
+    frequency: Reverse<u32>,
+    term: String,
+}
+
 /// The commonest of the terms that are fewest edits away.
 fn nearest_term(reader: &Reader, word: &str, stem: &str) -> Result<Option<String>> {
     let mut near = Vec::new();
@@ -51,10 +59,15 @@ fn nearest_term(reader: &Reader, word: &str, stem: &str) -> Result<Option<String
         let frequency = reader.frequency(&term)?;
         // The dictionary keeps the terms of deleted skills.
         if frequency > 0 {
-            ranked.push((edits, Reverse(frequency), term));
+            ranked.push(Correction {
+                edits,
+                frequency: Reverse(frequency),
+                term,
+            });
         }
     }
-    Ok(ranked.into_iter().min().map(|(.., term)| term))
+    let best = ranked.into_iter().min();
+    Ok(best.map(|correction| correction.term))
 }
 
 /// How many slips turn `term` into the word, if that is few enough for a typo.
@@ -77,7 +90,7 @@ fn edits(word: &str, stem: &str, term: &str) -> Option<usize> {
         return fewest;
     }
     // A misspelt ending is not stemmed, so a term may also match the start of the word.
-    let start = &word[..term.len().min(word.len())];
+    let start = word.get(..term.len()).unwrap_or(word);
     if start.len() >= SHORTEST_START && osa_distance(start, term) <= 1 {
         return Some(allowed);
     }

@@ -83,7 +83,8 @@ impl Cached<'_> {
         for entry in fs_err::read_dir(self.folder)? {
             fs_err::remove_file(entry?.path())?;
         }
-        let index = tantivy::Index::create_in_dir(self.folder, document::schema())?;
+        let schema = document::schema();
+        let index = tantivy::Index::create_in_dir(self.folder, schema)?;
         self.update(&index, State::default())
     }
 
@@ -123,7 +124,8 @@ impl Cached<'_> {
         for entry in fs_err::read_dir(self.folder)? {
             let path = entry?.path();
             // Tantivy touches its lock files whenever it reads.
-            if !path.ends_with(STAMPS) && fs::extension(&path) != "lock" {
+            let is_lock = fs::extension(&path) == "lock";
+            if !is_lock && !path.ends_with(STAMPS) {
                 files.push(path);
             }
         }

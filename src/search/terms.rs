@@ -40,14 +40,16 @@ pub(super) fn each_term(text: &str, emit: &mut impl FnMut(&str)) {
             } else {
                 rest.find(|next| !is_in_identifier(next))
             };
-            let (run, after) = rest.split_at(end.unwrap_or(rest.len()));
+            let end = end.unwrap_or(rest.len());
+            let (run, after) = rest.split_at(end);
             if is_chinese {
                 pairs(run, emit);
             } else if run.is_ascii() {
                 stems.identifier(run, emit);
             } else {
                 // An input method types full-width letters, which mean the plain ones.
-                stems.identifier(&run.nfkc().collect::<String>(), emit);
+                let plain: String = run.nfkc().collect();
+                stems.identifier(&plain, emit);
             }
             rest = after;
         }
@@ -66,7 +68,11 @@ pub(super) fn is_ideograph(character: char) -> bool {
 }
 
 fn is_in_identifier(character: char) -> bool {
-    JOINERS.contains(&character) || (character.is_alphanumeric() && !is_ideograph(character))
+    if character.is_alphanumeric() {
+        // Chinese follows a name with no space between them.
+        return !is_ideograph(character);
+    }
+    JOINERS.contains(&character)
 }
 
 /// Most Chinese words have two characters, so pairs find them with no dictionary to load.
@@ -103,12 +109,7 @@ impl Stems {
     /// `tl.atomicAdd` gives `tl`, `atomic`, `add`, `atomicadd` and `tlatomicadd`.
     fn identifier(&mut self, identifier: &str, emit: &mut impl FnMut(&str)) {
         // Nearly every word of prose takes this way, which allocates nothing.
-        if identifier
-            .bytes()
-            .skip(1)
-            .all(|byte| byte.is_ascii_lowercase())
-            && !identifier.starts_with(|first: char| first.is_ascii_digit())
-        {
+        if is_plain_word(identifier) {
             self.word(identifier, emit);
             return;
         }
@@ -172,6 +173,14 @@ impl Stems {
             None => Box::default(),
         }
     }
+}
+
+/// Whether there is nowhere to split it. The first letter may be a capital.
+fn is_plain_word(identifier: &str) -> bool {
+    let [first, rest @ ..] = identifier.as_bytes() else {
+        return true;
+    };
+    !first.is_ascii_digit() && rest.iter().all(u8::is_ascii_lowercase)
 }
 
 fn parts<'a>(text: &'a str, separators: &[char]) -> Vec<&'a str> {

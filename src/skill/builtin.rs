@@ -44,8 +44,11 @@ impl BuiltinSkill {
 
     pub(super) fn file(&self, relative: &Path) -> Option<&'static [u8]> {
         let path = manifest_path(relative)?;
-        let index = self.files.binary_search_by(|file| file.path.cmp(&path));
-        Some(self.files[index.ok()?].bytes)
+        let index = self
+            .files
+            .binary_search_by(|file| file.path.cmp(&path))
+            .ok()?;
+        Some(self.files[index].bytes)
     }
 
     /// The names of the files and folders directly inside one of the skill's folders.
@@ -56,14 +59,17 @@ impl BuiltinSkill {
         if !prefix.is_empty() {
             prefix.push('/');
         }
-        let mut names: Vec<&str> = self
-            .files
-            .iter()
-            .filter_map(|file| file.path.strip_prefix(&prefix)?.split('/').next())
-            .collect();
+        let mut names = Vec::new();
+        for file in self.files {
+            if let Some(inside) = file.path.strip_prefix(&prefix)
+                && let Some(name) = inside.split('/').next()
+            {
+                names.push(name.to_owned());
+            }
+        }
         // The paths are sorted, so the files of one folder are next to each other.
         names.dedup();
-        names.into_iter().map(str::to_owned).collect()
+        names
     }
 }
 

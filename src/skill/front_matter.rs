@@ -38,17 +38,23 @@ pub(super) fn parse(file: &SourceFile) -> Result<FrontMatter, Box<Diagnostic>> {
     let keys = reader.keys()?;
     reader.check_description();
     reader.check_indentation(&keys);
-    let version = keys
-        .get("version")
-        .or_else(|| keys.get("metadata")?.get("version"));
     Ok(FrontMatter {
         name: reader.required(&keys, "name")?,
         description: reader.required(&keys, "description")?,
-        version: version.and_then(Value::as_str).map(str::to_owned),
+        version: version(&keys).map(str::to_owned),
         keys,
         flaws: reader.flaws,
         layout,
     })
+}
+
+fn version(keys: &Map<String, Value>) -> Option<&str> {
+    if let Some(version) = keys.get("version") {
+        return version.as_str();
+    }
+    // The specification allows it only here.
+    let metadata = keys.get("metadata")?;
+    metadata.get("version")?.as_str()
 }
 
 /// Where a key is written in `yaml`, even if it stands after a value that lacks its quotes.
@@ -227,7 +233,8 @@ impl Reader<'_> {
 fn parse_keys(yaml: &str) -> Option<Map<String, Value>> {
     // Parsing straight into JSON would let a repeated key replace the first without a word.
     let value: serde_yaml::Value = yaml::parse_text(yaml).ok()?;
-    let Value::Object(mut keys) = serde_json::to_value(value).ok()? else {
+    let json = serde_json::to_value(value).ok()?;
+    let Value::Object(mut keys) = json else {
         return None;
     };
     if has_numbers(&keys)

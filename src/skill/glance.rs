@@ -28,9 +28,10 @@ pub fn may_be_named(location: &Location, wanted: &str) -> bool {
 
 /// Gives `None` where it cannot tell, as for a long front matter or one in UTF-16.
 fn front_matter_has(file: &Path, word: &str) -> Option<bool> {
+    let mut opened = File::open(file).ok()?;
     let mut buffer = [0; GLANCE];
     // A short read is harmless: with no closing dashes in it, the skill is loaded in full.
-    let length = File::open(file).ok()?.read(&mut buffer).ok()?;
+    let length = opened.read(&mut buffer).ok()?;
     let opening = memmem::find(&buffer[..length], b"---")?;
     let rest = &mut buffer[opening..length];
     // The body is left out, since it may mention any other skill by name.

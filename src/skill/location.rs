@@ -106,8 +106,7 @@ impl Location {
         }
         // Opening a pipe would wait for ever.
         if !real.is_file() {
-            let message = format!("`{}` is not a plain file", path.display());
-            return Err(Error::invalid(message));
+            return Err(Error::invalid("this is not a plain file").about_file(path));
         }
         Ok(())
     }
@@ -139,18 +138,38 @@ impl Location {
         let mut files = Vec::new();
         for name in self.list(&under) {
             let path = under.as_ref().join(name);
-            match self {
-                Self::Builtin(skill) if skill.file(&path).is_some() => files.push(path),
-                Self::Builtin(_) => files.extend(self.files(path)),
-                Self::Disk(_) => match self.folder().join(&path).symlink_metadata() {
-                    Ok(metadata) if metadata.is_file() => files.push(path),
-                    Ok(metadata) if metadata.is_dir() => files.extend(self.files(path)),
-                    _ => {}
-                },
+            match self.entry(&path) {
+                Entry::File => files.push(path),
+                Entry::Folder => files.extend(self.files(path)),
+                Entry::Other => {}
             }
         }
         files
     }
+
+    /// What a name that was listed stands for.
+    fn entry(&self, relative: &Path) -> Entry {
+        if let Self::Builtin(skill) = self {
+            // The manifest has only files, and folders are the steps in their paths.
+            return match skill.file(relative) {
+                Some(_) => Entry::File,
+                None => Entry::Folder,
+            };
+        }
+        let path = self.folder().join(relative);
+        match path.symlink_metadata() {
+            Ok(metadata) if metadata.is_file() => Entry::File,
+            Ok(metadata) if metadata.is_dir() => Entry::Folder,
+            _ => Entry::Other,
+        }
+    }
+}
+
+enum Entry {
+    File,
+    Folder,
+    /// A link, a pipe, or something that is gone.
+    Other,
 }
 
 fn is_content(name: &str) -> bool {

@@ -78,7 +78,11 @@ fn value_on_line(line: &str, start: usize) -> Option<Written<'_>> {
     // An item may hold the first key of a mapping, as in `- name: x`.
     let item = content.strip_prefix("- ").map(str::trim_ascii_start);
     let entry = item.unwrap_or(content);
-    let (key, value) = split_entry(entry).or_else(|| Some(("", item?)))?;
+    let (key, value) = match split_entry(entry) {
+        Some(pair) => pair,
+        // A line that is neither an entry nor an item has no value.
+        None => ("", item?),
+    };
     let indented = if key.is_empty() { content } else { entry };
     // The lines under such a key are entries of their own.
     if value.is_empty() || value.starts_with('#') {
@@ -142,7 +146,8 @@ fn is_left_open(value: &str) -> bool {
 pub(super) fn quote(yaml: &str, values: &[Written]) -> String {
     // Single quotes have no escapes but their own, so backslashes stay as they are.
     replace(yaml, values, |value| {
-        format!("'{}'", value.replace('\'', "''"))
+        let escaped = value.replace('\'', "''");
+        format!("'{escaped}'")
     })
 }
 

@@ -36,24 +36,22 @@ impl Hardware {
     pub fn find(name: &str) -> Option<Self> {
         let spelt = usual_spelling(name);
         let squashed = squash(&spelt);
-        if let Some(family) = Self::all().find(|family| family.is_called(&squashed)) {
-            return Some(family);
-        }
-        let mut product = spelt.as_str();
-        // `amd64` starts like a brand.
-        if product.starts_with("amd64") {
-            product = "x86";
-        }
-        for brand in BRANDS {
-            if let Some(rest) = product.strip_prefix(brand) {
-                product = rest.trim_start_matches(SEPARATORS);
+        let product = without_brands(&spelt);
+        let mut best = None;
+        let mut longest = 0;
+        for family in Self::all() {
+            if family.is_called(&squashed) {
+                return Some(family);
+            }
+            // The longest match wins: an `rtx5000ada` is no `rtx50`.
+            if let Some(length) = family.longest_product_prefix(product)
+                && length > longest
+            {
+                best = Some(family);
+                longest = length;
             }
         }
-        // The longest match wins: an `rtx5000ada` is no `rtx50`.
-        Self::all()
-            .filter_map(|family| Some((family.longest_product_prefix(product)?, family)))
-            .max_by_key(|(length, _)| *length)
-            .map(|(_, family)| family)
+        best
     }
 
     pub fn defaults() -> impl Iterator<Item = Self> {
@@ -74,16 +72,20 @@ impl Hardware {
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
-        include_str!("hardware.tsv").lines().skip(1).map(|row| {
-            let mut cells = row.split('\t');
-            Self {
-                family: cells.next().unwrap_or_default(),
-                backend: cells.next().unwrap_or_default(),
-                architectures: cells.next().unwrap_or_default(),
-                products: cells.next().unwrap_or_default(),
-                limits: cells.next().unwrap_or_default(),
-            }
-        })
+        let rows = include_str!("hardware.tsv").lines().skip(1);
+        rows.map(Self::from_row)
+    }
+
+    fn from_row(row: &'static str) -> Self {
+        // A row leaves out the empty cells at its end.
+        let mut cells = row.split('\t');
+        Self {
+            family: cells.next().unwrap_or_default(),
+            backend: cells.next().unwrap_or_default(),
+            architectures: cells.next().unwrap_or_default(),
+            products: cells.next().unwrap_or_default(),
+            limits: cells.next().unwrap_or_default(),
+        }
     }
 
     fn is_called(self, name: &str) -> bool {
@@ -116,6 +118,20 @@ impl FromStr for Hardware {
     }
 }
 
+fn without_brands(name: &str) -> &str {
+    // This one only starts like a brand.
+    if name.starts_with("amd64") {
+        return name;
+    }
+    let mut product = name;
+    for brand in BRANDS {
+        if let Some(rest) = product.strip_prefix(brand) {
+            product = rest.trim_start_matches(SEPARATORS);
+        }
+    }
+    product
+}
+
 /// Whether a product's name starts with a prefix from the table. One that ends in `*` is a series.
 fn starts_like(product: &str, prefix: &str) -> bool {
     let stem = prefix.trim_end_matches('*');
@@ -127,8 +143,10 @@ fn starts_like(product: &str, prefix: &str) -> bool {
         }
     }
     // `H100 80GB` is an H100, and `H1000` is a slip.
-    let splits_number = stem.ends_with(char::is_numeric) && rest.starts_with(char::is_numeric);
-    prefix.ends_with('*') || !splits_number
+    if stem.ends_with(char::is_numeric) && rest.starts_with(char::is_numeric) {
+        return prefix.ends_with('*');
+    }
+    true
 }
 
 /// A chip's name as rules see it: in lower case, and for an architecture, as its compiler has it.

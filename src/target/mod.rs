@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::hardware::{Hardware, squash, usual_spelling};
-pub use self::platforms::{Platforms, Version};
+pub use self::platforms::{Comparison, Platforms, Version};
 pub use self::stated::StatedTarget;
 use crate::error::{Error, Result};
 use crate::text;
@@ -151,8 +151,10 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        if let Some(target) = Self::all().find(|target| target.name().eq_ignore_ascii_case(name)) {
-            return Ok(target);
+        for row in LANGUAGES {
+            if row.name.eq_ignore_ascii_case(name) {
+                return Ok(row.target);
+            }
         }
         let names = Self::all().map(Self::name);
         let hint = format!("the targets are {}", text::list(names.clone()));

@@ -36,6 +36,14 @@ impl Compiler {
         }
     }
 
+    fn name(self) -> String {
+        let target = self.target.name();
+        match self.version {
+            Some(version) => format!("{target}@{version}"),
+            None => target.to_owned(),
+        }
+    }
+
     const fn any(target: Target) -> Self {
         Self {
             target,
@@ -64,7 +72,8 @@ impl FromStr for Version {
         {
             return Ok(Self { major, minor });
         }
-        Err(Error::invalid(format!("`{text}` is not a version")).hint("write it like `3.2`"))
+        let message = format!("`{text}` is not a version");
+        Err(Error::invalid(message).hint("write it like `3.2`"))
     }
 }
 
@@ -78,6 +87,23 @@ fn without_candidate(number: &str) -> &str {
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// A text such as `>= 3.6`, in its two parts.
+pub struct Comparison<'a> {
+    pub relation: &'a str,
+    pub number: &'a str,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn split(text: &'a str) -> Self {
+        let number = text.trim_start_matches(|sign| "@=<>~! ".contains(sign));
+        let relation = &text[..text.len() - number.len()];
+        Self {
+            relation: relation.trim(),
+            number,
+        }
     }
 }
 
@@ -159,12 +185,7 @@ impl Platforms {
 
     /// Names such as `triton@3.9`.
     pub fn names(self) -> Vec<String> {
-        self.compilers()
-            .map(|Compiler { target, version }| match version {
-                Some(version) => format!("{}@{version}", target.name()),
-                None => target.name().to_owned(),
-            })
-            .collect()
+        self.compilers().map(Compiler::name).collect()
     }
 
     fn compilers(self) -> impl Iterator<Item = Compiler> + Clone {
@@ -189,14 +210,16 @@ impl FromStr for Platforms {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let Some(relation_start) = text.find(['@', '<', '>']) else {
-            return Ok(text.trim().parse::<Target>()?.platforms());
-        };
-        let (name, rest) = text.split_at(relation_start);
-        let all = name.trim().parse::<Target>()?.platforms();
-        let number = rest.trim_start_matches(['@', '<', '>', '=', ' ']);
+        let name_end = text.find(['@', '<', '>']).unwrap_or(text.len());
+        let (name, rest) = text.split_at(name_end);
+        let target: Target = name.trim().parse()?;
+        let all = target.platforms();
+        if rest.is_empty() {
+            return Ok(all);
+        }
+        let Comparison { relation, number } = Comparison::split(rest);
         let bound: Version = number.parse()?;
-        let chosen = match rest[..rest.len() - number.len()].trim() {
+        let chosen = match relation {
             "@" => all.with_versions(|version| version == bound),
             "<" => all.with_versions(|version| version < bound),
             "<=" => all.with_versions(|version| version <= bound),
@@ -207,7 +230,8 @@ impl FromStr for Platforms {
         // A rule for no compiler at all would be switched off without a word.
         if chosen.is_empty() {
             let error = Error::invalid(format!("`{text}` matches no known version"));
-            return Err(error.hint(format!("known are {}", all.names().join(", "))));
+            let known = all.names().join(", ");
+            return Err(error.hint(format!("known are {known}")));
         }
         Ok(chosen)
     }

@@ -38,27 +38,43 @@ impl FromStr for StatedTarget {
 
     fn from_str(text: &str) -> Result<Self> {
         let Some((name, variant)) = text.split_once('@') else {
-            return Ok(text.parse::<Target>()?.into());
+            let target: Target = text.parse()?;
+            return Ok(target.into());
         };
-        let mut stated = Self::from(name.parse::<Target>()?);
-        stated.variant = Some(variant.to_lowercase());
-        // `910b` is a chip, though it starts as a version does.
+        let target: Target = name.parse()?;
+        // `910b` is a chip, though it starts as a version does; and `8.0` after `cuda@` is a chip too.
         let is_chip = !variant.contains('.') && Hardware::find(variant).is_some();
-        let is_version = stated.platforms.has_versions() && !is_chip;
-        if is_version {
-            let version: Version = variant.parse()?;
-            stated.platforms = Platforms::spanning(stated.target, Some(version), Some(version));
-            return Ok(stated);
+        if target.platforms().has_versions() && !is_chip {
+            Self::at_version(target, variant)
+        } else {
+            Self::on_chip(target, variant)
         }
-        let hardware: Hardware = variant.parse()?;
-        stated.variant = Some(usual_spelling(variant));
+    }
+}
+
+impl StatedTarget {
+    fn at_version(target: Target, written: &str) -> Result<Self> {
+        let version = Some(written.parse::<Version>()?);
+        Ok(Self {
+            platforms: Platforms::spanning(target, version, version),
+            variant: Some(written.to_lowercase()),
+            ..target.into()
+        })
+    }
+
+    fn on_chip(target: Target, chip: &str) -> Result<Self> {
+        let hardware: Hardware = chip.parse()?;
+        let language = target.language();
         // The chip's limits would be applied to kernels that never meet them.
-        if !stated.target.language().runs_on.contains(&hardware.backend) {
-            let message = format!("`{name}` kernels do not run on `{variant}`");
+        if !language.runs_on.contains(&hardware.backend) {
+            let message = format!("`{}` kernels do not run on `{chip}`", language.name);
             return Err(Error::invalid(message).hint("name another target or another chip"));
         }
-        stated.hardware = Some(hardware);
-        Ok(stated)
+        Ok(Self {
+            hardware: Some(hardware),
+            variant: Some(usual_spelling(chip)),
+            ..target.into()
+        })
     }
 }
 
@@ -72,10 +88,11 @@ impl TryFrom<String> for StatedTarget {
 
 impl fmt::Display for StatedTarget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.variant {
-            Some(variant) => write!(formatter, "{}@{variant}", self.target.name()),
-            None => formatter.write_str(self.target.name()),
+        formatter.write_str(self.target.name())?;
+        if let Some(variant) = &self.variant {
+            write!(formatter, "@{variant}")?;
         }
+        Ok(())
     }
 }
 

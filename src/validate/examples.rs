@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::fixture::Fixture;
 use crate::lint::{Linter, Options, RuleSet};
 use crate::markdown::{self, CodeBlock};
-use crate::rule::{Example, Rule};
+use crate::rule::{Example, ExampleSpec, Rule, RuleSpec};
 use crate::skill::Skill;
 use crate::target::{StatedTarget, Target, squash};
 use crate::{text, yaml};
@@ -28,7 +28,8 @@ pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
     // Alone, so that an example need not be free of every other fault.
     let rules = RuleSet::single(rule);
     // An example with no target of its own is for the first of the rule's targets.
-    let default_target = spec.targets.first().copied().unwrap_or(Target::Cpu);
+    // A rule with no target does not load.
+    let default_target = spec.targets[0];
     let mut findings = Vec::new();
     if spec.bad.is_empty() {
         let finding = file
@@ -36,8 +37,8 @@ pub(super) fn check_rule(rule: Rule, file: &SourceFile) -> Vec<Diagnostic> {
             .help("add one, so that it shows that it can fire");
         findings.push(finding);
     }
-    for (kind, examples) in [(Kind::Bad, &spec.bad), (Kind::Good, &spec.good)] {
-        for (index, example) in examples.iter().enumerate() {
+    for kind in [Kind::Bad, Kind::Good] {
+        for (index, example) in kind.examples(&spec).iter().enumerate() {
             let example = example.example();
             let failure = match lint_example(&rules, default_target, &example) {
                 Ok(found) => kind.failure(&id, &found),
@@ -60,6 +61,13 @@ enum Kind {
 }
 
 impl Kind {
+    fn examples(self, spec: &RuleSpec) -> &[ExampleSpec] {
+        match self {
+            Self::Bad => &spec.bad,
+            Self::Good => &spec.good,
+        }
+    }
+
     fn key(self) -> &'static str {
         match self {
             Self::Bad => "bad",
@@ -126,7 +134,7 @@ impl<'a> Examples<'a> {
 
     pub(super) fn check_blocks(&self, skill: &Skill, file: &SourceFile) -> Vec<Diagnostic> {
         // Most skills have no code, and looking for a fence is far quicker than parsing.
-        if !file.text.contains("```") && !file.text.contains("~~~") {
+        if !has_any(file.text, &["```", "~~~"]) {
             return Vec::new();
         }
         let target = block_target(skill);
@@ -139,7 +147,7 @@ impl<'a> Examples<'a> {
             }
         }
         // The linter has parsed the text once already, and few skills mark a block.
-        if !file.text.contains("bad=") && !file.text.contains("target=") {
+        if !has_any(file.text, &["bad=", "target="]) {
             return findings;
         }
         for block in markdown::code_blocks(file.text) {
@@ -172,7 +180,8 @@ impl<'a> Examples<'a> {
             return Err(finding.into());
         }
         // The linter passes over a block that is marked, so it gets a copy that is not.
-        let info = block.info.replace(&format!("bad={id}"), "");
+        let mark = format!("bad={id}");
+        let info = block.info.replace(&mark, "");
         let unmarked = text::fenced(&info, &block.code(file.text));
         let linter = self.linter.with(Options {
             target: target.map(Into::into),
@@ -183,7 +192,8 @@ impl<'a> Examples<'a> {
             return Ok(());
         }
         let message = format!("this block is marked as bad, and does not trigger `{id}`");
-        Err(file.error(block.span.clone(), FAILED, message).into())
+        let finding = file.error(block.span.clone(), FAILED, message);
+        Err(finding.into())
     }
 
     pub(super) fn check_fixture(&self, fixture: &Fixture) -> Vec<Diagnostic> {
@@ -212,6 +222,10 @@ impl<'a> Examples<'a> {
             ..Options::default()
         })
     }
+}
+
+fn has_any(text: &str, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| text.contains(mark))
 }
 
 /// Whether a skill has rules or fixtures, and so was written for this program.

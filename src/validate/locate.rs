@@ -1,5 +1,6 @@
 //! From the paths that a user names to the skills that they mean.
 
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -94,18 +95,39 @@ fn distinct(files: &[PathBuf]) -> Vec<Location> {
     // A finding should name the file that is to be edited, and not a link to it.
     reached.sort_by_key(|skill| skill.is_link);
     let mut seen = FxHashSet::default();
-    reached.retain(|skill| skill.folder.is_none_or(|folder| seen.insert(folder)));
-    reached
-        .into_iter()
-        .map(|skill| Location::Disk(skill.file))
-        .collect()
+    let mut locations = Vec::new();
+    for skill in reached {
+        if let Some(folder) = skill.folder
+            && !seen.insert(folder)
+        {
+            continue;
+        }
+        locations.push(Location::Disk(skill.file));
+    }
+    locations
 }
 
 struct Reached {
     file: PathBuf,
     is_link: bool,
-    /// The device and inode. Two folders that share a `SKILL.md` still have their own other files.
-    folder: Option<(u64, u64)>,
+    /// Not the file, since two folders that share a `SKILL.md` still have their own other files.
+    folder: Option<Identity>,
+}
+
+/// What a folder is, by whatever path it is reached.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    device: u64,
+    inode: u64,
+}
+
+impl Identity {
+    fn of(metadata: &Metadata) -> Self {
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+        }
+    }
 }
 
 impl Reached {
@@ -113,12 +135,12 @@ impl Reached {
         let folder = fs::folder_of(file);
         // Most folders are no links, and for them this one look gives the identity too.
         let mut metadata = folder.symlink_metadata().ok();
-        let is_link = metadata.as_ref().is_some_and(std::fs::Metadata::is_symlink);
+        let is_link = metadata.as_ref().is_some_and(Metadata::is_symlink);
         if is_link {
             metadata = folder.metadata().ok();
         }
         Self {
-            folder: metadata.map(|metadata| (metadata.dev(), metadata.ino())),
+            folder: metadata.as_ref().map(Identity::of),
             is_link,
             file: file.strip_prefix(".").unwrap_or(file).to_owned(),
         }

@@ -18,7 +18,9 @@ pub(super) fn broken_links(skill: &Location, file: &SourceFile, folder: &Path) -
         };
         // A `%20` may stand for a space, or be part of the file's name.
         let decoded = percent_decode_str(path).decode_utf8_lossy();
-        if skill.contains(folder.join(path)) || skill.contains(folder.join(&*decoded)) {
+        let as_written = folder.join(path);
+        let as_decoded = folder.join(&*decoded);
+        if skill.contains(as_written) || skill.contains(as_decoded) {
             continue;
         }
         // `[text](url)` in a skill about Markdown is a placeholder, not a file.

@@ -70,10 +70,10 @@ pub(super) fn check(summaries: &[Summary], registry: &Registry) -> Vec<Diagnosti
         let name = summary.skill.name.as_str();
         by_name.entry(name).or_default().push(summary);
     }
-    let graph: Graph = by_name
-        .iter()
-        .map(|(name, namesakes)| (*name, namesakes[0].dependencies()))
-        .collect();
+    let mut graph = Graph::new();
+    for (name, namesakes) in &by_name {
+        graph.insert(name, namesakes[0].dependencies());
+    }
 
     let mut findings = Vec::new();
     let mut others = Others::new(registry);
@@ -199,7 +199,8 @@ fn find_cycle<'a>(
     if !visited.insert(name) {
         // Met again off the present path, a skill is only shared by two parents.
         let start = path.iter().position(|earlier| *earlier == name)?;
-        return Some(format!("{} -> {name}", path[start..].join(" -> ")));
+        let way_round = path[start..].join(" -> ");
+        return Some(format!("{way_round} -> {name}"));
     }
     let children = graph.get(name)?;
     path.push(name);

@@ -1,10 +1,12 @@
 //! Findings as rustc prints its own: with the line, and the fault underlined.
 
-use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{
+    AnnotationKind, Element, Group, Level, Message, Origin, Renderer, Snippet,
+};
 use rayon::prelude::*;
 
 use crate::cli::output;
-use crate::diagnostic::{Diagnostic, Excerpt, Severity};
+use crate::diagnostic::{Diagnostic, Excerpt, Region, Severity};
 use crate::text::{printable, printable_path};
 
 /// Fewer findings than this are rendered sooner than another thread can be woken.
@@ -31,25 +33,29 @@ fn group(finding: &Diagnostic) -> Group<'_> {
     };
     let title = level.primary_title(printable(&finding.message));
     let title = title.id(printable(&finding.rule));
-    let mut group = Group::with_title(title).element(place(finding));
+    Group::with_title(title)
+        .element(place(finding))
+        .elements(footnotes(finding))
+}
+
+fn footnotes(finding: &Diagnostic) -> Vec<Message<'_>> {
+    let mut notes = Vec::new();
     // A finding does not carry the text of other places, so they are named and not shown.
     for related in &finding.related {
-        let note = format!(
-            "{}:{}:{}: {}",
-            printable_path(&related.path),
-            related.region.line,
-            related.region.column,
-            related.message
-        );
-        group = group.element(Level::NOTE.message(printable(&note).into_owned()));
+        let path = printable_path(&related.path);
+        let Region { line, column, .. } = related.region;
+        let message = printable(&related.message);
+        let note = format!("{path}:{line}:{column}: {message}");
+        notes.push(Level::NOTE.message(note));
     }
     if let Some(help) = &finding.help {
-        group = group.element(Level::HELP.message(printable(help)));
+        notes.push(Level::HELP.message(printable(help)));
     }
     if let Some(skill) = &finding.skill {
-        group = group.element(Level::NOTE.with_name("skill").message(printable(skill)));
+        let level = Level::NOTE.with_name("skill");
+        notes.push(level.message(printable(skill)));
     }
-    group
+    notes
 }
 
 fn place(finding: &Diagnostic) -> Element<'_> {
@@ -58,9 +64,10 @@ fn place(finding: &Diagnostic) -> Element<'_> {
         // The renderer counts the column itself, and would be wrong on a line that was cut.
         Some(excerpt) if column_in(excerpt) == finding.column => {
             // Making text printable changes its length, so the span is measured again.
-            let start = printable(&excerpt.text[..excerpt.span.start]).len();
-            let end = printable(&excerpt.text[..excerpt.span.end]).len();
-            Snippet::source(printable(&excerpt.text))
+            let Excerpt { text, span } = excerpt;
+            let start = printable(&text[..span.start]).len();
+            let end = printable(&text[..span.end]).len();
+            Snippet::source(printable(text))
                 .path(path)
                 .line_start(finding.line)
                 .annotation(AnnotationKind::Primary.span(start..end))

@@ -45,10 +45,12 @@ pub(super) fn log(findings: &[Diagnostic], rules: &RuleSet, repository: &Reposit
 
 fn describe(example: &Diagnostic, rules: &RuleSet) -> Value {
     // Findings such as `unreadable-file` come from no rule, so one of them speaks for the rest.
-    let (summary, remedy) = match rules.find(&example.rule) {
-        Ok(rule) => (rule.summary(), rule.remedy()),
-        Err(_) => (example.message.clone(), example.help.clone()),
-    };
+    let mut summary = example.message.clone();
+    let mut remedy = example.help.clone();
+    if let Ok(rule) = rules.find(&example.rule) {
+        summary = rule.summary();
+        remedy = rule.remedy();
+    }
     // GitHub requires `help.text`, and not every rule has a remedy that stands alone.
     let help = remedy.unwrap_or_else(|| summary.clone());
     let summary = one_line(&summary, DESCRIPTION_LIMIT);
@@ -88,10 +90,13 @@ fn result(finding: &Diagnostic, repository: &Repository) -> Value {
 }
 
 fn location(path: &Path, region: Region) -> Value {
-    let scheme = if path.is_absolute() { "file://" } else { "" };
-    let escaped = uri_path(path);
+    let mut uri = uri_path(path);
+    // A relative URI is read from the top of the repository.
+    if path.is_absolute() {
+        uri.insert_str(0, "file://");
+    }
     json!({
-        "artifactLocation": {"uri": format!("{scheme}{escaped}")},
+        "artifactLocation": {"uri": uri},
         "region": {
             "startLine": region.line,
             "startColumn": region.column,
