@@ -112,10 +112,15 @@ impl Chosen {
 
     fn add_named(&mut self, skill: Skill) {
         // Two versions of one name may both be asked for, so names cannot tell a repeat.
-        if self.skills.iter().all(|had| had.skill.text != skill.text) {
-            let standing = Standing::Named;
-            self.skills.push(Choice { skill, standing });
+        for choice in &self.skills {
+            if choice.skill.text == skill.text {
+                return;
+            }
         }
+        self.skills.push(Choice {
+            skill,
+            standing: Standing::Named,
+        });
     }
 
     fn add(&mut self, skill: Skill, standing: Standing) {
@@ -218,12 +223,15 @@ impl Ranking {
 
     /// The best skill of a role, and its runner-up.
     fn best(&self, role: Role, floor: f64) -> Vec<&Record> {
-        let results: Vec<_> = self.of_role(role, floor).take(PER_ROLE).collect();
-        results
-            .iter()
-            .filter(|result| result.score >= RUNNER_UP * results[0].score)
-            .map(|result| &result.record)
-            .collect()
+        let mut records = Vec::new();
+        let mut best_score = None;
+        for result in self.of_role(role, floor).take(PER_ROLE) {
+            let best_score = *best_score.get_or_insert(result.score);
+            if result.score >= RUNNER_UP * best_score {
+                records.push(&result.record);
+            }
+        }
+        records
     }
 
     /// The best guide to an operator, its runner-up, and the best guide to the platform.
@@ -260,12 +268,15 @@ impl Ranking {
     fn examples(&self, guides: &[Skill]) -> Result<Vec<Skill>> {
         let wanted: Vec<_> = guides.iter().flat_map(operators).collect();
         let mut examples = load(self.best(Role::Example, CODE_FLOOR))?;
-        if !wanted.is_empty() {
-            examples.retain(|example| {
-                let own = operators(example);
-                own.is_empty() || own.iter().any(|operator| wanted.contains(operator))
-            });
-        }
+        examples.retain(|example| may_overlap(&operators(example), &wanted));
         Ok(examples)
     }
+}
+
+fn may_overlap(operators: &[String], others: &[String]) -> bool {
+    // A skill that names no operator is for any.
+    if operators.is_empty() || others.is_empty() {
+        return true;
+    }
+    operators.iter().any(|operator| others.contains(operator))
 }

@@ -82,7 +82,7 @@ impl DraftSkill {
             description: skill.description.clone(),
             role: Role::of(skill),
             path: skill.location.file().to_string_lossy().into_owned(),
-            has_files: body.contains("](references/") || body.contains("](fixtures/"),
+            has_files: links_to_own_files(&body),
             standing: choice.standing,
             sections: sections(&body, weights),
         }
@@ -127,8 +127,23 @@ impl DraftSkill {
 
     fn is_shown(&self, kept: &[usize]) -> bool {
         // With no section, a template shows the description.
-        self.standing == Standing::Named || self.sections.is_empty() || !kept.is_empty()
+        if self.sections.is_empty() {
+            return true;
+        }
+        self.standing == Standing::Named || !kept.is_empty()
     }
+}
+
+fn links_to_own_files(body: &str) -> bool {
+    // A wrong yes costs a prompt one line, which is not worth parsing the text for.
+    body.contains("](references/") || body.contains("](fixtures/")
+}
+
+/// A skill, and what a choice of pieces leaves of it.
+struct Trimmed<'a> {
+    skill: &'a DraftSkill,
+    /// The positions of its kept sections, in order.
+    sections: Vec<usize>,
 }
 
 pub(super) fn sections(body: &str, weights: &Weights) -> Vec<DraftSection> {
@@ -183,7 +198,7 @@ impl Draft<'_> {
             stage: self.fixed.stage,
             warnings: Vec::new(),
         };
-        for (skill, sections) in self.skills_in_order(kept) {
+        for Trimmed { skill, sections } in self.skills_in_order(kept) {
             let name = &skill.name;
             if !skill.is_shown(&sections) {
                 prompt.omitted.push(name.clone());
@@ -218,7 +233,7 @@ impl Draft<'_> {
             index: Vec::new(),
             omitted: Vec::new(),
         };
-        for (skill, sections) in self.skills_in_order(kept) {
+        for Trimmed { skill, sections } in self.skills_in_order(kept) {
             if skill.is_shown(&sections) {
                 context.skills.push(skill.show(&sections));
             } else {
@@ -269,19 +284,21 @@ impl Draft<'_> {
     }
 
     /// Each skill with its kept sections, in the order of a prompt: the basics come first.
-    fn skills_in_order(&self, kept: &Pieces) -> Vec<(&DraftSkill, Vec<usize>)> {
+    fn skills_in_order(&self, kept: &Pieces) -> Vec<Trimmed<'_>> {
         let mut skills = Vec::new();
         for skill in &self.skills {
-            skills.push((skill, Vec::new()));
+            skills.push(Trimmed {
+                skill,
+                sections: Vec::new(),
+            });
         }
         for piece in kept {
             // These come in rising order, which `omitted_titles` relies on to search them.
             if let Piece::Section { skill, section } = *piece {
-                let (_, sections) = &mut skills[skill];
-                sections.push(section);
+                skills[skill].sections.push(section);
             }
         }
-        skills.sort_by_key(|(skill, _)| skill.role);
+        skills.sort_by_key(|trimmed| trimmed.skill.role);
         skills
     }
 }

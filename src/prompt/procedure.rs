@@ -39,8 +39,8 @@ pub(super) fn of_named(skills: &[Choice], request: &Request) -> Result<Procedure
             continue;
         }
         procedures.inputs = sop.inputs.keys().cloned().collect();
-        let filled =
-            fill(sop, request).map_err(|error| error.about(format!("`{}`", skill.name)))?;
+        let subject = format!("`{}`", skill.name);
+        let filled = fill(sop, request).map_err(|error| error.about(subject))?;
         procedures.shown = Some(filled);
     }
     Ok(procedures)
@@ -72,7 +72,8 @@ fn supply_kernel(
 ) -> Result<Option<Source>> {
     let Some(path) = given.get(name) else {
         if let Some(source) = &request.source {
-            given.insert(name.to_owned(), source.path.to_string_lossy().into_owned());
+            let path = source.path.display().to_string();
+            given.insert(name.to_owned(), path);
         }
         return Ok(None);
     };

@@ -147,8 +147,9 @@ pub(super) fn is_fresh(base: &Path, mut encoded: &[u8]) -> bool {
     while let Some((stamp, rest)) = encoded.split_first_chunk()
         && let Some(end) = memchr::memchr(0, rest)
     {
-        let path = Path::new(OsStr::from_bytes(&rest[..end]));
-        files.push((path, Stamp(u64::from_le_bytes(*stamp))));
+        let path = OsStr::from_bytes(&rest[..end]);
+        let stamp = Stamp(u64::from_le_bytes(*stamp));
+        files.push((Path::new(path), stamp));
         encoded = &rest[end + 1..];
     }
     // Bytes left over would be files that nobody has looked at.

@@ -22,8 +22,7 @@ pub(super) fn translations(text: &str, typed: &[String]) -> Vec<String> {
         let Some((chinese, english)) = line.split_once('\t') else {
             continue;
         };
-        // Chinese has no spaces to find words by.
-        if may_be_chinese && chinese.split('|').any(|word| text.contains(word)) {
+        if may_be_chinese && has_any_word(text, chinese) {
             found.extend(terms(english));
         }
         let mut phrases = english.split('|');
@@ -32,6 +31,11 @@ pub(super) fn translations(text: &str, typed: &[String]) -> Vec<String> {
         }
     }
     found
+}
+
+fn has_any_word(text: &str, spellings: &str) -> bool {
+    // Chinese has no spaces to find words by.
+    spellings.split('|').any(|word| text.contains(word))
 }
 
 fn is_typed(phrase: &str, typed: &[String], starts: &BTreeSet<&str>) -> bool {

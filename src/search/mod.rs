@@ -108,10 +108,7 @@ impl Index {
             match &filter.hardware {
                 Some(chip) if condition.label == facets::Label::Hardware => {
                     // A known chip narrows the search to its vendor even if no skill names it.
-                    if Hardware::find(chip).is_none() {
-                        return Err(Error::invalid(format!("unknown hardware `{chip}`"))
-                            .hint("name a chip, such as `ascend910b4` or `sm_90`"));
-                    }
+                    chip.parse::<Hardware>()?;
                 }
                 _ => warnings.push(format!("no skill has the {condition}")),
             }
@@ -134,10 +131,13 @@ impl Index {
         if record.scope <= Scope::Project {
             return Ok(false);
         }
-        let others = self.namesakes(&record.name)?;
-        Ok(others
-            .iter()
-            .any(|other| other.name == record.name && other.scope < record.scope))
+        for other in self.namesakes(&record.name)? {
+            // A namesake may differ in case or in hyphens, and is then another skill.
+            if other.name == record.name && other.scope < record.scope {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

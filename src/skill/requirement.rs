@@ -36,7 +36,11 @@ impl Requirement {
     fn parse(item: &str) -> Option<Self> {
         let (name, range) = match item.split_once('@') {
             Some(parts) => parts,
-            None => item.split_at(item.find(COMPARATORS).unwrap_or(item.len())),
+            // Authors who know pip write `reduce>=1.2`.
+            None => match item.find(COMPARATORS) {
+                Some(start) => item.split_at(start),
+                None => (item, ""),
+            },
         };
         let name = name.trim();
         let range = range.trim();
@@ -63,10 +67,11 @@ impl Requirement {
 
 impl fmt::Display for Requirement {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.range {
-            Some(range) => write!(formatter, "{}@{range}", self.name),
-            None => formatter.write_str(&self.name),
+        formatter.write_str(&self.name)?;
+        if let Some(range) = &self.range {
+            write!(formatter, "@{range}")?;
         }
+        Ok(())
     }
 }
 
@@ -77,7 +82,7 @@ pub(super) fn parse_all(value: &Value) -> Vec<Requirement> {
         single => std::slice::from_ref(single),
     };
     let mut lists: Vec<Vec<String>> = Vec::new();
-    let mut list = Vec::new();
+    let mut list: Vec<String> = Vec::new();
     // A mapping here is another tool's list of programs or variables.
     for text in texts.iter().filter_map(Value::as_str) {
         // The comma of a range such as `>=1, <3` has also cut it in two, in a text or in a list.
@@ -85,9 +90,13 @@ pub(super) fn parse_all(value: &Value) -> Vec<Requirement> {
             lists.push(std::mem::take(&mut list));
         }
         for item in split_at_commas(text) {
-            match list.last_mut() {
-                Some(range) if item.starts_with(COMPARATORS) => *range = format!("{range}, {item}"),
-                _ => list.push(item.to_owned()),
+            if item.starts_with(COMPARATORS)
+                && let Some(range) = list.last_mut()
+            {
+                *range += ", ";
+                *range += item;
+            } else {
+                list.push(item.to_owned());
             }
         }
     }

@@ -25,7 +25,10 @@ pub struct ParseError {
 
 /// Parses a whole file.
 pub fn parse<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
-    parse_text(file.text).map_err(|error| Box::new(error.into_diagnostic(file, 0)))
+    parse_text(file.text).map_err(|error| {
+        let problem = error.into_diagnostic(file, 0);
+        Box::new(problem)
+    })
 }
 
 /// Parses a document that is not a file of its own.
@@ -61,7 +64,11 @@ impl ParseError {
 
 impl From<serde_yaml::Error> for ParseError {
     fn from(error: serde_yaml::Error) -> Self {
-        let offset = error.location().map_or(0, |location| location.index());
+        let offset = match error.location() {
+            Some(location) => location.index(),
+            // Some faults, such as a second document, are of the text as a whole.
+            None => 0,
+        };
         // The library counts lines from the start of the YAML, which in a SKILL.md is not the
         // start of the file.
         let message = error.to_string();

@@ -48,32 +48,40 @@ pub enum Feature {
 pub fn first_advanced_feature(text: &str) -> Option<(Feature, Span)> {
     let mut open: Vec<Collection> = Vec::new();
     for (event, place) in node_events(text) {
-        let feature = match &event {
-            Event::Scalar(_, _, anchor, tag)
-            | Event::SequenceStart(anchor, tag)
-            | Event::MappingStart(anchor, tag) => {
-                if tag.is_some() {
-                    Some(Feature::Tag)
-                } else if *anchor != NO_ANCHOR {
-                    Some(Feature::Anchor)
-                } else if matches!(event, Event::Scalar(..)) {
-                    None
-                } else {
-                    open_collection(&event, place, &mut open)
-                }
-            }
-            Event::SequenceEnd | Event::MappingEnd => {
-                open.pop();
-                None
-            }
-            _ => None,
-        };
-        if let Some(feature) = feature {
+        if let Some(feature) = feature_of(&event, place, &mut open) {
             return Some((feature, in_bytes(text, place)));
         }
     }
     let tab = first_bare_tab(text)?;
     Some((Feature::Tab, tab..tab + 1))
+}
+
+/// `open` holds the collections that the event is in, and is kept up to date.
+fn feature_of(
+    event: &Event,
+    place: saphyr_parser::Span,
+    open: &mut Vec<Collection>,
+) -> Option<Feature> {
+    if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
+        open.pop();
+        return None;
+    }
+    let (Event::Scalar(_, _, anchor, tag)
+    | Event::SequenceStart(anchor, tag)
+    | Event::MappingStart(anchor, tag)) = event
+    else {
+        return None;
+    };
+    if tag.is_some() {
+        return Some(Feature::Tag);
+    }
+    if *anchor != NO_ANCHOR {
+        return Some(Feature::Anchor);
+    }
+    if matches!(event, Event::Scalar(..)) {
+        return None;
+    }
+    open_collection(event, place, open)
 }
 
 fn first_bare_tab(text: &str) -> Option<usize> {
@@ -90,13 +98,18 @@ fn first_bare_tab(text: &str) -> Option<usize> {
         }
         match character {
             // Inside a word, as in `C#`, it starts no comment.
-            '#' if offset == 0 || text[..offset].ends_with([' ', '\n']) => is_in_comment = true,
+            '#' if starts_word(text, offset) => is_in_comment = true,
             '\n' => is_in_comment = false,
             '\t' if !is_in_comment => return Some(offset),
             _ => {}
         }
     }
     None
+}
+
+fn starts_word(text: &str, offset: usize) -> bool {
+    let before = &text[..offset];
+    before.is_empty() || before.ends_with([' ', '\n'])
 }
 
 /// Where quoted texts and blocks are, in characters.
@@ -106,7 +119,9 @@ fn quoted_texts(text: &str) -> Vec<Range<usize>> {
         if let Event::Scalar(_, style, ..) = event
             && style != Plain
         {
-            places.push(place.start.index()..place.end.index());
+            let start = place.start.index();
+            let end = place.end.index();
+            places.push(start..end);
         }
     }
     places

@@ -313,3 +313,22 @@ fn text_from_a_skill_cannot_command_the_terminal_or_read_other_files() {
         .exits(2)
         .never_says("hunter2");
 }
+
+#[test]
+fn a_procedure_may_call_the_functions_of_its_templates() {
+    let procedure = "goal: '{{ range(2) | length }}'\nsteps: [{action: a, check: b, fallback: c}]";
+    Project::new()
+        .skill("s", "s", "")
+        .write("s/sop.yaml", procedure)
+        .run("validate s")
+        .exits(0);
+}
+
+#[test]
+fn a_misspelt_target_on_a_block_is_an_error() {
+    Project::new()
+        .skill("s", "s", "```python target=ascnd\nimport triton\n```")
+        .run("validate s")
+        .exits(1)
+        .stdout_has("did you mean `ascend`?");
+}

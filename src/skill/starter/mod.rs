@@ -33,8 +33,9 @@ pub fn write(folder: &Path, extent: Extent) -> Result<Vec<PathBuf>> {
     let absolute = fs::normalize(&std::path::absolute(folder)?);
     let name = absolute.file_name().unwrap_or_default().to_string_lossy();
     if !is_standard_name(&name) {
-        return Err(Error::invalid(format!("`{name}` cannot name a skill"))
-            .hint("use lower-case letters, digits and single hyphens: `skills init my-skill`"));
+        let message = format!("`{name}` cannot name a skill");
+        let hint = "use lower-case letters, digits and single hyphens: `skills init my-skill`";
+        return Err(Error::invalid(message).hint(hint));
     }
     let text = SKILL.replace("{name}", &name);
     let mut files = vec![(FILE_NAME, text.as_str())];
@@ -61,7 +62,11 @@ pub fn write(folder: &Path, extent: Extent) -> Result<Vec<PathBuf>> {
 
 /// A new `SKILL.md` would hide a `skill.md` as surely as replacing it.
 fn refuse_another_skill(folder: &Path) -> Result<()> {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    // The folder is usually not there yet.
+    let Ok(entries) = folder.read_dir() else {
+        return Ok(());
+    };
+    for entry in entries.flatten() {
         if entry.file_name().eq_ignore_ascii_case(FILE_NAME) {
             return Err(exists(&entry.path()));
         }
@@ -82,6 +87,6 @@ fn create(path: &Path, text: &str) -> Result<()> {
 }
 
 fn exists(path: &Path) -> Error {
-    Error::conflict(format!("`{}` already exists", path.display()))
-        .hint("edit it, or choose another name")
+    let message = format!("`{}` already exists", path.display());
+    Error::conflict(message).hint("edit it, or choose another name")
 }

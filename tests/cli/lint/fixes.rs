@@ -28,7 +28,8 @@ fn a_fix_keeps_the_encoding_the_line_ends_and_the_mode() {
         .stderr_has("fixed 1 file");
     project.run("lint --fix").exits(0).never_says("fixed");
     assert_eq!(fs::read(&file).unwrap(), utf16(&after));
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o751);
+    let mode = file.metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o751);
 }
 
 #[test]
@@ -44,7 +45,8 @@ fn a_fix_reaches_every_name_of_a_file() {
 fn a_read_only_file_is_left_alone_and_keeps_its_findings() {
     let project = Project::new();
     project.write("k.cu", FAULTY);
-    fs::set_permissions(project.path("k.cu"), Permissions::from_mode(0o444)).unwrap();
+    let read_only = Permissions::from_mode(0o444);
+    fs::set_permissions(project.path("k.cu"), read_only).unwrap();
     project
         .run("lint --fix --strict")
         .exits(1)
@@ -84,6 +86,10 @@ fn an_empty_diff_does_not_vouch_for_a_file_that_was_not_read() {
 fn a_diff_holds_nothing_that_a_terminal_would_obey() {
     let project = Project::new();
     project.write("k.cu", format!("// \u{1B}]0;title\u{7} \u{9B}2J\n{FAULTY}"));
-    let output = project.run("lint --diff").stdout_has("title");
-    assert!(!output.stdout.contains(['\u{1B}', '\u{7}', '\u{9B}']));
+    project
+        .run("lint --diff")
+        .stdout_has("title")
+        .never_says("\u{1B}")
+        .never_says("\u{7}")
+        .never_says("\u{9B}");
 }

@@ -7,6 +7,8 @@ mod formats;
 mod own_rules;
 mod settings;
 
+use rstest::rstest;
+
 use crate::project::Project;
 
 /// A kernel with one error, `atomic-type`, at line 2 and column 3.
@@ -23,6 +25,9 @@ __global__ void k(float* p, int n) {
   p[i] = s[255 - threadIdx.x];
 }
 ";
+
+/// A statement that compiles on Ascend's 3.2, and on no other Triton.
+const TANH: &str = "tl.store(p + tl.arange(0, 8), tl.tanh(x))";
 
 /// A Triton kernel that loads `x`, and then runs `statement` at line 7.
 fn triton(statement: &str) -> String {
@@ -42,7 +47,7 @@ def k(p):
 #[test]
 fn an_error_must_hold_on_every_version_in_question() {
     let project = Project::new();
-    project.write("k.py", triton("tl.store(p + tl.arange(0, 8), tl.tanh(x))"));
+    project.write("k.py", triton(TANH));
     project.run("lint k.py --target triton@3.9").exits(1);
     project
         .run("lint k.py --target ascend@3.2")
@@ -72,20 +77,22 @@ fn host_code_and_new_axes_are_left_alone() {
         .stderr_has("0 errors, 0 warnings");
 }
 
+#[rstest]
+#[case::on_its_line(ATOMIC.replace("1);", "1); // skills: ignore[atomic-type]"))]
+#[case::for_the_file(format!("// skills: ignore-file[atomic-type]\n{ATOMIC}"))]
+fn a_comment_suppresses_a_rule(#[case] kernel: String) {
+    Project::new()
+        .write("k.cu", kernel)
+        .run("lint --strict")
+        .exits(0);
+}
+
 #[test]
-fn a_comment_suppresses_one_rule_and_an_unused_one_is_reported() {
+fn a_comment_that_suppresses_nothing_is_reported() {
     let project = Project::new();
-    project.write(
-        "k.cu",
-        ATOMIC.replace("1);", "1); // skills: ignore[atomic-type]"),
-    );
-    project.run("lint --strict").exits(0);
-    project.write(
-        "k.cu",
-        format!("// skills: ignore-file[atomic-type]\n{ATOMIC}"),
-    );
-    project.run("lint --strict").exits(0);
-    project.write("k.cu", format!("// skills: ignore[atomic-type]\n{ATOMIC}"));
+    // The comment covers line 2, and the finding is then on line 3.
+    let kernel = format!("// skills: ignore[atomic-type]\n{ATOMIC}");
+    project.write("k.cu", kernel);
     let rules = project.run("lint --json").column("rule");
     assert_eq!(rules, ["unused-suppression", "atomic-type"]);
 }

@@ -51,6 +51,7 @@ fn an_installed_skill_replaces_a_builtin_rule_only_when_the_settings_ask() {
         .exits(1)
         .stderr_has("replace = [\"third\"]");
     project
+        // Listing the folder that skills are installed in is not asking for any one of them.
         .write("skills.toml", "paths = [\".agents/skills\"]")
         .run("lint")
         .exits(1);
@@ -100,13 +101,14 @@ fn a_pipe_in_place_of_a_rule_is_not_waited_for() {
         .stdout_has("is not a plain file");
 }
 
-#[test]
-fn a_misspelt_target_on_a_block_is_an_error() {
-    Project::new()
-        .skill("s", "s", "```python target=ascnd\nimport triton\n```")
-        .run("validate s")
-        .exits(1)
-        .stdout_has("did you mean `ascend`?");
+#[rstest]
+#[case::targets("targets: [cuda]", "targets: []")]
+#[case::severity("severity: advice", "severity: []")]
+#[case::message("message: an atomic", "message:")]
+fn a_rule_that_could_never_say_anything_does_not_load(#[case] part: &str, #[case] empty: &str) {
+    project_with_rule("ours/third", "mute", &TOOTHLESS.replace(part, empty))
+        .run("lint --from ours")
+        .stdout_has("is empty");
 }
 
 #[rstest]

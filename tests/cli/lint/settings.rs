@@ -1,8 +1,10 @@
 //! What `skills.toml` and the project's other files tell the linter.
 
+use std::os::unix::fs::symlink;
+
 use rstest::rstest;
 
-use super::{ATOMIC, triton};
+use super::{ATOMIC, TANH, triton};
 use crate::project::Project;
 
 const LARGE_TILE: &str = "\
@@ -59,12 +61,12 @@ fn a_setting_that_could_not_take_effect_is_refused(#[case] settings: &str, #[cas
 )]
 fn the_version_that_a_project_pins_decides(#[case] file: &str, #[case] pin: &str) {
     let project = Project::new();
-    // Of all the compilers, only Ascend's 3.2 has `tl.tanh`.
-    project.write("k.py", triton("tl.store(p + tl.arange(0, 8), tl.tanh(x))"));
+    project.write("k.py", triton(TANH));
     project.run("lint --target ascend").exits(0);
     project.write(file, pin);
     project.run("lint --target ascend").exits(1);
     project.run("lint").exits(1);
+    // A stated version outweighs the pin.
     project.run("lint --target ascend@3.2").exits(0);
 }
 
@@ -74,10 +76,7 @@ fn a_package_of_a_monorepo_has_its_own_pin() {
         .write("requirements.txt", "triton==3.9.0")
         // The comment is in GBK.
         .write("npu/requirements.txt", b"# \xB9\xE9\ntriton-ascend==3.2.0")
-        .write(
-            "npu/ops/k.py",
-            triton("tl.store(p + tl.arange(0, 8), tl.tanh(x))"),
-        )
+        .write("npu/ops/k.py", triton(TANH))
         .run("lint")
         .exits(0);
 }
@@ -115,12 +114,13 @@ fn a_chip_counts_however_it_is_stated(
 fn flags_come_from_the_builds_database(#[case] flag: &str, #[case] severities: &[&str]) {
     let project = Project::new();
     project.write("src/k.cu", format!("#ifdef WIDE\n{ATOMIC}#endif\n"));
+    // Without flags, nobody knows whether the code is compiled.
     assert_eq!(project.run("lint --json").column("severity"), ["warning"]);
     // The build reached the project through a link.
     let link = project.path("../link");
-    std::os::unix::fs::symlink(project.path(""), &link).unwrap();
+    symlink(project.path(""), &link).unwrap();
     let database = serde_json::json!([{
-    "directory": link.join("build"),
+        "directory": link.join("build"),
         "file": "../src/k.cu",
         "command": format!("nvcc {flag} -c ../src/k.cu"),
     }]);
