@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Writes the table of what each Triton compiler offers in `triton.language`.
+"""Writes the table of what each Triton compiler offers in `triton.language` and in Gluon.
 
 Usage: scripts/triton_api.py TOOLCHAINS
 
 TOOLCHAINS is the folder that .ci/toolchains fills. A line of the table has four tab-separated columns:
 
-1. A name relative to `triton.language`; `tensor.NAME` for a member of a block; `option.NAME` for a launch keyword.
+1. A name relative to `triton.language`; `gluon.NAME` for one in Gluon's `language`; `tensor.NAME` for a member of a
+   block; `option.NAME` for a launch keyword of NVIDIA's or Ascend's back end, and `amd_option.NAME` for one of AMD's.
 2. Its kind: `function`, `dtype`, `module`, `class` or `value`.
 3. A function's parameters as a kernel passes them. `=` marks a default, `()` means none, and empty means unknown.
 4. The platforms that have the name with that kind and those parameters.
@@ -29,6 +30,7 @@ from typing import Any
 PLATFORMS = ("triton@3.2", "triton@3.6", "triton@3.8", "triton@3.9", "ascend@3.2", "ascend@3.6")
 TABLE = Path(__file__).resolve().parent.parent / "src/analysis/triton/api.tsv"
 ROOT = "triton.language"
+GLUON = "triton.experimental.gluon.language"
 COMPILER_PARAMETERS = {"_builder", "_semantic", "_generator"}
 
 Row = tuple[str, str, str]
@@ -62,7 +64,7 @@ def describe(platform: str) -> list[Row]:
     language = importlib.import_module(ROOT)
     # Making a back end installs its patches to the language, as the first launch would.
     options = list(launch_options(platform))
-    return sorted({*module_members(language, ()), *tensor_members(language), *options})
+    return sorted({*module_members(language, ()), *tensor_members(language), *gluon_members(platform), *options})
 
 
 def launch_options(platform: str) -> Iterator[Row]:
@@ -75,6 +77,23 @@ def launch_options(platform: str) -> Iterator[Row]:
     names.update(getattr(sys.modules.get("triton.backends.ascend.utils"), "_DEPRECATED_NPU_OPTIONS", ()))
     for name in names:
         yield f"option.{name}", "value", ""
+    if platform.startswith("triton"):
+        for name in vars(make_backend(GPUTarget("hip", "gfx942", 64)).parse_options({})):
+            yield f"amd_option.{name}", "value", ""
+
+
+def gluon_members(platform: str) -> Iterator[Row]:
+    """The vendors' modules under Gluon are not entered: they change with every release."""
+    if platform.startswith("ascend"):
+        return
+    try:
+        gluon = importlib.import_module(GLUON)
+    except ModuleNotFoundError:
+        return
+    yield "gluon", "module", ""
+    members = dict(submodules(gluon)) | {name: getattr(gluon, name) for name in dir(gluon) if not is_dunder(name)}
+    for name, value in members.items():
+        yield f"gluon.{name}", *classify(value)
 
 
 def module_members(module: ModuleType, path: tuple[str, ...]) -> Iterator[Row]:

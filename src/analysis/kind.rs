@@ -86,7 +86,9 @@ pub const COMMON_FACTS: &[Fact] = facts! {
     inside "C++: what encloses the site, from the inside out: `if`, `for`, `while`, `do`, `switch`, `case`, `?`, `&&`, `||`, `lambda`, `omp`, `#if`, or `macro` for a block after an unknown one"
     per_thread "C++: a condition around the site differs between the threads of a block"
     uses "C++: the functions, methods (as `.name`) and macros that the function around it calls, and the library types and constants that it names"
-    guarded "C++: the site is under an `#if` whose value is unknown"
+    guarded "C++: the site is under an `#if` whose value is unknown. Triton, for a name or a call of `tl`: the code is kept for some versions only"
+    fork "Triton, for a name, a call or an option that a compiler lacks: the file or its imports show a vendor's fork"
+    tl "Triton, where a fix may need it: how the function spells `triton.language`; unknown if it is not imported"
     flags "C++: the compiler flags, joined by spaces; unknown unless `load_inline` or `skills.toml` states them"
 };
 
@@ -160,7 +162,7 @@ kinds! {
         grid_rank "Triton: the number of grid entries"
         programs "Triton: the product of the grid"
         tiled "Triton: the grid grows with the data, and the kernel has no loop"
-        all_blocks_parallel "Triton: the file mentions `TRITON_ALL_BLOCKS_PARALLEL`"
+        all_blocks_parallel "Triton: the file has the string `TRITON_ALL_BLOCKS_PARALLEL`"
         num_warps "Triton: the value of `num_warps`"
         threads "CUDA: threads in a block"
         block_z "CUDA: the block's z size"
@@ -170,6 +172,7 @@ kinds! {
         needs_shared "CUDA: the kernel always uses `extern __shared__`"
         stream "CUDA: a stream is named"
         checked "CUDA: an error query follows in the same function"
+        loses_programs "Triton: an entry after the third may be more than 1"
     }
     SharedArray "shared-array" "A variable in shared memory." {
         name "the variable"
@@ -200,12 +203,14 @@ kinds! {
         problem ["unknown" "missing" "repeated" "surplus"] "what is wrong"
         name "the parameter or keyword"
         suggestion "a likely keyword, or an empty string"
+        gluon "for a function of the language: it is Gluon's"
     }
     LaunchArguments "launch-arguments" "A launch whose arguments do not fit the kernel." {
         kernel "the kernel's name"
         problem ["unknown" "missing" "repeated" "surplus" "tuned" "string" "address"] "`unknown`, `missing`, `repeated`, `surplus`; Triton: `tuned`, `string`, `address`"
         name "the parameter or keyword"
         header_missing "C++: a header in quotes was not found, and may declare another overload"
+        may_be_supplied "Triton, for `missing`: `**options`, or configurations that cannot be read, may supply it"
     }
     WrongSide "wrong-side" "Device code used from the host, or the reverse." {
         problem [
@@ -213,6 +218,7 @@ kinds! {
             "host-variable"
         ] "what is wrong"
         name "the function or variable"
+        triton "Triton: how the function spells `triton`; unknown if it is not imported"
     }
 
     // Triton.
@@ -244,12 +250,15 @@ kinds! {
         annotated "it is annotated as `tl.constexpr`"
     }
     PlainFunction "plain-function" "A call to a function that is not compiled." {
-        name "the callee"
+        name "the callee's own name, such as `triton.cdiv`, whatever alias the file uses"
         origin ["file" "builtin" "triton" "library"] "where it is defined"
+        positional "no argument is given by keyword"
     }
     PythonCast "python-cast" "A Python conversion or `math` function applied to a run-time value, or a dtype used as a function." {
         name "the callee"
         argument "the text of its argument"
+        callee ["python" "dtype"] "what is called: a function of Python's, or a type of Triton's"
+        count "how many arguments there are"
     }
     TensorIndex "tensor-index" "An index of a tensor other than `None` and `:`." {
         form ["element" "slice" "ellipsis"] "which it is"
@@ -257,11 +266,12 @@ kinds! {
     }
     TensorMethod "tensor-method" "An attribute that the value lacks." {
         name "the attribute"
-        on ["tensor" "constant" "dtype" "tuple"] "`tensor`, `constant`, or `dtype` for a torch dtype where Triton's belongs; C++: `tuple`"
+        on ["tensor" "parameter" "constant" "dtype" "tuple"] "`tensor`, `parameter` for one that may also be a descriptor or a tuple, `constant`, or `dtype` for a torch dtype where Triton's belongs; C++: `tuple`"
     }
     SpecializedCast "specialized-cast" "`.to()` on an integer parameter, which is a constant when its value is 1." {
         name "the parameter"
         passed_one "a launch passes 1"
+        leading_stride "the launch passes `x.stride(0)`"
     }
     NotConstexpr "not-constexpr" "A run-time value where a constant belongs." {
         callee "such as `arange`, `zeros` or `static_range`"
@@ -341,6 +351,7 @@ kinds! {
         precision "`input_precision`; `allow_tf32=True` counts as `tf32`; an empty string if neither is given"
         operand_bytes "the size of both operands"
         tuned "the sizes come from one of several autotune configurations"
+        amd "the chip is AMD's, or none is named and the file uses AMD's options or modules"
     }
     MathType "math-type" "A math function, scan or atomic applied to an unusual type." {
         callee "the function"
@@ -355,9 +366,10 @@ kinds! {
             "unused-advance"
         ] "`made` for a function's first `make_block_ptr`; `mask`, `arithmetic`, `wide-offset`, `stored-type`, `plain-boundary-check` or `unused-advance`"
     }
-    MemoryOption "memory-option" "A bad option of a load or store." {
-        problem ["other-without-mask" "integer-mask" "eviction_policy" "cache_modifier"] "what is wrong"
+    MemoryOption "memory-option" "A bad mask or `other` of a load or store, or any cache option whose value is known." {
+        problem ["other-without-mask" "integer-mask" "eviction_policy" "cache_modifier"] "what is wrong, or the name of the option"
         value "the text of the option"
+        operation ["load" "store" "atomic"] "for a cache option: what the call does"
     }
     CompileTime "compile-time" "A misuse of compile-time values." {
         problem ["redeclared" "false-assert" "run-time-assert" "f-string" "print"] "what is wrong"
@@ -373,12 +385,14 @@ kinds! {
         name "the parameter"
         atomic "the update is atomic"
     }
-    UnmaskedTail "unmasked-tail" "An unmasked access to a tile that the grid rounds up." {
-        operation ["load" "store"] "what it does"
+    UnmaskedTail "unmasked-tail" "An unmasked access to a tile that the grid rounds up, or whose offsets another access masks." {
+        operation ["load" "store" "atomic"] "what it does"
         certain "the size is known not to be a multiple of the tile"
+        mask "the text of the other access's mask, if that is the evidence"
     }
     PaddedReduction "padded-reduction" "A maximum or minimum over a masked load that is padded with zero." {
         callee "the function"
+        used_as_is "the result is stored, or subtracted as in a softmax, with nothing done to it first"
     }
     MultipleReturns "multiple-returns" "Several early returns of a value, or a launched kernel that returns a block." {}
     OffsetProduct "offset-product" "A program id multiplied by a run-time value in 32 bits." {}

@@ -58,16 +58,32 @@ pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec
 /// The target that a text shows signs of, if it is a kernel at all.
 pub fn infer_target(source: &str, language: Language) -> Option<Target> {
     match language {
-        Language::Python if source.contains("load_inline") => Some(extension::infer_target(source)),
-        Language::Python => source
-            .contains("triton")
-            .then(|| triton::infer_target(source).unwrap_or(Target::Triton)),
+        Language::Python => nesting::with_deep_stack(|| infer_python_target(source)),
         Language::Cuda => Some(Target::Cuda),
         Language::Hip => Some(Target::Hip),
         Language::Cpp | Language::Header => Some(cpp::target_of(source)),
         Language::Glsl => Some(Target::Glsl),
         Language::Markdown => None,
     }
+}
+
+fn infer_python_target(source: &str) -> Option<Target> {
+    check_nesting(source).ok()?;
+    let Ok(syntax) = python::parse(source) else {
+        // A draft that does not parse yet is still meant for something.
+        return triton::is_imported(source).then_some(Target::Triton);
+    };
+    let Some(module) = python::Module::bind(&syntax, source, false) else {
+        // Dropping the tree would recurse as deeply as reading it.
+        std::mem::forget(syntax);
+        return None;
+    };
+    let mut callees = module.calls.iter();
+    if callees.any(|(call, scope)| module.original_name(&call.func, *scope) == Some("load_inline"))
+    {
+        return Some(extension::infer_target(source));
+    }
+    triton::infer_target(&module)
 }
 
 fn analyze_markdown(source: &str, request: Request) -> Result<Vec<Site>> {
@@ -102,39 +118,50 @@ fn analyze_block(source: &str, block: &CodeBlock, request: Request) -> Result<Ve
 }
 
 fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
-    let mentions = |word: &str| memchr::memmem::find(source.as_bytes(), word.as_bytes()).is_some();
-    let (has_triton, has_extension) = (mentions("triton"), mentions("load_inline"));
-    if !has_triton && !has_extension {
+    // Most Python files hold no kernel, and parsing them would take most of the time.
+    let may_use_triton = triton::may_be_used(source);
+    let may_build_extension = memchr::memmem::find(source.as_bytes(), b"load_inline").is_some();
+    if !may_use_triton && !may_build_extension {
         return Ok(Vec::new());
     }
     check_nesting(source)?;
-    let judged = if has_triton {
-        triton::judged(source, request.target)
-    } else {
-        extension::infer_target(source).platforms().into()
-    };
-    let mut sites = Sites::new(source, judged, request.wanted);
     let syntax = match python::parse(source) {
         Ok(syntax) => syntax,
         Err(_) if request.is_fragment => return Ok(Vec::new()),
+        // A file that only mentions a kernel is not ours to judge.
+        Err(_) if !may_build_extension && !triton::is_imported(source) => return Ok(Vec::new()),
         Err((span, message)) => {
+            // Every Python refuses it, so one platform is as good as another.
+            let judged = Target::Triton.platforms().into();
+            let mut sites = Sites::new(source, judged, request.wanted);
             sites.add(Kind::SyntaxError, span).with("message", message);
             return Ok(sites.finish());
         }
     };
-    let Some(module) = python::Module::bind(&syntax, source, request.is_fragment) else {
+    let Some(mut module) = python::Module::bind(&syntax, source, request.is_fragment) else {
         // Dropping the tree would recurse as deeply as reading it.
         std::mem::forget(syntax);
         return Err(too_deep());
     };
-    if has_triton {
-        triton::analyze(&module, &mut sites);
-    }
-    let embedded = if has_extension {
-        extension::analyze(&module, request)?
+    module.path = request.path;
+
+    let imports_triton = triton::is_imported(source);
+    let judged = if may_build_extension && !imports_triton {
+        extension::infer_target(source).platforms().into()
     } else {
-        Vec::new()
+        triton::judged(&module, request.target)
     };
-    extension::find_host_patterns(&module, &mut sites);
-    Ok(sites.finish().into_iter().chain(embedded).collect())
+    let mut sites = Sites::new(source, judged, request.wanted);
+    if may_use_triton {
+        triton::analyze(&module, request, &mut sites);
+    }
+    // A model with no kernel of its own has nothing to hide.
+    if imports_triton || may_build_extension {
+        extension::find_host_patterns(&module, &mut sites);
+    }
+    let mut sites = sites.finish();
+    if may_build_extension {
+        sites.extend(extension::analyze(&module, request)?);
+    }
+    Ok(sites)
 }

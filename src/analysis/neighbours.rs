@@ -1,5 +1,6 @@
 //! The rest of the project, as the analysers see it when a file imports or includes another.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,6 +34,15 @@ pub struct Hints {
     /// C++ macros that no file of the project defines, written as after `-D`:
     /// `"APP_DEVICE=__device__"`.
     pub macros: Vec<String>,
+    /// Folders that Python imports start from. Those above a file, and their `src` and `python`,
+    /// are searched without being named.
+    pub python_paths: Vec<PathBuf>,
+    /// What imports from outside the project stand for, as in
+    /// `"vllm.triton_utils.tl" = "triton.language"`.
+    pub python_aliases: BTreeMap<String, String>,
+    /// Decorators that leave a kernel's arguments as they are, by the full names under which they
+    /// are imported.
+    pub transparent_decorators: Vec<String>,
 }
 
 /// One project, shared by all the files of a run and by the threads that analyse them.
@@ -48,6 +58,7 @@ pub struct Neighbours {
 #[derive(Default)]
 pub(super) struct Caches {
     pub headers: super::cpp::HeaderCache,
+    pub python: super::python::Cache,
 }
 
 impl Neighbours {

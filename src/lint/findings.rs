@@ -10,7 +10,7 @@ use crate::analysis::{Judged, RelatedPlace, Site};
 use crate::diagnostic::{Diagnostic, Fix, Related, Severity, SourceFile};
 use crate::fs;
 use crate::rule::{Breaches, FixSpec, Rule};
-use crate::target::{Platforms, StatedTarget};
+use crate::target::{Platforms, StatedTarget, Target};
 
 pub(super) struct FileJudge<'a> {
     linter: &'a Linter<'a>,
@@ -114,15 +114,24 @@ impl<'a> FileJudge<'a> {
 
     fn narrow_to_pins(&self, judged: Judged) -> Judged {
         // A version that the user states outweighs the one in the project's dependencies.
-        let is_version_stated = self
-            .target
-            .is_some_and(|stated| stated.platforms != stated.target.platforms());
         match self.surroundings {
-            Some(surroundings) if !is_version_stated && judged.on.has_versions() => {
+            Some(surroundings) if !self.is_version_stated() && judged.on.has_versions() => {
                 surroundings.pins().narrow(judged)
             }
             _ => judged,
         }
+    }
+
+    fn is_version_stated(&self) -> bool {
+        self.target
+            .is_some_and(|stated| stated.platforms != stated.target.platforms())
+    }
+
+    /// Whether a fault is gone in the newest Triton that the project allows.
+    fn is_only_on_old_triton(&self, platforms: Platforms, judged: Judged) -> bool {
+        // Ascend's releases lag, so there the oldest that we know is still in wide use.
+        let newest = (judged.on & Target::Triton.platforms()).newest();
+        !newest.is_empty() && !platforms.meets(newest) && !self.is_version_stated()
     }
 
     fn finding(
@@ -139,6 +148,11 @@ impl<'a> FileJudge<'a> {
         let is_sure = site.is_certain && case.fails_on.covers(judged.on | judged.errors_also_on);
         let own_severity = if is_sure {
             worst
+        } else if self
+            .is_only_on_old_triton(breaches.at(worst) | breaches.at(Severity::Warning), *judged)
+        {
+            // Code that needs a newer Triton nearly always has one.
+            Severity::Advice
         } else {
             worst.min(Severity::Warning)
         };

@@ -169,6 +169,13 @@ impl Platforms {
         !(self & other).is_empty()
     }
 
+    /// The last of these in the table, which for one target is the newest version.
+    pub fn newest(self) -> Self {
+        self.0
+            .checked_ilog2()
+            .map_or(Self::NONE, |row| Self(1 << row))
+    }
+
     pub fn covers(self, other: Self) -> bool {
         self & other == other
     }

@@ -20,6 +20,9 @@ from typing import Any
 ORACLE = Path(__file__).resolve().with_name("triton_oracle.py")
 # The slowest comes first, so that the others can run beside it.
 COMPILERS = ["ascend@3.6", "ascend@3.2", "triton@3.9", "triton@3.8", "triton@3.6", "triton@3.2"]
+# An example for a chip is judged for that chip alone, by the newest Triton with these arguments for the oracle.
+CHIPS = {"triton@sm_80": [], "triton@gfx942": ["--amd"]}
+NEWEST = "triton@3.9"
 # Ascend 3.2 ships no memory planner, so only 3.6 can show an overflow.
 WITHOUT_PLANNER = "ascend@3.2"
 
@@ -48,9 +51,9 @@ def main(binary: Path, toolchains: Path) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         examples = write_examples(json.loads(run([binary, "rules", "--json"], folder)), folder)
-        due = {compiler: select(examples, compiler, binary, folder) for compiler in COMPILERS}
+        due = {compiler: select(examples, compiler, binary, folder) for compiler in [*COMPILERS, *CHIPS]}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            results = pool.map(lambda compiler: check(due[compiler], compiler, toolchains, folder), COMPILERS)
+            results = pool.map(lambda compiler: check(due[compiler], compiler, toolchains, folder), due)
             failures = [failure for result in results for failure in result]
     checked = [example for selected in due.values() for example in selected]
     rules = {example.rule["id"] for example in examples}
@@ -80,6 +83,8 @@ def select(examples: list[Example], compiler: str, binary: Path, folder: Path) -
     errors = {(Path(finding["path"]).name, finding["rule"]) for finding in findings if finding["severity"] == "error"}
 
     def is_due(example: Example) -> bool:
+        if compiler in CHIPS or example.target in CHIPS:
+            return example.target == compiler
         if not example.is_bad:
             return example.names(compiler)
         can_show = compiler != WITHOUT_PLANNER or not example.is_overflow()
@@ -89,8 +94,10 @@ def select(examples: list[Example], compiler: str, binary: Path, folder: Path) -
 
 
 def check(examples: list[Example], compiler: str, toolchains: Path, folder: Path) -> list[str]:
-    python = toolchains / compiler.replace("@", "-") / "bin" / "python"
-    output = run([python, ORACLE, *sorted({example.file for example in examples})], folder)
+    version = NEWEST if compiler in CHIPS else compiler
+    python = toolchains / version.replace("@", "-") / "bin" / "python"
+    files = sorted({example.file for example in examples})
+    output = run([python, ORACLE, *CHIPS.get(compiler, []), *files], folder)
     verdicts = {Path(verdict["file"]): verdict for verdict in map(json.loads, output.splitlines())}
     failures = []
     for example in examples:

@@ -1,11 +1,12 @@
 """Asks the real Triton or Triton-Ascend compiler, with no device, whether it accepts a file.
 
-Usage: <environment>/bin/python triton_oracle.py FILE...
+Usage: <environment>/bin/python triton_oracle.py [--amd] FILE...
 
 Prints one JSON line a file: {"file", "accepted", "message"}. Each file is executed as a script, in a child process,
 because some faults abort the compiler. Triton's own argument binding, autotuner and grid handling run unchanged; only
-the device, the kernel's execution and `torch` are stand-ins. Compilation stops after optimised TTIR (sm_80) upstream,
-after linalg on Ascend 3.2, and after memory planning (Ascend910B4) on Ascend 3.6. Accepted never means correct.
+the device, the kernel's execution and `torch` are stand-ins. Compilation stops after optimised TTIR upstream (sm_80,
+or gfx942 with `--amd`), after TTGIR for Gluon, after linalg on Ascend 3.2, and after memory planning (Ascend910B4) on
+Ascend 3.6. Accepted never means correct.
 
 A jit function that nothing launches or calls is launched here if every parameter explains itself: `*_ptr` is an fp32
 pointer, a name such as `n`, `n_cols` or `stride_m` is an int, and a constexpr has a default or a tuned value.
@@ -36,9 +37,12 @@ from triton.compiler.compiler import make_backend
 TIME_LIMIT_SECONDS = 120
 IS_ASCEND = "ascend" in triton.backends.backends
 IS_3_2 = triton.__version__.startswith("3.2.")
-TARGET = GPUTarget("npu", "Ascend910B4", 0) if IS_ASCEND else GPUTarget("cuda", 80, 32)
+IS_AMD = sys.argv[1:2] == ["--amd"]
+GPU = GPUTarget("hip", "gfx942", 64) if IS_AMD else GPUTarget("cuda", 80, 32)
+TARGET = GPUTarget("npu", "Ascend910B4", 0) if IS_ASCEND else GPU
 DEVICE = "npu" if IS_ASCEND else "cuda"
-LAST_STAGE = "ttir" if not IS_ASCEND else "ttadapter" if IS_3_2 else "npubin"
+# Gluon has no TTIR.
+LAST_STAGES = ("ttir", "ttgir") if not IS_ASCEND else ("ttadapter",) if IS_3_2 else ("npubin",)
 # The package lacks `bisheng`, the tool after memory planning, so this failure means that all before it passed.
 # The log may still mention an overflow, which the compiler cured by retrying without double buffering.
 PLANNED = "Failed to compile BiShengLIR to binary"
@@ -185,7 +189,7 @@ def compile_kernel(src: Any, target: GPUTarget = TARGET, options: Any = None, **
             if PLANNED not in detail:
                 # Ascend's autotuner drops a config that fails with this type, and tries the next.
                 raise triton.compiler.errors.MLIRCompilationError(name, detail) from error
-        if name == LAST_STAGE:
+        if name in LAST_STAGES:
             break
     return SimpleNamespace(
         function=None, packed_metadata=None, launch_metadata=ignore, _init_handles=ignore, run=check_grid
@@ -356,4 +360,4 @@ def replace_torch() -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[2:] if IS_AMD else sys.argv[1:])

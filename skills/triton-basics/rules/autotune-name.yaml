@@ -1,6 +1,9 @@
 targets: [triton, ascend]
 on: autotune
 severity:
+  # A fork has options of its own, which are spelled in lower case as Triton's are.
+  - when: site.has("fork") and site.fork and site.name == site.name | lower
+    level: advice
   - when: site.problem != "key"
     level: error
   - versions: [triton>=3.9]

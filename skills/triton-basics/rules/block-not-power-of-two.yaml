@@ -36,6 +36,19 @@ bad:
     @triton.jit
     def kernel(x_ptr):
         tl.store(x_ptr, tl.sum(tl.zeros((48,), tl.float32)))
+  - target: triton@3.9
+    code: |
+      import torch
+      from triton.experimental import gluon
+      from triton.experimental.gluon import language as gl
+
+      @gluon.jit
+      def kernel(x_ptr):
+          layout: gl.constexpr = gl.BlockedLayout([1], [32], [4], [0])
+          lanes = gl.arange(0, 100, layout=layout)
+          gl.store(x_ptr + lanes, gl.load(x_ptr + lanes))
+
+      kernel[(1,)](torch.empty(128))
 good:
   - |
     import triton

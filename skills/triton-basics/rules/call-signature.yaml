@@ -5,6 +5,12 @@ severity:
   - when: site.name in ["boundary_check", "padding_option"] and site.problem == "unknown"
     versions: [triton>=3.9]
     level: off
+  # A fork, or a version that the code is kept for, may have other parameters. Torch's names are mistakes anywhere.
+  - when: site.has("fork") and (site.fork or site.guarded) and site.problem in ["unknown", "surplus"] and not site.suggestion
+    level: advice
+  # Gluon's parameters change with each release, and we know only some of the releases.
+  - when: site.has("gluon") and site.gluon and not site.suggestion and variant is not startingwith("3.")
+    level: warning
   - level: error
 summary: "a call matches the function's parameters: `axis=` and `keep_dims=`, not `dim=` and `keepdim=`"
 message: >-

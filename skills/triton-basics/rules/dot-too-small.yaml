@@ -1,6 +1,9 @@
 targets: [triton]
 on: dot
 severity:
+  # AMD's back end falls back on plain multiplication for small tiles.
+  - when: site.amd
+    level: off
   - when: site.has("k") and site.k < 16 or site.has("m") and site.m < 16 or site.n < 16
     versions: [triton@3.2]
     level: error
@@ -14,7 +17,7 @@ severity:
     level: error
   - when: site.k < 16 and not site.has("dtype")
     level: warning
-summary: on a GPU, every side of a `tl.dot` is at least 16, and K is at least 32 for int8
+summary: on an NVIDIA GPU, every side of a `tl.dot` is at least 16, and K is at least 32 for int8
 where: not site.problem
 message: "`{{ site.left }}` by `{{ site.right }}` is too small for `tl.dot`"
 help: pad the tiles to 16 (K to 32 for int8) with masked zeros, or multiply and use `tl.sum`
@@ -146,3 +149,13 @@ good:
       a = torch.empty(16, 8, dtype=torch.float32)
       b = torch.empty(8, 16, dtype=torch.float32)
       kernel[(1,)](a, b, torch.empty(16, 16))
+  - target: triton@gfx942
+    code: |
+      import triton
+      import triton.language as tl
+
+      @triton.jit
+      def kernel(x_ptr):
+          a = tl.zeros((16, 2), tl.float32)
+          b = tl.zeros((2, 16), tl.float32)
+          tl.store(x_ptr, tl.sum(tl.dot(a, b)))

@@ -2,7 +2,7 @@ targets: [triton, ascend]
 on: launch
 severity: warning
 summary: a grid has at most three entries
-where: site.grid_rank > 3
+where: site.loses_programs
 message: the grid has {{ site.grid_rank }} entries, and only three are read
 help: fold the others into one axis, and split it with `//` and `%`
 proof: judgement

@@ -2,13 +2,16 @@ targets: [triton, ascend]
 on: wrong-side
 severity: error
 summary: the host launches a kernel with `[grid]` and calls no `tl` function; a kernel launches nothing
-where: site.problem in ["kernel-without-launch", "launch-in-kernel", "language-on-host"]
+# Some functions of `tl` do work on the host. These are the ones that people call there by mistake.
+where: >-
+  site.problem in ["kernel-without-launch", "launch-in-kernel"] or site.problem == "language-on-host" and site.name in
+  ["tl.arange", "tl.cdiv", "tl.dot", "tl.load", "tl.program_id", "tl.store", "tl.sum", "tl.zeros"]
 message: >-
   {% if site.problem == "kernel-without-launch" %}`{{ site.name }}` is called from the host with no grid{% elif
   site.problem == "launch-in-kernel" %}a kernel cannot launch `{{ site.name }}`{% else %}`{{ site.name }}` works only
   inside a kernel{% endif %}
 help: write `kernel[grid](...)` and `triton.cdiv` on the host, and call a helper without a grid in a kernel
-fix: '{% if site.name == "tl.cdiv" %}triton.cdiv{% endif %}'
+fix: '{% if site.name == "tl.cdiv" %}{{ site.triton }}.cdiv{% endif %}'
 prevents:
   - Cannot call @triton.jit'd outside of the scope of a kernel
 proof: launch

@@ -1,10 +1,16 @@
 targets: [triton, ascend]
 on: memory-option
 severity:
-  - when: site.value == "evict_normal"
+  - when: site.problem == "eviction_policy" and site.value in ["", "evict_first", "evict_last"]
+    level: off
+  - when: site.problem == "eviction_policy" and site.value == "evict_normal"
     versions: [triton>=3.9]
     level: off
-  - when: site.value == ".cs"
+  - when: site.problem == "cache_modifier" and site.operation == "load" and site.value in ["", ".ca", ".cg", ".cv"]
+    level: off
+  - when: site.problem == "cache_modifier" and site.operation != "load" and site.value in ["", ".wb", ".cg", ".cs", ".wt"]
+    level: off
+  - when: site.problem == "cache_modifier" and site.value == ".cs"
     versions: [triton>=3.8]
     level: off
   - level: error

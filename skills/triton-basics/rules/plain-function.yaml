@@ -7,7 +7,9 @@ message: >-
   that kernels lack", "triton": "works on the host and on constants, not on run-time values", "library": "cannot run in
   a kernel"}[site.origin] }}
 help: decorate a helper with `@triton.jit`, and use `tl.abs`, `tl.sum`, `tl.cdiv` and their like
-fix: '{% if site.name in ["abs", "triton.cdiv"] %}tl.{{ site.name | replace("triton.", "") }}{% endif %}'
+fix: >-
+  {% if site.positional and (site.origin ~ " " ~ site.name) in ["builtin abs", "triton triton.cdiv"] %}{{ site.tl }}.{{
+  site.name | replace("triton.", "") }}{% endif %}
 prevents:
   - Unsupported function referenced
   - abs is not defined

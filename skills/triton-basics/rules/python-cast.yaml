@@ -3,12 +3,12 @@ on: python-cast
 severity: error
 summary: no `float(v)`, `int(v)`, `tl.float32(v)` or `math.sqrt(v)` of a run-time value
 message: >-
-  {% if site.name in ["float", "int"] or site.name is startingwith("math.") %}`{{ site.name }}` is Python's, and cannot
+  {% if site.callee == "python" %}`{{ site.name }}` is Python's, and cannot
   take the run-time value `{{ site.argument }}`{% else %}`{{ site.name }}` is a type, and cannot be called{% endif %}
 help: convert with `tl.cast(v, tl.float32)`, and use `tl.sqrt` and its like for `math`
 fix: >-
-  {% if site.name is startingwith("tl.") and site.text == site.name ~ "(" ~ site.argument ~ ")" and site.argument
-  %}tl.cast({{ site.argument }}, {{ site.name }}){% endif %}
+  {% if site.callee == "dtype" and site.count == 1 and site.text == site.name ~ "(" ~ site.argument ~ ")"
+  %}{{ site.tl }}.cast({{ site.argument }}, {{ site.name }}){% endif %}
 prevents:
   - float() argument must be a string or a real number, not 'tensor'
   - "'dtype' object is not callable"

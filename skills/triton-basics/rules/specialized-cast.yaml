@@ -3,6 +3,9 @@ on: specialized-cast
 severity:
   - when: site.passed_one
     level: error
+  # That is 1 only for a vector or a single column.
+  - when: site.leading_stride
+    level: advice
   - level: warning
 summary: no `.to()` on an integer parameter, which is a constant when it is 1
 message: >-

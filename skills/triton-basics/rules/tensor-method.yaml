@@ -1,14 +1,24 @@
 targets: [triton, ascend]
 on: tensor-method
-severity: error
+severity:
+  # It is a built-in on 3.2, and not a jit function as the other reductions are.
+  - when: site.name == "xor_sum"
+    level: off
+  - when: site.has("fork") and site.fork
+    level: warning
+  - level: error
 summary: no torch methods or dtypes in a kernel, such as `.float()`, `.stride(0)` or `torch.float32`
+# A parameter may be a tuple or a descriptor, but none of those has these methods of arrays.
+where: >-
+  site.on != "parameter" or site.name in ["astype", "contiguous", "data_ptr", "dim", "float", "half", "long", "size",
+  "stride", "unsqueeze"]
 message: >-
   {% if site.on == "dtype" %}`{{ site.text }}` is a type of torch, not of Triton{% elif site.on == "constant" %}a
   constexpr has no `.{{ site.name }}`{% else %}a Triton value has no usable `.{{ site.name }}`{% endif %}
 help: write `tl.cast(x, tl.float32)`, `x[:, None]` and `tl.sum(x, axis=0)`, and pass sizes and strides as arguments
 fix: >-
   {% if site.on == "dtype" and site.name in ["float16", "bfloat16", "float32", "int8", "int16", "int32", "int64"]
-  %}tl.{{ site.name }}{% endif %}
+  %}{{ site.tl }}.{{ site.name }}{% endif %}
 prevents:
   - "'tensor' object has no attribute 'float'"
   - "'constexpr' object has no attribute 'to'"

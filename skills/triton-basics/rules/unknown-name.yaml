@@ -8,6 +8,14 @@ severity:
   - when: site.name == "tl.advance"
     versions: [triton>=3.9]
     level: off
+  # A fork, or a version that the code is kept for, may have any name. One that is nearly ours is still likely a typo.
+  - when: (site.fork or site.guarded) and not site.suggestion
+    level: advice
+  - when: site.fork or site.guarded
+    level: warning
+  # Gluon's names change with each release, and we know only some of the releases.
+  - when: site.name is startingwith("gl.") and not site.suggestion and variant is not startingwith("3.")
+    level: warning
   - level: error
 summary: no `tl.tanh`, `tl.pow`, `tl.mean` or other name that `triton.language` lacks
 message: >-
@@ -58,6 +66,19 @@ bad:
         lanes = tl.arange(0, 64)
         x = tl.load(x_ptr + lanes)
         tl.store(x_ptr + lanes, x)
+  - target: triton@3.9
+    code: |
+      import torch
+      from triton.experimental import gluon
+      from triton.experimental.gluon import language as gl
+
+      @gluon.jit
+      def kernel(x_ptr):
+          layout: gl.constexpr = gl.BlockedLayout([1], [32], [4], [0])
+          lanes = gl.arange(0, 128, layout=layout)
+          gl.store(x_ptr + lanes, gl.laod(x_ptr + lanes))
+
+      kernel[(1,)](torch.empty(128))
 good:
   - |
     import triton
@@ -88,3 +109,16 @@ good:
           lanes = tl.arange(0, 64)
           x = tl.load(x_ptr + lanes)
           tl.store(x_ptr + lanes, tl.math.tanh(x))
+  - target: triton@3.9
+    code: |
+      import torch
+      from triton.experimental import gluon
+      from triton.experimental.gluon import language as gl
+
+      @gluon.jit
+      def kernel(x_ptr):
+          layout: gl.constexpr = gl.BlockedLayout([1], [32], [4], [0])
+          lanes = gl.arange(0, 128, layout=layout)
+          gl.store(x_ptr + lanes, gl.load(x_ptr + lanes))
+
+      kernel[(1,)](torch.empty(128))

@@ -3,9 +3,9 @@ on: unmasked-tail
 severity: warning
 summary: mask every load and store of a tile when the grid is rounded up
 message: >-
-  the grid is rounded up, so this {{ site.operation }} {{ "runs" if site.certain else "can run" }} past the end in the
-  last tile
-help: pass `mask=offsets < n`
+  {{ "the same offsets are masked elsewhere" if site.has("mask") else "the grid is rounded up" }}, so this {{
+  site.operation }} {{ "runs" if site.certain else "can run" }} past the end in the last tile
+help: pass `mask={{ site.mask if site.has("mask") and site.mask | length < 40 else "offsets < n" }}`
 proof: judgement
 bad:
   - |
@@ -30,6 +30,14 @@ bad:
 
     def fill(x, n):
         kernel[(triton.cdiv(n, 64),)](x, n, BLOCK=64)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, y_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(y_ptr + offsets, tl.load(x_ptr + offsets, mask=offsets < n))
 good:
   - |
     import torch
@@ -75,3 +83,11 @@ good:
 
     def fill(x, n):
         kernel[(triton.cdiv(n, 64),)](x, n, BLOCK=64)
+  - |
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def kernel(x_ptr, padded_ptr, n, BLOCK: tl.constexpr):
+        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(padded_ptr + offsets, tl.load(x_ptr + offsets, mask=offsets < n, other=0.0))

@@ -1,6 +1,10 @@
 targets: [triton, ascend]
 on: padded-reduction
-severity: warning
+severity:
+  - when: site.callee == "min" or site.used_as_is
+    level: warning
+  # A maximum that is scaled or merged further is mostly one of magnitudes, which zero does not outdo.
+  - level: advice
 summary: pad with `-inf` before `tl.max`, and with `inf` before `tl.min`
 message: the masked elements take part in `tl.{{ site.callee }}`, and can win
 help: load with `other=float("-inf")` for a maximum, and `other=float("inf")` for a minimum

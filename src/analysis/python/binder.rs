@@ -1,14 +1,14 @@
 //! The one pass over a whole Python file: it builds the scopes, and gathers the calls and imports.
 
-use std::cell::RefCell;
 use std::collections::hash_map::Entry;
+use std::path::Path;
 
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use rustc_hash::FxHashSet;
 
 use super::module::{Assignment, Binding, Certainty, Function, Import, Module, Scope, ScopeId};
-use super::{elements, span};
+use super::{elements, last_name, span};
 use crate::analysis::DEPTH_LIMIT;
 
 /// The imports that an excerpt of a kernel file takes for granted.
@@ -18,8 +18,8 @@ const FRAGMENT_IMPORTS: [(&str, &str); 3] = [
     ("torch", "torch"),
 ];
 
-/// The methods that change a list or a dictionary in place.
-const CHANGING_METHODS: [&str; 6] = ["append", "extend", "insert", "update", "pop", "remove"];
+/// A name with more bindings than this is simply unknown, which keeps each lookup short.
+const BINDING_LIMIT: usize = 32;
 
 impl<'a> Module<'a> {
     /// Ties each name to its binding. Gives nothing for a file that nests too deeply.
@@ -30,14 +30,17 @@ impl<'a> Module<'a> {
     ) -> Option<Self> {
         let module = Self {
             source,
+            path: Path::new(""),
+            body: &syntax.body,
             scopes: vec![Scope::default()],
             functions: Vec::new(),
             calls: Vec::new(),
             imports: Vec::new(),
             notable: Vec::new(),
-            is_open: is_fragment,
+            is_fragment,
+            star_imports: Vec::new(),
+            sets_default_dtype: false,
             called: FxHashSet::default(),
-            searched: RefCell::default(),
         };
         let mut binder = Binder {
             module,
@@ -45,6 +48,7 @@ impl<'a> Module<'a> {
             depth: 0,
             is_too_deep: false,
             in_jit: false,
+            guard: None,
         };
         if is_fragment {
             for (name, path) in FRAGMENT_IMPORTS {
@@ -65,7 +69,10 @@ struct Binder<'a> {
     /// How many statements and expressions are open.
     depth: usize,
     is_too_deep: bool,
+    /// Inside a function that is plainly compiled, and so holds no host code.
     in_jit: bool,
+    /// The test of the innermost open `if`.
+    guard: Option<&'a Expr>,
 }
 
 impl<'a> Visitor<'a> for Binder<'a> {
@@ -101,7 +108,8 @@ impl<'a> Binder<'a> {
         match statement {
             Stmt::FunctionDef(definition) => self.define(definition),
             Stmt::ClassDef(class) => {
-                self.bind(&class.name, Binding::Other);
+                let body = self.module.scopes.len();
+                self.bind(&class.name, Binding::Class(class, body));
                 let outer = self.enter(Scope {
                     is_class: true,
                     ..Scope::default()
@@ -125,6 +133,20 @@ impl<'a> Binder<'a> {
                 self.visit_expr(annotation);
                 self.assign(target, value, Some(annotation));
             }
+            Stmt::AugAssign(update) if update.op == ast::Operator::Add => {
+                self.visit_expr(&update.value);
+                match &*update.target {
+                    Expr::Name(name) => {
+                        self.bind(&name.id, Binding::Added(&update.value, self.scope));
+                    }
+                    target => self.visit_expr(target),
+                }
+            }
+            Stmt::If(branch) => {
+                let outer = self.guard.replace(&branch.test);
+                visitor::walk_stmt(self, statement);
+                self.guard = outer;
+            }
             Stmt::Import(import) => self.import_modules(import),
             Stmt::ImportFrom(import) => self.import_members(import),
             Stmt::Global(global) => self.share(&global.names),
@@ -135,7 +157,7 @@ impl<'a> Binder<'a> {
 
     fn expression(&mut self, expression: &'a Expr) {
         match expression {
-            // The targets of `for`, `with`, `del` and `+=` all arrive here.
+            // The targets of `for`, `with` and `del` all arrive here.
             Expr::Name(name) if !name.ctx.is_load() => self.bind(&name.id, Binding::Other),
             Expr::Call(call) => {
                 self.call(call);
@@ -165,24 +187,18 @@ impl<'a> Binder<'a> {
     }
 
     fn bind(&mut self, name: &'a str, binding: Binding<'a>) {
-        let earlier = match self.module.scopes[self.scope].bindings.entry(name) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(binding);
-                return;
-            }
-        };
-        match (&*earlier, &binding) {
-            // `import a.b` and `import a.c` both bind `a`, to the same package.
-            (Binding::Import(first), Binding::Import(second)) if first == second => {}
-            _ => *earlier = Binding::Other,
-        }
+        self.bind_in(self.scope, name, binding);
     }
 
-    /// Forgets the value of a name in the scope that owns it.
-    fn forget(&mut self, name: &'a str, owner: ScopeId) {
-        let bindings = &mut self.module.scopes[owner].bindings;
-        bindings.insert(name, Binding::Other);
+    fn bind_in(&mut self, scope: ScopeId, name: &'a str, binding: Binding<'a>) {
+        match self.module.scopes[scope].bindings.entry(name) {
+            Entry::Vacant(entry) => {
+                entry.insert(binding);
+            }
+            // Kernels assign the same names all the time, and the interpreter follows that itself.
+            Entry::Occupied(mut entry) if self.in_jit => *entry.get_mut() = Binding::Other,
+            Entry::Occupied(mut entry) => rebind(entry.get_mut(), binding),
+        }
     }
 
     fn assign(&mut self, target: &'a Expr, value: &'a Expr, annotation: Option<&'a Expr>) {
@@ -192,7 +208,9 @@ impl<'a> Binder<'a> {
             part: None,
         };
         if let Expr::Name(name) = target {
-            self.bind(&name.id, Binding::Assigned(assignment));
+            if !self.rewrap(&name.id, value) {
+                self.bind(&name.id, Binding::Assigned(assignment));
+            }
             return;
         }
         match elements(target) {
@@ -208,6 +226,29 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// Records `name = wrap(name)` for a function, and says whether the assignment is that.
+    fn rewrap(&mut self, name: &str, value: &'a Expr) -> bool {
+        let bindings = &self.module.scopes[self.scope].bindings;
+        let Some(&Binding::Function(index)) = bindings.get(name) else {
+            return false;
+        };
+        let mut calls = Vec::new();
+        let mut wrapped = value;
+        while let Expr::Call(call) = wrapped
+            && let Some(first) = call.arguments.args.first()
+        {
+            calls.push(call);
+            wrapped = first;
+        }
+        if !matches!(wrapped, Expr::Name(inner) if inner.id == name) {
+            return false;
+        }
+        // The innermost call is applied first.
+        let function = &mut self.module.functions[index];
+        function.rewrapped_by.extend(calls.into_iter().rev());
+        true
+    }
+
     fn share(&mut self, names: &'a [ast::Identifier]) {
         for name in names {
             // The function may run at any time, so the outer name has no one value either.
@@ -215,7 +256,7 @@ impl<'a> Binder<'a> {
                 Some((_, owner)) => owner,
                 None => Module::TOP_LEVEL,
             };
-            self.forget(name, owner);
+            self.bind_in(owner, name, Binding::Other);
             self.bind(name, Binding::Other);
         }
     }
@@ -235,19 +276,19 @@ impl<'a> Binder<'a> {
     }
 
     fn import_members(&mut self, import: &'a ast::StmtImportFrom) {
-        // `from .triton import x` has nothing to do with the package `triton`.
-        let parent = match &import.module {
-            Some(module) if import.level == 0 => module.as_str(),
-            _ => "",
-        };
+        let mut parent = ".".repeat(import.level as usize);
+        parent.push_str(import.module.as_deref().unwrap_or_default());
+        // In `from . import x`, the dot is there already.
+        let separator = if import.module.is_some() { "." } else { "" };
         for alias in &import.names {
-            if alias.name.as_str() == "*" {
-                self.module.is_open = true;
-            }
-            let path = format!("{parent}.{}", alias.name);
+            let path = [&parent, separator, alias.name.as_str()].concat();
             self.record_import(&path, alias);
-            let name = alias.asname.as_ref().unwrap_or(&alias.name);
-            self.bind(name, Binding::Import(path.into()));
+            if alias.name.as_str() == "*" {
+                self.module.star_imports.push(parent.as_str().into());
+            } else {
+                let name = alias.asname.as_ref().unwrap_or(&alias.name);
+                self.bind(name, Binding::Import(path.into()));
+            }
         }
     }
 
@@ -267,7 +308,6 @@ impl<'a> Binder<'a> {
 
     fn define(&mut self, definition: &'a ast::StmtFunctionDef) {
         let decorators = &definition.decorator_list;
-        let jit = decorators.iter().position(|each| self.is_jit(each));
 
         // Decorators and defaults are evaluated outside the function.
         for decorator in decorators {
@@ -284,12 +324,15 @@ impl<'a> Binder<'a> {
             definition,
             outer: self.scope,
             scope: self.module.scopes.len(),
-            jit,
+            guard: self.guard,
+            rewrapped_by: Vec::new(),
+            passed_to_jit: None,
+            reads_program_id: false,
         });
         self.bind(&definition.name, Binding::Function(index));
 
         let was_in_jit = self.in_jit;
-        self.in_jit |= jit.is_some();
+        self.in_jit |= decorators.iter().any(|each| self.is_jit(&each.expression));
         let outer = self.enter(Scope {
             function: Some(index),
             ..Scope::default()
@@ -301,7 +344,7 @@ impl<'a> Binder<'a> {
 
     fn function_body(&mut self, definition: &'a ast::StmtFunctionDef) {
         for parameter in &*definition.parameters {
-            self.bind(parameter.name(), Binding::Other);
+            self.bind(parameter.name(), Binding::Parameter);
             if let Some(annotation) = parameter.annotation() {
                 self.visit_expr(annotation);
             }
@@ -312,33 +355,59 @@ impl<'a> Binder<'a> {
         self.visit_body(&definition.body);
     }
 
-    fn is_jit(&self, decorator: &ast::Decorator) -> bool {
-        let callee = match &decorator.expression {
+    /// Whether an expression is named as a compiler's `jit` is, with or without options.
+    ///
+    /// Whose `jit` it is may be in another file, so the Triton analysis asks again.
+    fn is_jit(&self, expression: &Expr) -> bool {
+        let callee = match expression {
             Expr::Call(call) => &call.func,
             bare => bare,
         };
-        matches!(
-            self.module.dotted(callee, self.scope).as_deref(),
-            Some("triton.jit" | "triton.runtime.jit" | "triton.runtime.jit.jit")
-        )
+        let name = self.module.original_name(callee, self.scope);
+        matches!(name, Some("jit" | "JITFunction"))
     }
 
     fn call(&mut self, call: &'a ast::ExprCall) {
         if let Expr::Name(name) = &*call.func {
             self.module.called.insert(&name.id);
         }
+        if last_name(&call.func) == Some("program_id")
+            && let Some(index) = self.module.scopes[self.scope].function
+        {
+            self.module.functions[index].reads_program_id = true;
+        }
         if self.in_jit {
             return;
         }
         self.module.calls.push((call, self.scope));
-
-        // A list or a dictionary that is changed no longer has the value that it was given.
-        if let Expr::Attribute(method) = &*call.func
-            && CHANGING_METHODS.contains(&method.attr.as_str())
-            && let Expr::Name(name) = &*method.value
-            && let Some((Binding::Assigned(_), owner)) = self.module.lookup(&name.id, self.scope)
+        if let Some(first) = call.arguments.args.first()
+            && self.is_jit(&call.func)
+            && let Some(index) = self.module.function(first, self.scope)
         {
-            self.forget(&name.id, owner);
+            self.module.functions[index].passed_to_jit = Some((call, self.scope));
+        }
+        if let Expr::Attribute(method) = &*call.func {
+            self.method_call(method, &call.arguments);
+        }
+    }
+
+    /// A list or a dictionary that is changed no longer has the value that it was given.
+    fn method_call(&mut self, method: &'a ast::ExprAttribute, arguments: &'a ast::Arguments) {
+        let change = match (method.attr.as_str(), arguments.args.last()) {
+            ("append" | "extend" | "insert", Some(added)) => Binding::Added(added, self.scope),
+            ("update" | "pop" | "remove" | "setdefault", _) => Binding::Other,
+            ("set_default_dtype" | "set_default_tensor_type", _) => {
+                self.module.sets_default_dtype = true;
+                return;
+            }
+            _ => return,
+        };
+        // Modules have functions of these names too, as in `os.remove`.
+        if let Expr::Name(name) = &*method.value
+            && let Some((binding, owner)) = self.module.lookup(&name.id, self.scope)
+            && matches!(binding, Binding::Assigned(_) | Binding::Several(_))
+        {
+            self.bind_in(owner, &name.id, change);
         }
     }
 }
@@ -349,5 +418,17 @@ fn is_notable(statement: &Stmt) -> bool {
         Stmt::Assign(assign) => assign.targets.iter().any(Expr::is_attribute_expr),
         Stmt::Try(_) | Stmt::With(_) => true,
         _ => false,
+    }
+}
+
+/// Adds one more way in which a name gets its value.
+fn rebind<'a>(earlier: &mut Binding<'a>, later: Binding<'a>) {
+    match (&mut *earlier, later) {
+        // `import a.b` and `import a.c` both bind `a`, to the same package.
+        (Binding::Import(first), Binding::Import(second)) if *first == second => {}
+        (Binding::Other | Binding::Parameter, _) | (_, Binding::Other) => *earlier = Binding::Other,
+        (Binding::Several(all), _) if all.len() == BINDING_LIMIT => *earlier = Binding::Other,
+        (Binding::Several(all), later) => all.push(later),
+        (first, later) => *earlier = Binding::Several(vec![first.clone(), later]),
     }
 }

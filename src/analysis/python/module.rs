@@ -1,13 +1,13 @@
 //! One parsed file, with every name tied to what binds it.
 
-use std::cell::RefCell;
+use std::path::Path;
 use std::sync::Arc;
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::span;
+use super::{last_name, span};
 use crate::diagnostic::Span;
 
 /// How many names are followed to reach a value. The limit stops `a = b; b = a`.
@@ -18,6 +18,9 @@ pub(crate) type ScopeId = usize;
 
 pub(crate) struct Module<'a> {
     pub source: &'a str,
+    /// Where the file is, which its imports start from.
+    pub path: &'a Path,
+    pub(super) body: &'a [ast::Stmt],
     /// The first is that of the file itself.
     pub scopes: Vec<Scope<'a>>,
     pub functions: Vec<Function<'a>>,
@@ -26,16 +29,19 @@ pub(crate) struct Module<'a> {
     pub imports: Vec<Import>,
     /// The `try` and `with` statements, and assignments to attributes, outside jit functions.
     pub notable: Vec<(&'a ast::Stmt, ScopeId)>,
-    /// Names may come from a star import, or from text around a fragment.
-    pub is_open: bool,
+    /// The text is an excerpt, so names may come from what surrounds it.
+    pub is_fragment: bool,
+    /// The modules that `from ... import *` names.
+    pub(super) star_imports: Vec<Arc<str>>,
+    /// It calls torch's `set_default_dtype` or `set_default_tensor_type`.
+    pub sets_default_dtype: bool,
     /// The plain names that are called anywhere in the file.
     pub called: FxHashSet<&'a str>,
-    pub(super) searched: RefCell<FxHashMap<(Span, &'static str), bool>>,
 }
 
 /// One name that an `import` statement brings in.
 pub(crate) struct Import {
-    /// Its full dotted name.
+    /// Its full dotted name, which starts with dots if it is relative.
     pub path: Arc<str>,
     pub span: Span,
     pub certainty: Certainty,
@@ -65,10 +71,27 @@ pub(crate) enum Binding<'a> {
     Import(Arc<str>),
     /// An index into [`Module::functions`].
     Function(usize),
-    /// The name's only assignment.
+    /// A class, and the scope of its body.
+    Class(&'a ast::StmtClassDef, ScopeId),
     Assigned(Assignment<'a>),
-    /// A parameter, a class, or a name that is bound more than once.
+    /// A parameter that the function never assigns to.
+    Parameter,
+    /// The name is bound more than once, or is a list that grows. No entry is itself `Several`.
+    Several(Vec<Binding<'a>>),
+    /// What `append`, `extend` or `+=` adds to a list, and the scope in which that happens.
+    Added(&'a Expr, ScopeId),
+    /// Nothing is known, as for the target of a loop.
     Other,
+}
+
+impl Binding<'_> {
+    pub(super) fn is_import(&self) -> bool {
+        match self {
+            Self::Import(_) => true,
+            Self::Several(all) => all.iter().any(Self::is_import),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -85,8 +108,14 @@ pub(crate) struct Function<'a> {
     pub outer: ScopeId,
     /// The scope of the body.
     pub scope: ScopeId,
-    /// The position of `@triton.jit` among the decorators.
-    pub jit: Option<usize>,
+    /// The test of the innermost `if` around the definition.
+    pub(super) guard: Option<&'a Expr>,
+    /// The calls in `name = wrap(name)` that follow the definition, which act as decorators do.
+    pub(super) rewrapped_by: Vec<&'a ast::ExprCall>,
+    /// A call to something named `jit` that is given the function, and the scope of that call.
+    pub(super) passed_to_jit: Option<(&'a ast::ExprCall, ScopeId)>,
+    /// It calls something named `program_id`.
+    pub(super) reads_program_id: bool,
 }
 
 impl<'a> Module<'a> {
@@ -94,14 +123,6 @@ impl<'a> Module<'a> {
 
     pub(crate) fn text(&self, node: &impl Ranged) -> &'a str {
         &self.source[span(node)]
-    }
-
-    /// Whether a part of the text holds a phrase. Each answer is searched for only once.
-    pub(super) fn holds(&self, within: Span, phrase: &'static str) -> bool {
-        let text = &self.source[within.clone()];
-        let mut searched = self.searched.borrow_mut();
-        let answer = searched.entry((within, phrase));
-        *answer.or_insert_with(|| text.contains(phrase))
     }
 
     /// What a name means in a scope, and the scope that binds it.
@@ -154,6 +175,20 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// The last name in an expression, as it was before any `import ... as`.
+    pub(crate) fn original_name<'m>(
+        &'m self,
+        expression: &'m Expr,
+        scope: ScopeId,
+    ) -> Option<&'m str> {
+        if let Expr::Name(name) = expression
+            && let Some((Binding::Import(path), _)) = self.lookup(&name.id, scope)
+        {
+            return path.rsplit('.').next();
+        }
+        last_name(expression)
+    }
+
     /// The function of this file that an expression names.
     pub(crate) fn function(&self, expression: &Expr, scope: ScopeId) -> Option<usize> {
         let name = expression.as_name_expr()?;
@@ -183,6 +218,8 @@ mod tests {
     #[case::alias("import a.b as c\nc.d()", Some("a.b.d"))]
     #[case::package("import a.b\na.b.d()", Some("a.b.d"))]
     #[case::member("from a import b as c\nc()", Some("a.b"))]
+    #[case::relative("from ..a import b\nb()", Some("..a.b"))]
+    #[case::sibling("from . import b\nb()", Some(".b"))]
     #[case::imported_twice("import a\nimport a\na.b()", Some("a.b"))]
     #[case::rebound("import a\na = 1\na.b()", None)]
     #[case::shadowed("import a\ndef f(a):\n    a.b()", None)]

@@ -1,18 +1,18 @@
-//! Handles on scopes and functions that know their file, and so can say what a name means.
+//! Handles on scopes and functions that know their file and its project.
 
 use std::fmt;
-use std::sync::Arc;
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
-use super::module::{Assignment, Binding, Function, Module, ScopeId};
-use super::span;
+use super::module::{Binding, Function, Module, ScopeId};
+use super::{Project, ProjectModule};
 
 /// A scope of some file: all that is needed to read an expression that stands in it.
 #[derive(Clone, Copy)]
 pub(crate) struct ScopeRef<'a> {
     pub module: &'a Module<'a>,
+    pub(super) project: &'a Project<'a>,
     id: ScopeId,
 }
 
@@ -28,25 +28,45 @@ pub(crate) struct FunctionRef<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct FunctionId(usize);
 
-/// What a name stands for.
-#[derive(Clone)]
-pub(crate) enum Definition<'a> {
-    /// Something whose source is not read, by its full dotted name.
-    External(Arc<str>),
-    Function(FunctionRef<'a>),
-    /// A value that is assigned once, and the scope in which to read it.
-    Assigned(Assignment<'a>, ScopeRef<'a>),
-    /// Nothing in the file binds the name: it is a built-in or a mistake.
-    Unbound,
-    Unknown,
-}
-
 impl<'a> ScopeRef<'a> {
-    pub(crate) fn top_level(module: &'a Module<'a>) -> Self {
+    /// The top level of the file that is being linted.
+    pub(crate) fn linted(project: &'a Project<'a>) -> Self {
         Self {
-            module,
+            module: project.linted,
+            project,
             id: Module::TOP_LEVEL,
         }
+    }
+
+    /// The top level of another file.
+    pub(super) fn open(self, module: &'a ProjectModule) -> Option<Self> {
+        Some(Self {
+            module: self.project.read(module)?,
+            ..self.top_level()
+        })
+    }
+
+    pub(crate) fn top_level(self) -> Self {
+        self.at(Module::TOP_LEVEL)
+    }
+
+    pub(crate) fn is_same_file(self, other: Self) -> bool {
+        std::ptr::eq(self.module, other.module)
+    }
+
+    pub(crate) fn is_class(self) -> bool {
+        self.module.scopes[self.id].is_class
+    }
+
+    /// Whether the file is part of a package, and so is written to be imported.
+    pub(crate) fn is_in_package(self) -> bool {
+        let folder = self.module.path.parent();
+        folder.is_some_and(|folder| self.project.is_package(folder))
+    }
+
+    /// The scope around this one.
+    pub(crate) fn parent(self) -> Option<Self> {
+        Some(self.at(self.module.scopes[self.id].parent?))
     }
 
     /// Another scope of the same file.
@@ -58,14 +78,28 @@ impl<'a> ScopeRef<'a> {
         self.module.text(node)
     }
 
-    /// Whether the text of the file holds a phrase.
-    pub(crate) fn file_holds(self, phrase: &'static str) -> bool {
-        self.module.holds(0..self.module.source.len(), phrase)
-    }
-
     /// The names that this scope itself binds, in no order.
     pub(crate) fn names(self) -> impl ExactSizeIterator<Item = &'a str> {
         self.module.scopes[self.id].bindings.keys().copied()
+    }
+
+    /// The names that this scope itself binds by an import, in no order.
+    pub(crate) fn imported_names(self) -> impl Iterator<Item = &'a str> {
+        let bindings = self.module.scopes[self.id].bindings.iter();
+        bindings
+            .filter(|(_, binding)| binding.is_import())
+            .map(|(name, _)| *name)
+    }
+
+    /// Whether an expression is a name that this file imports, or an attribute of one.
+    pub(crate) fn is_import(self, expression: &Expr) -> bool {
+        match expression {
+            Expr::Attribute(attribute) => self.is_import(&attribute.value),
+            Expr::Name(name) => self
+                .binding(&name.id)
+                .is_some_and(|(binding, _)| binding.is_import()),
+            _ => false,
+        }
     }
 
     pub(crate) fn binds(self, name: &str) -> bool {
@@ -77,13 +111,21 @@ impl<'a> ScopeRef<'a> {
         (0..self.module.functions.len()).map(move |index| self.function_at(index))
     }
 
+    /// The statements of the function whose body this is, or else those of the file.
+    pub(crate) fn body(self) -> &'a [ast::Stmt] {
+        match self.owner() {
+            Some(function) => &function.definition().body,
+            None => self.module.body,
+        }
+    }
+
     /// The function whose body this scope is.
     pub(crate) fn owner(self) -> Option<FunctionRef<'a>> {
         let index = self.module.scopes[self.id].function?;
         Some(self.function_at(index))
     }
 
-    fn function_at(self, index: usize) -> FunctionRef<'a> {
+    pub(super) fn function_at(self, index: usize) -> FunctionRef<'a> {
         let function = &self.module.functions[index];
         FunctionRef {
             function,
@@ -91,33 +133,46 @@ impl<'a> ScopeRef<'a> {
         }
     }
 
-    pub(crate) fn lookup(self, name: &str) -> Definition<'a> {
-        let Some((binding, owner)) = self.module.lookup(name, self.id) else {
-            return Definition::Unbound;
-        };
-        match binding {
-            Binding::Import(path) => Definition::External(path.clone()),
-            Binding::Function(index) => Definition::Function(self.function_at(*index)),
-            Binding::Assigned(assignment) => Definition::Assigned(*assignment, self.at(owner)),
-            Binding::Other => Definition::Unknown,
+    /// What binds a name in this file, and in which scope.
+    pub(super) fn binding(self, name: &str) -> Option<(&'a Binding<'a>, Self)> {
+        let (binding, owner) = self.module.lookup(name, self.id)?;
+        Some((binding, self.at(owner)))
+    }
+
+    /// The last name in an expression, as it was before any `import ... as`.
+    pub(crate) fn original_name(self, expression: &'a Expr) -> Option<&'a str> {
+        self.module.original_name(expression, self.id)
+    }
+
+    /// The value that this very scope assigns to a name, if it does so once.
+    pub(crate) fn own_value(self, name: &str) -> Option<&'a Expr> {
+        match self.module.scopes[self.id].bindings.get(name)? {
+            Binding::Assigned(assignment) => Some(assignment.value),
+            _ => None,
         }
     }
 
-    /// Follows names that are assigned once to the expression that they stand for.
+    /// The function of this file that an expression names. No other file is opened.
+    pub(crate) fn own_function(self, expression: &Expr) -> Option<FunctionRef<'a>> {
+        let index = self.module.function(expression, self.id)?;
+        Some(self.function_at(index))
+    }
+
+    /// Whether the settings say that a decorator returns what it is given.
+    pub(crate) fn is_stated_transparent(self, decorator: &Expr) -> bool {
+        let Some(hints) = self.project.hints() else {
+            return false;
+        };
+        // The name is that of the import, so that it is the same whether or not it can be found.
+        let imported = self.module.dotted(decorator, self.id);
+        let name = imported.as_deref().unwrap_or(self.text(decorator));
+        hints.transparent_decorators.iter().any(|each| each == name)
+    }
+
+    /// Follows names that this file assigns once to the expression that they stand for.
     pub(crate) fn resolve(self, expression: &'a Expr) -> (&'a Expr, Self) {
         let (value, owner) = self.module.resolve(expression, self.id);
         (value, self.at(owner))
-    }
-
-    /// The full name of an imported thing, such as `triton.language.load` for `tl.load`.
-    pub(crate) fn dotted(self, expression: &Expr) -> Option<String> {
-        self.module.dotted(expression, self.id)
-    }
-
-    /// The function that an expression names.
-    pub(crate) fn function(self, expression: &Expr) -> Option<FunctionRef<'a>> {
-        let index = self.module.function(expression, self.id)?;
-        Some(self.function_at(index))
     }
 }
 
@@ -140,14 +195,30 @@ impl<'a> FunctionRef<'a> {
         self.scope.at(self.function.outer)
     }
 
-    /// Whether the text of the function holds a phrase.
-    pub(crate) fn holds(self, phrase: &'static str) -> bool {
-        self.scope.module.holds(span(self.definition()), phrase)
+    /// The test of the innermost `if` around the definition.
+    pub(crate) fn guard(self) -> Option<&'a Expr> {
+        self.function.guard
     }
 
-    /// The position of `@triton.jit` among the decorators.
-    pub(crate) fn jit(self) -> Option<usize> {
-        self.function.jit
+    /// Whether something else is bound to its name too, as by the other side of an `if`.
+    pub(crate) fn has_alternative(self) -> bool {
+        let binding = self.outer().binding(self.name());
+        !matches!(binding, Some((Binding::Function(_), _)))
+    }
+
+    /// The calls in `name = wrap(name)` that follow the definition, in the order that they run.
+    pub(crate) fn rewrapped_by(self) -> &'a [&'a ast::ExprCall] {
+        &self.function.rewrapped_by
+    }
+
+    /// A call to something named `jit` that is given the function.
+    pub(crate) fn passed_to_jit(self) -> Option<(&'a ast::ExprCall, ScopeRef<'a>)> {
+        let (call, scope) = self.function.passed_to_jit?;
+        Some((call, self.scope.at(scope)))
+    }
+
+    pub(crate) fn reads_program_id(self) -> bool {
+        self.function.reads_program_id
     }
 }
 

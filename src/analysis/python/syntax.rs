@@ -1,5 +1,7 @@
 //! Parsing, and questions that one node of the syntax tree can answer.
 
+use ruff_python_ast::helpers::ReturnStatementVisitor;
+use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
@@ -41,14 +43,18 @@ pub(crate) fn string(expression: &Expr) -> Option<&str> {
     Some(literal.value.to_str())
 }
 
-/// The names and numbers in a piece of code, those in its comments too.
-pub(crate) fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty())
+/// The last name of what a call calls.
+pub(crate) fn callee_name(expression: &Expr) -> Option<&str> {
+    last_name(&expression.as_call_expr()?.func)
 }
 
-pub(crate) fn mentions(code: &str, name: &str) -> bool {
-    words(code).any(|word| word == name)
+/// What each `return` of a function gives; `None` for a bare one.
+pub(crate) fn returned_values(function: &ast::StmtFunctionDef) -> Vec<Option<&Expr>> {
+    // The visitor does not enter inner functions.
+    let mut visitor = ReturnStatementVisitor::default();
+    visitor.visit_body(&function.body);
+    let statements = visitor.returns.into_iter();
+    statements.map(|exit| exit.value.as_deref()).collect()
 }
 
 /// Whether a call passes `*arguments` or `**keywords`.

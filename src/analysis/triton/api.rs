@@ -1,17 +1,22 @@
-//! The names and signatures of `triton.language` in each compiler.
+//! The names and signatures of `triton.language` and Gluon in each compiler.
 //!
 //! `scripts/triton_api.py` writes the table, and describes its columns.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use super::platform::Vendor;
 use super::signature::Signature;
-use crate::target::Platforms;
+use crate::target::{Platforms, Target};
 use crate::text;
 
 /// Sorted by name, so that a name is found without reading the rest.
 const TABLE: &str = include_str!("api.tsv");
+
+/// The table keeps Gluon's `language` as if it were a module of this name.
+pub(super) const GLUON: &str = "gluon";
 
 /// Where a function that is missing from one module is looked for, the likeliest first.
 const FUNCTION_MODULES: [&str; 6] = [
@@ -69,17 +74,39 @@ impl Member {
         last(self.name)
     }
 
+    pub(super) fn is_gluons(&self) -> bool {
+        in_gluon(self.name).is_some()
+    }
+
     pub(super) fn is_listed(&self) -> bool {
         self.kind == MemberKind::ListedModule
     }
 }
 
-/// The part of a dotted name after `triton.language`, if it starts so.
-pub(super) fn name_in_language(path: &str) -> Option<&str> {
-    match path.strip_prefix("triton.language")? {
-        "" => Some(""),
-        rest => rest.strip_prefix('.'),
+/// The table's name for something under `triton.language` or Gluon's `language`.
+pub(super) fn name_in_language(path: &str) -> Option<Cow<'_, str>> {
+    if let Some(rest) = path.strip_prefix("triton.language") {
+        return match rest {
+            "" => Some(Cow::Borrowed("")),
+            rest => rest.strip_prefix('.').map(Cow::Borrowed),
+        };
     }
+    match path.strip_prefix("triton.experimental.gluon.language")? {
+        rest if rest.is_empty() || rest.starts_with('.') => Some([GLUON, rest].concat().into()),
+        _ => None,
+    }
+}
+
+/// A name of the table as rules and messages spell it, whatever alias the file uses.
+pub(super) fn display_name(name: &str) -> String {
+    match in_gluon(name) {
+        Some(name) => format!("gl.{name}"),
+        None => format!("tl.{name}"),
+    }
+}
+
+fn in_gluon(name: &str) -> Option<&str> {
+    name.strip_prefix(GLUON)?.strip_prefix('.')
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Member> {
@@ -115,8 +142,34 @@ pub(super) fn platforms_without(member: Option<&Member>) -> Platforms {
 }
 
 /// The compilers whose launcher does not take a keyword as an option, as it does `num_warps`.
-pub(super) fn platforms_without_option(name: &str) -> Platforms {
-    platforms_without(find(&["option.", name].concat()))
+pub(super) fn platforms_without_option(name: &str, vendor: Option<Vendor>) -> Platforms {
+    let nvidia_or_ascend = with_option("option.", name);
+    let amd = with_option("amd_option.", name);
+    let with = match vendor {
+        Some(Vendor::Nvidia) => nvidia_or_ascend,
+        Some(Vendor::Amd) => amd | (nvidia_or_ascend & Target::Ascend.platforms()),
+        // With no chip named, the code may be for either.
+        None => nvidia_or_ascend | amd,
+    };
+    !with
+}
+
+pub(super) fn is_option(name: &str) -> bool {
+    platforms_without_option(name, None) != Platforms::ALL
+}
+
+/// Whether only Ascend's launcher takes an option.
+pub(super) fn is_ascend_option(name: &str) -> bool {
+    is_option(name) && platforms_without_option(name, None).covers(Target::Triton.platforms())
+}
+
+/// Whether only AMD's launcher takes an option.
+pub(super) fn is_amd_option(name: &str) -> bool {
+    is_option(name) && with_option("option.", name).is_empty()
+}
+
+fn with_option(prefix: &str, name: &str) -> Platforms {
+    !platforms_without(find(&[prefix, name].concat()))
 }
 
 /// A name beside `name` that it may be a misspelling of.
@@ -125,13 +178,17 @@ pub(super) fn similar(name: &str, on: Platforms) -> Option<&'static str> {
     let parent = name.strip_suffix(word)?;
     let siblings = rows_starting_with(parent)
         .filter_map(|row| row.name.strip_prefix(parent))
-        .filter(|sibling| !sibling.contains('.') && *sibling != word);
+        .filter(|sibling| !sibling.contains('.') && !sibling.starts_with('_') && *sibling != word);
     let nearest = text::nearest(word, siblings)?;
     available(&format!("{parent}{nearest}"), on)
 }
 
 /// The same function in another module.
 pub(super) fn elsewhere(name: &str, on: Platforms) -> Option<&'static str> {
+    // Gluon cannot always call what Triton has.
+    if in_gluon(name).is_some() {
+        return None;
+    }
     let function = last(name);
     FUNCTION_MODULES
         .into_iter()
@@ -259,6 +316,15 @@ mod tests {
     fn a_prefix_of_a_name_is_no_name() {
         assert!(find("loa").is_none());
         assert!(find("load块").is_none());
+    }
+
+    #[test]
+    fn each_vendor_has_options_of_its_own() {
+        let upstream = platforms("triton");
+        assert!(!platforms_without_option("waves_per_eu", None).meets(upstream));
+        assert!(platforms_without_option("waves_per_eu", Some(Vendor::Nvidia)).covers(upstream));
+        assert!(platforms_without_option("maxnreg", Some(Vendor::Amd)).covers(upstream));
+        assert!(is_amd_option("kpack") && !is_amd_option("num_warps"));
     }
 
     #[test]

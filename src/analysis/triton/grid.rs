@@ -4,9 +4,12 @@ use super::constant::Constant;
 use super::launch::Launch;
 use super::value::Value;
 use super::{host, shape};
-use crate::analysis::python::ast::{self, Expr, Stmt};
+use crate::analysis::python::ast::comparable::ComparableExpr;
+use crate::analysis::python::ast::helpers::{any_over_body, any_over_expr};
+use crate::analysis::python::ast::{self, Expr, Operator, Stmt};
 use crate::analysis::python::{self, ScopeRef, span};
 use crate::analysis::{Kind, Sites};
+use crate::target::Target;
 
 /// The launcher reads no more entries of a grid than this.
 pub(super) const AXES: usize = 3;
@@ -45,12 +48,12 @@ fn written_grid<'a>(launch: &Launch<'_, 'a>, sites: &mut Sites) -> (&'a Expr, Sc
     let kernel = launch.kernel;
     let (grid, scope) = launch.scope.resolve(launch.grid);
     if let Expr::Lambda(lambda) = grid {
-        for fault in kernel.tuning.meta_faults(lambda, &kernel.signature) {
-            fault.report(sites);
+        for fault in kernel.tuning.meta_faults(lambda, scope, &kernel.signature) {
+            fault.report(launch.program, sites);
         }
         return (&lambda.body, scope);
     }
-    if let Some(function) = scope.function(grid)
+    if let Some(function) = scope.own_function(grid)
         && let [Stmt::Return(only)] = &function.definition().body[..]
         && let Some(value) = &only.value
     {
@@ -79,13 +82,21 @@ fn describe(launch: &Launch, grid: &Expr, value: &Value, sites: &mut Sites) {
     let site = sites
         .add(Kind::Launch, span(&*launch.call.func))
         .with("kernel", launch.kernel.name())
-        .with("tiled", scope.text(grid).contains("cdiv(") && !has_loop);
+        .with(
+            "tiled",
+            !has_loop && any_over_expr(grid, |size| rounded_up(size).is_some()),
+        );
     if let Value::Tuple(sizes) = value {
-        site.with("grid_rank", sizes.len());
+        // Entries that the launcher ignores lose nothing if they are 1.
+        let loses_programs = sizes.iter().skip(AXES).any(|size| size.as_int() != Some(1));
+        site.with("grid_rank", sizes.len())
+            .with("loses_programs", loses_programs);
         if let Some(programs) = shape::product(sizes.iter().take(AXES).map(Value::as_int)) {
-            let is_parallel = scope.file_holds("TRITON_ALL_BLOCKS_PARALLEL");
-            site.with("programs", programs)
-                .with("all_blocks_parallel", is_parallel);
+            site.with("programs", programs);
+            // Only Ascend reads the variable, so only there is it worth a search.
+            if site.judged.on.meets(Target::Ascend.platforms()) {
+                site.with("all_blocks_parallel", names_parallel_variable(scope));
+            }
         }
     }
     if let Some(warps) = launch.call.arguments.find_keyword("num_warps") {
@@ -93,16 +104,61 @@ fn describe(launch: &Launch, grid: &Expr, value: &Value, sites: &mut Sites) {
     }
 }
 
-/// The partial tile that a grid size of `cdiv(total, tile)` leaves.
-fn tail<'a>(launch: &Launch<'_, 'a>, size: &'a Expr, scope: ScopeRef<'a>) -> Option<Tail> {
-    let (size, scope) = scope.resolve(size);
-    let call = size.as_call_expr()?;
-    let [total, tile] = &call.arguments.args[..] else {
-        return None;
-    };
-    if python::last_name(&call.func) != Some("cdiv") {
+fn names_parallel_variable(scope: ScopeRef) -> bool {
+    const VARIABLE: &str = "TRITON_ALL_BLOCKS_PARALLEL";
+    scope
+        .module
+        .has_expression(VARIABLE, |each| python::string(each) == Some(VARIABLE))
+}
+
+/// A grid size that is `total / tile`, rounded up.
+struct RoundedUp<'a> {
+    total: &'a Expr,
+    tile: &'a Expr,
+}
+
+/// Reads `cdiv(total, tile)`, `(total + tile - 1) // tile` or `(total + 63) // 64`.
+fn rounded_up(size: &Expr) -> Option<RoundedUp<'_>> {
+    if let Expr::Call(call) = size
+        && python::last_name(&call.func) == Some("cdiv")
+        && let [total, tile] = &call.arguments.args[..]
+    {
+        return Some(RoundedUp { total, tile });
+    }
+    let (padded, tile) = operands(size, Operator::FloorDiv)?;
+    if let Some((sum, one)) = operands(padded, Operator::Sub)
+        && let Some((total, added)) = operands(sum, Operator::Add)
+        && literal(one) == Some(1)
+        && is_same(added, tile)
+    {
+        return Some(RoundedUp { total, tile });
+    }
+    let (total, added) = operands(padded, Operator::Add)?;
+    if literal(added)?.checked_add(1) != literal(tile) {
         return None;
     }
+    Some(RoundedUp { total, tile })
+}
+
+fn operands(expression: &Expr, operator: Operator) -> Option<(&Expr, &Expr)> {
+    match expression {
+        Expr::BinOp(binary) if binary.op == operator => Some((&binary.left, &binary.right)),
+        _ => None,
+    }
+}
+
+fn literal(expression: &Expr) -> Option<i64> {
+    Constant::literal(expression)?.as_int()
+}
+
+fn is_same(first: &Expr, second: &Expr) -> bool {
+    ComparableExpr::from(first) == ComparableExpr::from(second)
+}
+
+/// The partial tile that a grid size leaves by being rounded up.
+fn tail<'a>(launch: &Launch<'_, 'a>, size: &'a Expr, scope: ScopeRef<'a>) -> Option<Tail> {
+    let (size, scope) = scope.resolve(size);
+    let RoundedUp { total, tile } = rounded_up(size)?;
     let Some(known_total) = host::evaluate(total, scope).as_int() else {
         if expects_tail(launch, total) {
             return Some(Tail::Possible);
@@ -128,29 +184,27 @@ fn tile_size<'a>(launch: &Launch<'_, 'a>, tile: &'a Expr, scope: ScopeRef<'a>) -
 
 /// Whether the kernel is meant for sizes that are no multiple of its tile.
 fn expects_tail(launch: &Launch, total: &Expr) -> bool {
-    let scope = launch.scope;
-    // A wrapper that takes a remainder has thought about the tail.
-    let takes_remainder = match scope.owner() {
-        Some(wrapper) => wrapper.holds(" % "),
-        None => scope.file_holds(" % "),
-    };
     let Some(name) = parameter_given(launch, total) else {
         return false;
     };
     // A kernel that is told the size, and either compares with it or forgets it, does not count
     // on whole tiles.
-    let body = launch.kernel.body_text();
-    let mut bounds = body.split('<').skip(1);
-    let is_compared = bounds.any(|rest| python::words(rest).next() == Some(name));
-    !takes_remainder && (is_compared || !python::mentions(body, name))
+    let usage = launch.kernel.usage();
+    let is_any_size = usage.is_bound(name) || !usage.is_read(name);
+    // A wrapper that takes a remainder has thought about the tail.
+    is_any_size && !any_over_body(launch.scope.body(), is_remainder)
+}
+
+fn is_remainder(expression: &Expr) -> bool {
+    // On a string, `%` formats.
+    operands(expression, Operator::Mod).is_some_and(|(left, _)| !left.is_string_literal_expr())
 }
 
 /// The parameter for which the launch passes the same expression.
 fn parameter_given<'a>(launch: &Launch<'_, 'a>, expression: &Expr) -> Option<&'a str> {
-    let text = launch.scope.text(expression);
     for (position, parameter) in launch.kernel.parameters.iter().enumerate() {
         let argument = launch.argument(position);
-        if argument.is_some_and(|argument| launch.scope.text(argument) == text) {
+        if argument.is_some_and(|argument| is_same(argument, expression)) {
             return Some(parameter.name);
         }
     }

@@ -2,10 +2,12 @@
 //! torch tensors.
 
 use super::constant::Constant;
+use super::decorator;
 use super::dtype::Dtype;
 use super::shape::Shape;
 use super::tensor::{Element, Tensor};
 use super::value::{TUPLE_LIMIT, Value};
+use crate::analysis::python::ast::helpers::any_over_expr;
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, Assignment, Definition, ScopeRef};
 
@@ -19,17 +21,30 @@ pub(super) fn evaluate<'a>(expression: &'a Expr, scope: ScopeRef<'a>) -> Value<'
     Evaluator { steps: 0 }.evaluate(expression, scope)
 }
 
+pub(super) fn value_of(definition: Definition) -> Value {
+    Evaluator { steps: 0 }.defined(definition)
+}
+
 /// Whether an expression is a `tl.constexpr(...)`, or arithmetic on one, which gives another.
 pub(super) fn wraps_constexpr<'a>(expression: &'a Expr, scope: ScopeRef<'a>) -> bool {
     Evaluator { steps: 0 }.wraps_constexpr(expression, scope)
 }
 
-/// Whether an annotation or a callee is `tl.constexpr`, under any alias or as a string.
+/// Whether an annotation or a callee is `tl.constexpr`, under any alias.
 pub(super) fn is_constexpr(expression: &Expr, scope: ScopeRef) -> bool {
-    scope.text(expression).contains("constexpr")
+    is_spelled_constexpr(expression)
         || scope
-            .dotted(expression)
+            .external_name(expression)
             .is_some_and(|name| name.ends_with(".constexpr"))
+}
+
+/// Whether an annotation names `constexpr` anywhere, as `tl.constexpr | None` does.
+pub(super) fn is_spelled_constexpr(annotation: &Expr) -> bool {
+    any_over_expr(annotation, |part| match python::string(part) {
+        // The compiler itself looks for the word in an annotation that is a string.
+        Some(text) => text.contains("constexpr"),
+        None => python::last_name(part) == Some("constexpr"),
+    })
 }
 
 struct Evaluator {
@@ -47,11 +62,13 @@ impl<'a> Evaluator {
             return Value::Unknown;
         }
         match expression {
-            Expr::Name(name) => self.name(&name.id, scope),
-            Expr::Attribute(attribute) => match scope.dotted(expression) {
-                Some(path) => Value::imported(&path.into()),
-                None if attribute.attr.as_str() == "ndim" => Value::SOME_INT,
-                None => Value::Unknown,
+            Expr::Name(name) => match scope.lookup(&name.id) {
+                Definition::Unbound | Definition::Unseen => Value::Builtin(&name.id),
+                definition => self.defined(definition),
+            },
+            Expr::Attribute(attribute) => match scope.definition(expression) {
+                Definition::Unknown if attribute.attr.as_str() == "ndim" => Value::SOME_INT,
+                definition => self.defined(definition),
             },
             // `x.shape[:2]` is a tuple.
             Expr::Subscript(item) if is_shape(&item.value) && !item.slice.is_slice_expr() => {
@@ -74,13 +91,13 @@ impl<'a> Evaluator {
         }
     }
 
-    fn name(&mut self, name: &'a str, scope: ScopeRef<'a>) -> Value<'a> {
-        match scope.lookup(name) {
+    fn defined(&mut self, definition: Definition<'a>) -> Value<'a> {
+        match definition {
             Definition::External(path) => Value::imported(&path),
+            Definition::Module(module) => Value::Module(module),
             Definition::Function(function) => Value::Function(function),
             Definition::Assigned(assignment, scope) => self.assigned(assignment, scope),
-            Definition::Unbound => Value::Builtin(name),
-            Definition::Unknown => Value::Unknown,
+            _ => Value::Unknown,
         }
     }
 
@@ -117,10 +134,22 @@ impl<'a> Evaluator {
     }
 
     fn call(&mut self, call: &'a ast::ExprCall, scope: ScopeRef<'a>) -> Value<'a> {
-        let name = python::last_name(&call.func).unwrap_or_default();
+        let name = scope.original_name(&call.func).unwrap_or_default();
         let arguments = &call.arguments;
-        match (self.evaluate(&call.func, scope), &*call.func) {
-            (Value::Language(member), _) if member.name == "constexpr" => {
+        // Finding out what any other name is may open a file, only to learn nothing.
+        let callee = if is_known_function(name) {
+            self.evaluate(&call.func, scope)
+        } else {
+            Value::Unknown
+        };
+        match (callee, &*call.func) {
+            (Value::External(path), _) if decorator::is_jit(&path) => {
+                match self.first_argument(arguments, scope) {
+                    function @ Value::Function(_) => function,
+                    _ => Value::Unknown,
+                }
+            }
+            (Value::Language(member), _) if member.last() == "constexpr" => {
                 match self.first_argument(arguments, scope) {
                     wrapped @ (Value::Constant(_) | Value::Tuple(_)) => wrapped,
                     // Whatever it holds, a kernel sees a constant.
@@ -133,6 +162,8 @@ impl<'a> Evaluator {
             // Another library's `cdiv` or `max` need not mean what Triton's and Python's do.
             (Value::External(path), _) if !path.starts_with("triton.") => Value::Unknown,
             (Value::External(_) | Value::Builtin(_), _) => self.arithmetic(name, arguments, scope),
+            // A module's `size` or `to` is not a tensor's.
+            (_, Expr::Attribute(method)) if scope.is_import(&method.value) => Value::Unknown,
             (_, Expr::Attribute(method)) => self.method(method, arguments, scope),
             _ => Value::Unknown,
         }
@@ -247,7 +278,7 @@ impl<'a> Evaluator {
         if !self.may_step() {
             return false;
         }
-        match scope.resolve(expression) {
+        match scope.follow(expression) {
             (Expr::BinOp(binary), scope) => {
                 self.wraps_constexpr(&binary.left, scope)
                     || self.wraps_constexpr(&binary.right, scope)
@@ -259,13 +290,36 @@ impl<'a> Evaluator {
     }
 }
 
+/// Whether a library has a function of this name whose result we can tell.
+fn is_known_function(name: &str) -> bool {
+    let is_arithmetic = matches!(
+        name,
+        "cdiv" | "next_power_of_2" | "min" | "max" | "int" | "float" | "len"
+    );
+    let makes_tensor = matches!(
+        name.trim_end_matches("_like"),
+        "empty"
+            | "zeros"
+            | "ones"
+            | "rand"
+            | "randn"
+            | "randint"
+            | "randperm"
+            | "full"
+            | "arange"
+            | "tensor"
+            | "empty_strided"
+    );
+    is_arithmetic || makes_tensor || matches!(name, "constexpr" | "jit")
+}
+
 fn is_shape(expression: &Expr) -> bool {
     python::last_name(expression) == Some("shape")
 }
 
 /// The type of a new tensor for which none is given.
 fn default_float(scope: ScopeRef) -> Option<Dtype> {
-    if scope.file_holds("set_default_") {
+    if scope.module.sets_default_dtype {
         return None;
     }
     Some(Dtype::F32)
@@ -284,7 +338,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::analysis::python::Module;
+    use crate::analysis::python::{Module, Project};
 
     /// What is known of the expression on the last line.
     fn describe(code: &str) -> String {
@@ -294,7 +348,11 @@ mod tests {
         let Some(ast::Stmt::Expr(last)) = syntax.body.last() else {
             panic!("the text ends with an expression");
         };
-        match evaluate(&last.value, ScopeRef::top_level(&module)) {
+        let project = Project {
+            linted: &module,
+            neighbours: None,
+        };
+        match evaluate(&last.value, ScopeRef::linted(&project)) {
             Value::Tensor(tensor) => format!("{:?}", tensor.element),
             Value::Constant(constant) => format!("{constant:?}"),
             other => format!("{other:?}"),

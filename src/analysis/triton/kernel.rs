@@ -1,17 +1,20 @@
 //! A jit function, as its signature and decorators describe it.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::cell::OnceCell;
 
-use rustc_hash::FxHashMap;
-
+use super::decorator::{Decorator, Effect};
 use super::host;
+use super::program::Program;
 use super::signature::Signature;
-use super::tuning::Tuning;
+use super::tuning::{Sight, Tuning};
+use super::usage::Usage;
 use super::value::Value;
 use crate::analysis::python::ast::{self, Expr};
-use crate::analysis::python::{FunctionId, FunctionRef, ScopeRef, span};
+use crate::analysis::python::{self, FunctionRef, ScopeRef, span};
 use crate::analysis::{Kind, Sites};
+
+/// Each branch copies the variables, so a generated function with more is not interpreted.
+const VARIABLE_LIMIT: usize = 2000;
 
 /// A function that Triton compiles: a kernel that is launched, or a helper that one calls.
 pub(super) struct Kernel<'a> {
@@ -20,8 +23,10 @@ pub(super) struct Kernel<'a> {
     /// Without `*args` and `**kwargs`.
     pub parameters: Vec<Parameter<'a>>,
     pub tuning: Tuning<'a>,
-    /// The `@triton.jit` decorator.
-    jit: &'a ast::Decorator,
+    /// The function's own name is the compiled one, which is not so after `other = triton.jit(f)`.
+    pub is_compiled_in_place: bool,
+    jit_options: Option<&'a ast::Arguments>,
+    usage: OnceCell<Usage<'a>>,
 }
 
 pub(super) struct Parameter<'a> {
@@ -30,49 +35,41 @@ pub(super) struct Parameter<'a> {
     pub is_constexpr: bool,
 }
 
-/// The jit functions met so far. Each is read once, when it is first asked for.
-#[derive(Default)]
-pub(super) struct Kernels<'a> {
-    read: RefCell<FxHashMap<FunctionId, Option<Rc<Kernel<'a>>>>>,
-}
-
-impl<'a> Kernels<'a> {
-    /// Gives nothing for a function that is not compiled.
-    pub(super) fn get(&self, function: FunctionRef<'a>) -> Option<Rc<Kernel<'a>>> {
-        let mut read = self.read.borrow_mut();
-        let kernel = read
-            .entry(function.id())
-            .or_insert_with(|| Kernel::read(function).map(Rc::new));
-        kernel.clone()
-    }
-
-    /// The jit function that an expression names.
-    pub(super) fn named(&self, callee: &'a Expr, scope: ScopeRef<'a>) -> Option<Rc<Kernel<'a>>> {
-        self.get(scope.function(callee)?)
-    }
-}
-
 impl<'a> Kernel<'a> {
-    fn read(function: FunctionRef<'a>) -> Option<Self> {
-        let jit = function.jit()?;
-        let definition = function.definition();
-        let signature = Signature::of(&definition.parameters);
-        let parameters = definition.parameters.iter_non_variadic_params();
+    /// Reads a function under its decorators and then `wrappers`, if one of them is `jit`.
+    pub(super) fn read(function: FunctionRef<'a>, wrappers: &[Decorator<'a>]) -> Option<Self> {
+        let mut decorators = Decorator::all_of(function);
+        let is_compiled_in_place = decorators.iter().any(Decorator::is_jit);
+        decorators.extend_from_slice(wrappers);
+        if !decorators.iter().any(Decorator::is_jit) {
+            let (call, scope) = function.passed_to_jit()?;
+            // What the result is wrapped in is not known here, only at a launch.
+            decorators = vec![Decorator::applied(call, scope)];
+        }
+        let jit = decorators.iter().find(|each| each.is_jit())?;
+        let Effect::Jit(jit_options) = jit.effect else {
+            return None;
+        };
+        let parameters = &function.definition().parameters;
+        let signature = Signature::of(parameters);
         Some(Self {
             function,
-            tuning: Tuning::read(function, jit, &signature),
+            tuning: Tuning::read(&decorators, &signature),
             signature,
             parameters: parameters
+                .iter_non_variadic_params()
                 .map(|node| Parameter::read(node, function.outer()))
                 .collect(),
-            jit: &definition.decorator_list[jit],
+            is_compiled_in_place,
+            jit_options,
+            usage: OnceCell::new(),
         })
     }
 
     /// Reports what is wrong with the signature and the decorators.
-    pub(super) fn check(&self, sites: &mut Sites) {
+    pub(super) fn check(&self, program: &Program<'a>, sites: &mut Sites) {
         for fault in &self.tuning.faults {
-            fault.report(sites);
+            fault.report(program, sites);
         }
         let definition = self.function.definition();
         if let Some(keywords) = &definition.parameters.kwarg {
@@ -80,11 +77,18 @@ impl<'a> Kernel<'a> {
                 .add(Kind::UnsupportedSyntax, span(&**keywords))
                 .with("construct", "keyword-parameters");
         }
+        let at = span(&definition.name);
         if sites.wants(Kind::Kernel) {
             sites
-                .add(Kind::Kernel, span(&definition.name))
+                .add(Kind::Kernel, at.clone())
                 .with("name", self.name())
                 .with_list("parameters", self.signature.names());
+        }
+        if self.is_too_large() {
+            let reason = format!("it has more than {VARIABLE_LIMIT} variables");
+            sites.kernel_passed_over(at, self.name(), &reason);
+        } else {
+            sites.kernel_read(at, self.name());
         }
     }
 
@@ -96,11 +100,13 @@ impl<'a> Kernel<'a> {
         &self.function.definition().body
     }
 
-    /// The text after the parameters.
-    pub(super) fn body_text(&self) -> &'a str {
-        let definition = self.function.definition();
-        let start = span(&*definition.parameters).end;
-        &self.function.scope.module.source[start..span(definition).end]
+    pub(super) fn is_too_large(&self) -> bool {
+        self.function.scope.names().len() > VARIABLE_LIMIT
+    }
+
+    /// How the body uses its names. Finding out takes a pass of its own, so ask last.
+    pub(super) fn usage(&self) -> &Usage<'a> {
+        self.usage.get_or_init(|| Usage::read(self.function))
     }
 
     /// The value that a parameter has when no argument is given.
@@ -109,29 +115,54 @@ impl<'a> Kernel<'a> {
         Some(host::evaluate(default, self.function.outer()))
     }
 
-    /// Whether the launcher may turn an integer that is 1 into a constant.
-    pub(super) fn specializes(&self) -> bool {
-        let decorator = self.function.scope.text(self.jit);
-        !decorator.contains("do_not_specialize")
+    /// Whether the launcher makes a constant of a parameter that is passed 1.
+    pub(super) fn specializes(&self, position: usize) -> bool {
+        let Some(options) = self.jit_options else {
+            return true;
+        };
+        let Some(exempt) = options.find_keyword("do_not_specialize") else {
+            // It may be among `**options`.
+            return !python::unpacks(options);
+        };
+        // The list may also give parameters by position, or be computed.
+        let name = self.parameters[position].name;
+        let names = python::elements(&exempt.value).unwrap_or(std::slice::from_ref(&exempt.value));
+        names
+            .iter()
+            .all(|each| python::string(each).is_some_and(|each| each != name))
     }
 
-    /// Whether a function that this file never launches has the marks of a kernel.
+    /// Whether a function that this file never launches is a kernel rather than a helper.
     pub(super) fn is_launched_elsewhere(&self) -> bool {
         // Only what is launched can be tuned.
-        let decorators = &self.function.definition().decorator_list;
-        if decorators.len() > 1 && !self.tuning.is_wrapped {
+        if !matches!(self.tuning.sight, Sight::Untouched | Sight::Wrapped) {
             return true;
         }
-        let is_called = self.function.scope.module.called.contains(self.name());
-        let has_marks = self.function.holds("program_id(") || self.name().ends_with("kernel");
-        has_marks && !is_called && !self.returns_value()
+        let function = self.function;
+        // A method of one of Gluon's aggregates is called through `self`.
+        if function.scope.module.called.contains(self.name()) || function.outer().is_class() {
+            return false;
+        }
+        // A kernel of one program still uses memory. So may a helper, but only in a package is
+        // there anybody to offer one to.
+        if !function.reads_program_id()
+            && (function.scope.is_in_package() || !self.usage().uses_memory())
+        {
+            return false;
+        }
+        let returned = python::returned_values(function.definition());
+        returned
+            .into_iter()
+            .flatten()
+            .all(Expr::is_none_literal_expr)
+            && !self.takes_blocks()
     }
 
-    fn returns_value(&self) -> bool {
-        self.body_text()
-            .lines()
-            .filter_map(|line| line.trim_start().strip_prefix("return "))
-            .any(|rest| !rest.trim_start().starts_with('#'))
+    /// Whether a parameter is used as a block, which no launch can pass.
+    fn takes_blocks(&self) -> bool {
+        let usage = self.usage();
+        let mut parameters = self.parameters.iter();
+        parameters.any(|each| !each.is_constexpr && usage.is_block(each.name))
     }
 }
 

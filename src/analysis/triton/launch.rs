@@ -2,8 +2,10 @@
 
 use super::constant::Constant;
 use super::kernel::{Kernel, Parameter};
+use super::program::Program;
 use super::signature::{Mismatch, keyword_names};
-use super::specialization::Specialization;
+use super::specialization::{Form, Passed, Specialization};
+use super::tuning::Sight;
 use super::value::Value;
 use super::{api, grid, host};
 use crate::analysis::python::ast::{self, Expr};
@@ -12,6 +14,7 @@ use crate::analysis::{Kind, Site, Sites};
 use crate::diagnostic::Span;
 
 pub(super) struct Launch<'k, 'a> {
+    pub program: &'k Program<'a>,
     pub kernel: &'k Kernel<'a>,
     pub call: &'a ast::ExprCall,
     pub grid: &'a Expr,
@@ -21,19 +24,43 @@ pub(super) struct Launch<'k, 'a> {
 impl<'a> Launch<'_, 'a> {
     /// Reports what is wrong with the launch, and gives the ways in which it compiles the kernel.
     pub(super) fn check(&self, sites: &mut Sites) -> Vec<Specialization<'a>> {
-        if !self.kernel.tuning.is_wrapped {
+        // Those of `tuned = triton.autotune(...)(kernel)` are not reported with the definition.
+        for fault in &self.kernel.tuning.faults {
+            if fault.is_outside(self.kernel.function) {
+                fault.report(self.program, sites);
+            }
+        }
+        if !self.kernel.tuning.is_wrapped() {
             self.check_signature(sites);
+            self.check_beside_unpacked(sites);
             self.check_tuned_arguments(sites);
         }
         let mut passed = Vec::with_capacity(self.kernel.parameters.len());
         for (position, parameter) in self.kernel.parameters.iter().enumerate() {
             passed.push(match self.argument(position) {
                 Some(argument) => self.check_argument(parameter, argument, sites),
-                None => self.default(parameter),
+                None => self.default(parameter).into(),
             });
         }
         let tails = grid::check(self, sites);
-        Specialization::all(self.kernel, &passed, tails)
+        let mut specializations = Specialization::all(self.kernel, &passed, tails);
+        // An imported kernel is interpreted with its own file, under each configuration. Doing so
+        // again finds more only with a size that this launch gives it.
+        if !self.kernel.function.scope.is_same_file(self.program.file) {
+            specializations.truncate(usize::from(self.passes_size(&passed)));
+        }
+        specializations
+    }
+
+    fn passes_size(&self, passed: &[Passed]) -> bool {
+        let mut parameters = self.kernel.parameters.iter().zip(passed).enumerate();
+        parameters.any(|(position, (parameter, passed))| {
+            let is_number = matches!(
+                passed.value,
+                Value::Constant(Constant::Int(Some(_)) | Constant::Float(_))
+            );
+            parameter.is_constexpr && is_number && self.argument(position).is_some()
+        })
     }
 
     /// What is written for a parameter, by position or by name.
@@ -44,16 +71,71 @@ impl<'a> Launch<'_, 'a> {
 
     fn check_signature(&self, sites: &mut Sites) {
         for mismatch in self.kernel.signature.mismatches(&self.call.arguments) {
-            let name = mismatch.name();
-            if matches!(mismatch, Mismatch::Missing(_)) && self.kernel.tuning.supplies(name) {
-                continue;
-            }
-            let site = self.report(self.place_of(name), mismatch.problem(), name, sites);
-            // A keyword that is no parameter may be an option for the compiler.
-            if matches!(mismatch, Mismatch::Unknown(_)) {
-                site.only_on(api::platforms_without_option(name));
+            match mismatch {
+                Mismatch::Missing(name) => self.check_missing(name, sites),
+                Mismatch::Unknown(name) => self.check_option(name, sites),
+                _ => {
+                    let name = mismatch.name();
+                    self.report(self.place_of(name), mismatch.problem(), name, sites);
+                }
             }
         }
+    }
+
+    /// Reports the one run-time argument that a launch with `**options` leaves to them.
+    fn check_beside_unpacked(&self, sites: &mut Sites) {
+        let kernel = self.kernel;
+        let arguments = &self.call.arguments;
+        let has_star = arguments.args.iter().any(Expr::is_starred_expr);
+        if !python::unpacks(arguments) || has_star || kernel.tuning.sight >= Sight::HiddenArguments
+        {
+            return;
+        }
+        let mut missing = Vec::new();
+        for parameter in kernel.parameters.iter().skip(arguments.args.len()) {
+            let is_supplied = parameter.node.default.is_some()
+                || kernel.tuning.names(parameter.name)
+                || arguments.find_keyword(parameter.name).is_some();
+            if !parameter.is_constexpr && !is_supplied {
+                missing.push(parameter.name);
+            }
+        }
+        // Such a dictionary mostly holds either constants and options alone, or many arguments.
+        if let [name] = missing[..] {
+            self.report(self.place_of(name), "missing", name, sites)
+                .with("may_be_supplied", true);
+        }
+    }
+
+    fn check_missing(&self, name: &str, sites: &mut Sites) {
+        let kernel = self.kernel;
+        if kernel.tuning.names(name) || kernel.tuning.sight >= Sight::HiddenArguments {
+            return;
+        }
+        let mut may_be_tuned = kernel.tuning.sight == Sight::HiddenConfigs;
+        if may_be_tuned {
+            let position = kernel.signature.position(name);
+            if position.is_some_and(|position| kernel.parameters[position].is_constexpr) {
+                return;
+            }
+            // A configuration could hold a plain integer, but never a tensor.
+            may_be_tuned = !kernel.usage().is_pointer(name);
+        }
+        self.report(self.place_of(name), "missing", name, sites)
+            .with("may_be_supplied", may_be_tuned);
+    }
+
+    /// Reports a keyword that is no parameter on the compilers for which it is no option either.
+    fn check_option(&self, name: &str, sites: &mut Sites) {
+        let platforms = api::platforms_without_option(name, self.program.vendor);
+        if !platforms.meets(sites.judged.on) {
+            return;
+        }
+        // A fork's options are spelled as Triton's are, so `BLOCK` is a mistake there too.
+        let is_fork = name.starts_with(char::is_lowercase) && self.program.extensions().is_fork;
+        self.report(self.place_of(name), "unknown", name, sites)
+            .only_on(platforms)
+            .with("fork", is_fork);
     }
 
     /// Reports arguments that the autotuner passes too.
@@ -78,31 +160,52 @@ impl<'a> Launch<'_, 'a> {
         parameter: &Parameter<'a>,
         argument: &'a Expr,
         sites: &mut Sites,
-    ) -> Value<'a> {
+    ) -> Passed<'a> {
         let value = host::evaluate(argument, self.scope);
         // A constexpr can be any Python value.
         if parameter.is_constexpr {
-            return value;
+            return value.into();
         }
-        if matches!(value, Value::Constant(Constant::Str(_))) {
+        let form = self.form(argument, &value);
+        if form == Form::Plain && matches!(value, Value::Constant(Constant::Str(_))) {
             self.report(span(argument), "string", parameter.name, sites);
-        } else if is_address(argument) && self.needs_pointer(parameter) {
+        } else if python::callee_name(argument) == Some("data_ptr") && self.needs_pointer(parameter)
+        {
             self.report(span(argument), "address", parameter.name, sites);
         }
-        value
+        Passed { value, form }
     }
 
-    /// Whether the kernel uses a parameter, with nothing to make a pointer of an integer.
+    fn form(&self, argument: &'a Expr, value: &Value) -> Form {
+        // Most arguments are tensors, which need no further look.
+        if !value.is_constant() {
+            return Form::Plain;
+        }
+        if host::wraps_constexpr(argument, self.scope) {
+            return Form::Constexpr;
+        }
+        if let (Expr::Call(call), _) = self.scope.resolve(argument)
+            && python::last_name(&call.func) == Some("stride")
+            && let [axis] = &call.arguments.args[..]
+            && Value::literal(axis).as_int() == Some(0)
+        {
+            return Form::LeadingStride;
+        }
+        Form::Plain
+    }
+
+    /// Whether the kernel loads or stores through a parameter, and makes no pointer of it first.
     fn needs_pointer(&self, parameter: &Parameter) -> bool {
-        // An annotation such as `"*fp32"` does that.
-        !self.scope.text(parameter.node).contains('*')
-            && !self.scope.file_holds("pointer_type")
-            && python::mentions(self.kernel.body_text(), parameter.name)
+        // An annotation such as `"*fp32"` or `tl.pointer_type(...)` does that.
+        let annotation = parameter.node.annotation();
+        let is_converted =
+            annotation.is_some_and(|each| each.is_string_literal_expr() || each.is_call_expr());
+        !is_converted && self.kernel.usage().is_in_address(parameter.name)
     }
 
     fn default(&self, parameter: &Parameter<'a>) -> Value<'a> {
         // The argument may come from `**options` or from a decorator after all.
-        if python::unpacks(&self.call.arguments) || self.kernel.tuning.supplies(parameter.name) {
+        if python::unpacks(&self.call.arguments) || self.kernel.tuning.may_supply(parameter.name) {
             return Value::Unknown;
         }
         self.kernel.default(parameter).unwrap_or_default()
@@ -123,16 +226,18 @@ impl<'a> Launch<'_, 'a> {
         name: &str,
         sites: &'s mut Sites,
     ) -> &'s mut Site {
-        sites
-            .add(Kind::LaunchArguments, at)
-            .with("kernel", self.kernel.name())
+        let site = sites.add(Kind::LaunchArguments, at);
+        let function = self.kernel.function;
+        if !function.scope.is_same_file(self.program.file) {
+            let path = function.scope.module.path.to_owned();
+            site.see_also(
+                Some(path),
+                span(&function.definition().name),
+                "the kernel is defined here",
+            );
+        }
+        site.with("kernel", self.kernel.name())
             .with("problem", problem)
             .with("name", name)
     }
-}
-
-/// Whether an argument is `x.data_ptr()`.
-fn is_address(argument: &Expr) -> bool {
-    let call = argument.as_call_expr();
-    call.is_some_and(|call| python::last_name(&call.func) == Some("data_ptr"))
 }

@@ -1,62 +1,78 @@
-//! The analysis of a Python file that uses Triton.
+//! The analysis of a Python file that uses Triton or Gluon.
 //!
 //! It checks each launch, and then interprets each jit function as the compiler's front end would,
 //! on values of which only part is known. What is unknown never gives a site.
 
 mod api;
+mod configs;
 mod constant;
+mod decorator;
 mod dtype;
+mod extensions;
 mod grid;
 mod host;
 mod interpreter;
 mod kernel;
 mod launch;
 mod names;
+mod offsets;
 mod platform;
+mod prefilter;
+mod program;
 mod shape;
 mod signature;
 mod specialization;
 mod tensor;
 mod tuning;
+mod usage;
 mod value;
 mod wrong_side;
 
-use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
 
 use self::interpreter::Runner;
-use self::kernel::{Kernel, Kernels};
+use self::kernel::Kernel;
 use self::launch::Launch;
 pub(super) use self::platform::{infer_target, judged};
+pub(super) use self::prefilter::{is_imported, may_be_used};
+use self::program::Program;
 use self::specialization::Specialization;
-use super::Sites;
 use super::python::ast::Expr;
-use super::python::{FunctionId, Module, ScopeRef};
+use super::python::{FunctionId, Module, Project, ScopeRef, span};
+use super::{Request, Sites};
+use crate::diagnostic::Span;
 
 /// How many ways of launching one kernel are interpreted. A test file may have hundreds.
 const SPECIALIZATION_LIMIT: usize = 16;
 
-/// The ways in which a file launches each kernel.
-type Launched<'a> = FxHashMap<FunctionId, Vec<Specialization<'a>>>;
+/// The ways in which a file launches each function, in the order of the first launches.
+type Launches<'a> = IndexMap<FunctionId, Vec<Launched<'a>>>;
 
-pub(super) fn analyze(module: &Module, sites: &mut Sites) {
-    let file = ScopeRef::top_level(module);
-    names::check_imports(module, sites);
+struct Launched<'a> {
+    kernel: Rc<Kernel<'a>>,
+    specialization: Specialization<'a>,
+    /// The `kernel[grid]` of the launch.
+    at: Span,
+}
 
-    let kernels = Kernels::default();
-    let defined: Vec<_> = file
-        .functions()
-        .filter_map(|function| kernels.get(function))
-        .collect();
-    for kernel in &defined {
-        kernel.check(sites);
-    }
-    let launched = check_host_calls(file, &kernels, sites);
+pub(super) fn analyze(module: &Module, request: Request, sites: &mut Sites) {
+    let project = Project {
+        linted: module,
+        neighbours: request.neighbours,
+    };
+    analyze_file(&Program::new(ScopeRef::linted(&project), request), sites);
+}
 
-    let mut runner = Runner::new(&kernels, sites);
-    for kernel in &defined {
-        for specialization in launched.get(&kernel.function.id()).into_iter().flatten() {
-            runner.run_kernel(kernel, specialization);
-        }
+fn analyze_file(program: &Program, sites: &mut Sites) {
+    names::check_imports(program, sites);
+    let defined = check_definitions(program, sites);
+    let launches = check_host_calls(program, sites);
+
+    let mut runner = Runner::new(program, sites);
+    for launched in launches.values().flatten() {
+        runner.run_kernel(&launched.kernel, &launched.specialization, &launched.at);
     }
     // Callers tend to follow their helpers, so going backwards meets most helpers through a call,
     // which tells what their arguments are.
@@ -67,36 +83,58 @@ pub(super) fn analyze(module: &Module, sites: &mut Sites) {
     }
 }
 
+/// Checks the signature and the decorators of each jit function, and gives those functions.
+fn check_definitions<'a>(program: &Program<'a>, sites: &mut Sites) -> Vec<Rc<Kernel<'a>>> {
+    let mut defined = Vec::new();
+    for function in program.file.functions() {
+        if let Some(kernel) = program.kernel(function) {
+            kernel.check(program, sites);
+            defined.push(kernel);
+        } else if let Some(reason) = decorator::why_unread(function) {
+            sites.kernel_passed_over(span(&function.definition().name), function.name(), &reason);
+        }
+    }
+    defined
+}
+
 /// Checks launches and other calls from the host.
-fn check_host_calls<'a>(
-    file: ScopeRef<'a>,
-    kernels: &Kernels<'a>,
-    sites: &mut Sites,
-) -> Launched<'a> {
-    let mut launched = Launched::default();
-    for &(call, scope) in &file.module.calls {
-        let scope = file.at(scope);
+fn check_host_calls<'a>(program: &Program<'a>, sites: &mut Sites) -> Launches<'a> {
+    let mut launches = Launches::default();
+    for &(call, scope) in &program.file.module.calls {
+        let scope = program.file.at(scope);
+        // The binder leaves out only the functions whose decorator is named `jit`.
+        if program.is_compiled(scope) {
+            continue;
+        }
         let Expr::Subscript(subscript) = &*call.func else {
-            wrong_side::check_host_call(&call.func, scope, kernels, sites);
+            wrong_side::check_host_call(call, scope, program, sites);
             continue;
         };
-        let Some(kernel) = kernels.named(&subscript.value, scope) else {
+        let Some(kernel) = program.launched(&subscript.value, scope) else {
             continue;
         };
         let launch = Launch {
+            program,
             kernel: &kernel,
             call,
             grid: &subscript.slice,
             scope,
         };
-        let known = launched.entry(kernel.function.id()).or_default();
+        let known = launches.entry(kernel.function.id()).or_default();
         for specialization in launch.check(sites) {
-            if known.len() < SPECIALIZATION_LIMIT && !known.contains(&specialization) {
-                known.push(specialization);
+            let is_new = known
+                .iter()
+                .all(|each| each.specialization != specialization);
+            if is_new && known.len() < SPECIALIZATION_LIMIT {
+                known.push(Launched {
+                    kernel: kernel.clone(),
+                    specialization,
+                    at: span(subscript),
+                });
             }
         }
     }
-    launched
+    launches
 }
 
 fn run_unlaunched<'a>(kernel: &Kernel<'a>, runner: &mut Runner<'_, 'a, '_>) {
@@ -105,7 +143,8 @@ fn run_unlaunched<'a>(kernel: &Kernel<'a>, runner: &mut Runner<'_, 'a, '_>) {
         runner.run_helper(kernel);
         return;
     }
+    let at = span(&kernel.function.definition().name);
     for specialization in Specialization::unlaunched(kernel) {
-        runner.run_kernel(kernel, &specialization);
+        runner.run_kernel(kernel, &specialization, &at);
     }
 }

@@ -1,12 +1,14 @@
 //! Names under `triton.language` that some compiler lacks, and what to write instead.
 
 use super::api::{self, Member};
-use crate::analysis::python::{Certainty, Module};
+use super::extensions;
+use super::program::Program;
+use crate::analysis::python::{Certainty, Definition, ScopeRef};
 use crate::analysis::{Kind, Site, Sites};
 use crate::diagnostic::Span;
 
-pub(super) fn check_imports(module: &Module, sites: &mut Sites) {
-    for import in &module.imports {
+pub(super) fn check_imports(program: &Program, sites: &mut Sites) {
+    for import in &program.file.module.imports {
         // An import under `if` or `try` is how a file copes with several versions.
         if import.certainty == Certainty::Sometimes {
             continue;
@@ -14,10 +16,10 @@ pub(super) fn check_imports(module: &Module, sites: &mut Sites) {
         let Some(name) = api::name_in_language(&import.path) else {
             continue;
         };
-        if is_in_listed_module(name)
-            && let Some(site) = check_name(sites, name, import.span.clone())
+        if is_in_listed_module(&name)
+            && let Some(site) = check_name(program, sites, &name, import.span.clone())
         {
-            site.with("imported", true);
+            site.with("imported", true).with("guarded", false);
         }
         if let Some(library) = name.strip_prefix("extra.") {
             sites
@@ -35,11 +37,16 @@ fn is_in_listed_module(name: &str) -> bool {
 }
 
 /// Reports a name on the compilers that lack it, if the file may be meant for one of them.
-pub(super) fn check_name<'s>(sites: &'s mut Sites, name: &str, at: Span) -> Option<&'s mut Site> {
+pub(super) fn check_name<'s>(
+    program: &Program,
+    sites: &'s mut Sites,
+    name: &str,
+    at: Span,
+) -> Option<&'s mut Site> {
     let member = api::find(name);
     let missing = api::platforms_without(member);
     let relevant = missing & sites.judged.on;
-    if relevant.is_empty() {
+    if relevant.is_empty() || program.extensions().adds(name) {
         return None;
     }
     let elsewhere = api::elsewhere(name, relevant);
@@ -48,17 +55,43 @@ pub(super) fn check_name<'s>(sites: &'s mut Sites, name: &str, at: Span) -> Opti
         (None, None) => api::similar(name, relevant),
         _ => None,
     };
+    let is_plug_in = name
+        .strip_prefix("extra.")
+        .is_some_and(|rest| !rest.contains('.') && extensions::is_plug_in(rest));
     let site = sites
         .add(Kind::UnknownName, at)
         .only_on(missing)
-        .with("name", with_prefix(name))
+        .with("name", api::display_name(name))
+        .with("fork", is_plug_in || program.extensions().is_fork)
         .with("last", api::last(name))
-        .with("suggestion", similar.map(with_prefix).unwrap_or_default())
-        .with("elsewhere", elsewhere.map(with_prefix).unwrap_or_default());
+        .with(
+            "suggestion",
+            similar.map(api::display_name).unwrap_or_default(),
+        )
+        .with(
+            "elsewhere",
+            elsewhere.map(api::display_name).unwrap_or_default(),
+        );
     Some(site)
 }
 
-/// A name as rules and messages spell it, whatever alias the file uses.
-pub(super) fn with_prefix(name: &str) -> String {
-    format!("tl.{name}")
+/// How code in a scope spells a module, such as `tl` for `triton.language`, if it can reach it.
+///
+/// A fix needs this to mean the same with the file's own imports.
+pub(super) fn spelling(path: &str, scope: ScopeRef) -> Option<String> {
+    let scopes = std::iter::successors(Some(scope), |scope| scope.parent());
+    let mut spellings = Vec::new();
+    // Asking from `scope` leaves out an alias that a local hides.
+    for name in scopes.flat_map(ScopeRef::imported_names) {
+        if let Definition::External(imported) = scope.lookup(name)
+            && let Some(rest) = path.strip_prefix(&*imported)
+            && (rest.is_empty() || rest.starts_with('.'))
+        {
+            spellings.push([name, rest].concat());
+        }
+    }
+    // `tl` is better than `triton.language`, and the order of names must not matter.
+    spellings
+        .into_iter()
+        .min_by_key(|each| (each.len(), each.clone()))
 }

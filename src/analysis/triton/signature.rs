@@ -119,15 +119,17 @@ impl<'a> Signature<'a> {
 
     /// Everything that is surely wrong with a call.
     pub(super) fn mismatches(&self, arguments: &'a ast::Arguments) -> Vec<Mismatch<'a>> {
-        // What is unpacked could fill any gap.
-        if python::unpacks(arguments) {
-            return Vec::new();
-        }
         let mut mismatches = Vec::new();
-        if arguments.args.len() > self.positional && !self.takes_any_positional {
+        // `*rest` may be empty.
+        let written = arguments
+            .args
+            .iter()
+            .filter(|each| !each.is_starred_expr())
+            .count();
+        if written > self.positional && !self.takes_any_positional {
             mismatches.push(Mismatch::Surplus);
         }
-        let by_position = arguments.args.len().min(self.positional);
+        let by_position = written.min(self.positional);
         for name in keyword_names(arguments) {
             match self.position(name) {
                 Some(position) if position < by_position => {
@@ -136,6 +138,10 @@ impl<'a> Signature<'a> {
                 None if !self.takes_any_keyword => mismatches.push(Mismatch::Unknown(name)),
                 _ => {}
             }
+        }
+        // What is unpacked could fill any gap.
+        if python::unpacks(arguments) {
+            return mismatches;
         }
         for parameter in &self.parameters[by_position..] {
             if !parameter.has_default && arguments.find_keyword(parameter.name).is_none() {
@@ -180,6 +186,7 @@ mod tests {
     #[case("a * b=", "f(1, 2)", &[Mismatch::Surplus])]
     #[case("a *args **kwargs", "f(1, 2, c=3)", &[])]
     #[case("a b", "f(*rest)", &[])]
+    #[case("a b", "f(c=1, **rest)", &[Mismatch::Unknown("c")])]
     #[case("()", "f(1)", &[Mismatch::Surplus])]
     fn calls_are_matched(#[case] table: &str, #[case] call: &str, #[case] expected: &[Mismatch]) {
         let parsed = ruff_python_parser::parse_expression(call).expect("the call parses");

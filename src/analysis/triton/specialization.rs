@@ -15,13 +15,39 @@ const CONFIG_LIMIT: usize = 8;
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Specialization<'a> {
     /// What the host passes for each parameter.
-    pub arguments: Vec<Value<'a>>,
+    pub arguments: Vec<Passed<'a>>,
     pub tails: Tails,
+}
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub(super) struct Passed<'a> {
+    pub value: Value<'a>,
+    pub form: Form,
+}
+
+/// What the way in which an argument is written says of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(super) enum Form {
+    #[default]
+    Plain,
+    /// `tl.constexpr(...)`, which is a constant whatever the parameter's annotation.
+    Constexpr,
+    /// `x.stride(0)`, which is 1 only for a vector or a single column.
+    LeadingStride,
+}
+
+impl<'a> From<Value<'a>> for Passed<'a> {
+    fn from(value: Value<'a>) -> Self {
+        Self {
+            value,
+            form: Form::Plain,
+        }
+    }
 }
 
 impl<'a> Specialization<'a> {
     /// One for each configuration, given what a launch passes for each parameter.
-    pub(super) fn all(kernel: &Kernel<'a>, passed: &[Value<'a>], tails: Tails) -> Vec<Self> {
+    pub(super) fn all(kernel: &Kernel<'a>, passed: &[Passed<'a>], tails: Tails) -> Vec<Self> {
         let configs = &kernel.tuning.configs;
         if configs.is_empty() {
             return vec![Self::new(kernel, passed, &Config::new(), tails)];
@@ -36,22 +62,20 @@ impl<'a> Specialization<'a> {
     pub(super) fn unlaunched(kernel: &Kernel<'a>) -> Vec<Self> {
         let parameters = kernel.parameters.iter();
         let passed: Vec<_> = parameters
-            .map(|parameter| default_size(kernel, parameter))
+            .map(|parameter| default_size(kernel, parameter).into())
             .collect();
         Self::all(kernel, &passed, Tails::default())
     }
 
-    fn new(kernel: &Kernel<'a>, passed: &[Value<'a>], config: &Config<'a>, tails: Tails) -> Self {
+    fn new(kernel: &Kernel<'a>, passed: &[Passed<'a>], config: &Config<'a>, tails: Tails) -> Self {
         let tuning = &kernel.tuning;
         let mut arguments = Vec::with_capacity(passed.len());
         for (parameter, passed) in kernel.parameters.iter().zip(passed) {
             let tuned = config.iter().find(|(name, _)| *name == parameter.name);
             arguments.push(match tuned {
-                Some((_, value)) => value.clone(),
-                // Heuristics overwrite what the launch passes, and an unknown decorator may.
-                None if tuning.is_wrapped || tuning.derived.contains(parameter.name) => {
-                    Value::Unknown
-                }
+                Some((_, value)) => value.clone().into(),
+                // Decorators overwrite what the launch passes.
+                None if tuning.is_wrapped() || tuning.names(parameter.name) => Passed::default(),
                 None => passed.clone(),
             });
         }
@@ -60,9 +84,10 @@ impl<'a> Specialization<'a> {
 
     /// The value that a parameter has inside the kernel.
     pub(super) fn parameter(&self, kernel: &Kernel<'a>, position: usize) -> Value<'a> {
-        let argument = &self.arguments[position];
+        let passed = &self.arguments[position];
+        let argument = &passed.value;
         let parameter = &kernel.parameters[position];
-        if parameter.is_constexpr {
+        if parameter.is_constexpr || passed.form == Form::Constexpr {
             return as_constexpr(argument);
         }
         // An annotation such as `tl.int64` decides the type, whatever is passed.
@@ -92,7 +117,7 @@ impl<'a> Specialization<'a> {
 /// A parameter's default if it is a size. A default flag is left unknown, or it would hide a branch.
 fn default_size<'a>(kernel: &Kernel<'a>, parameter: &Parameter<'a>) -> Value<'a> {
     match kernel.default(parameter) {
-        Some(size) if size.as_int() > Some(1) && !kernel.tuning.supplies(parameter.name) => size,
+        Some(size) if size.as_int() > Some(1) && !kernel.tuning.may_supply(parameter.name) => size,
         _ => Value::Unknown,
     }
 }

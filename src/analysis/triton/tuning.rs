@@ -1,96 +1,155 @@
-//! What `triton.autotune` and `triton.heuristics` supply to a kernel, and what is wrong with them.
+//! What a kernel's decorators supply to it, and what is wrong with them.
 
 use rustc_hash::FxHashSet;
 
+use super::configs::{self, ConfigCall, Configs};
+use super::decorator::{Decorator, Effect};
+use super::program::Program;
 use super::signature::Signature;
 use super::value::Value;
 use super::{api, host};
 use crate::analysis::python::ast::visitor::{self, Visitor};
 use crate::analysis::python::ast::{self, Expr};
-use crate::analysis::python::{self, FunctionRef, ScopeRef, span};
+use crate::analysis::python::{self, Certainty, FunctionRef, ScopeRef, span};
 use crate::analysis::{Kind, Sites};
 use crate::diagnostic::Span;
-use crate::target::Platforms;
 
 /// The options that every configuration also passes to a kernel with parameters of these names.
 const PASSED_OPTIONS: [&str; 3] = ["num_warps", "num_stages", "num_ctas"];
 
 #[derive(Default)]
 pub(super) struct Tuning<'a> {
-    /// Each autotune configuration that can be read.
+    /// The autotune configurations that are surely compiled.
     pub configs: Vec<Config<'a>>,
-    /// The names that some configuration sets.
+    /// The names that the autotuner surely passes.
     tuned: FxHashSet<&'a str>,
+    /// The names that some configuration, which may not be used, sets.
+    perhaps_tuned: FxHashSet<&'a str>,
     /// The names that heuristics compute.
     pub derived: FxHashSet<&'a str>,
     /// The parameters that are reset or restored between trials; `None` if that cannot be told.
     pub restored: Option<Vec<&'a str>>,
     /// The autotuner has several configurations to try.
     pub has_trials: bool,
-    /// A decorator may supply arguments that we cannot name.
-    is_opaque: bool,
+    pub sight: Sight,
+    pub faults: Vec<Fault<'a>>,
+}
+
+/// How much of what the decorators do can be seen, from all to nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Sight {
+    /// There is no decorator that changes the arguments.
+    #[default]
+    Untouched,
+    Clear,
+    /// Configurations that we cannot read may supply any constant.
+    HiddenConfigs,
+    /// Heuristics that we cannot read, or a vendor's tuner, may supply any argument.
+    HiddenArguments,
     /// A decorator that we do not know may change the arguments in any way.
-    pub is_wrapped: bool,
-    pub faults: Vec<Fault>,
+    Wrapped,
 }
 
 /// The value that one configuration gives to each name.
 pub(super) type Config<'a> = Vec<(&'a str, Value<'a>)>;
 
 /// A fault in a decorator, or in a function that is given the kernel's arguments by name.
-pub(super) struct Fault {
-    at: Span,
+pub(super) struct Fault<'a> {
     problem: &'static str,
-    name: String,
-    platforms: Platforms,
+    name: &'a str,
+    at: Span,
+    /// The file that `at` is in.
+    file: ScopeRef<'a>,
+    /// The decorator through which it was found, and that one's file.
+    decorator: Option<(Span, ScopeRef<'a>)>,
 }
 
-impl Fault {
-    pub(super) fn report(&self, sites: &mut Sites) {
-        sites
-            .add(Kind::Autotune, self.at.clone())
-            .only_on(self.platforms)
-            .with("problem", self.problem)
-            .with("name", self.name.as_str());
+impl<'a> Fault<'a> {
+    /// Whether it comes from a call on the function, and not from one of its decorators.
+    pub(super) fn is_outside(&self, function: FunctionRef) -> bool {
+        let definition = span(function.definition());
+        let decorator = self.decorator.as_ref();
+        decorator.is_some_and(|(at, file)| {
+            !file.is_same_file(function.scope) || !definition.contains(&at.start)
+        })
+    }
+
+    /// Adds a site if the fault, or the decorator that leads to it, is in the program's file.
+    pub(super) fn report(&self, program: &Program<'a>, sites: &mut Sites) {
+        let site = match &self.decorator {
+            // Configurations that are right for one kernel may be wrong for another, so the file
+            // that has the kernel is the one to tell.
+            Some((_, file)) if !file.is_same_file(program.file) => return,
+            _ if self.file.is_same_file(program.file) => sites.add(Kind::Autotune, self.at.clone()),
+            Some((at, _)) => {
+                let path = self.file.module.path.to_owned();
+                let site = sites.add(Kind::Autotune, at.clone());
+                site.see_also(Some(path), self.at.clone(), "the name is written here")
+            }
+            None => return,
+        };
+        site.with("problem", self.problem).with("name", self.name);
+        // Options for the compiler travel with the arguments.
+        if matches!(self.problem, "config" | "meta") {
+            let platforms = api::platforms_without_option(self.name, program.vendor);
+            site.only_on(platforms);
+            if !platforms.is_empty() && site.judged.on.meets(platforms) {
+                site.with("fork", program.extensions().is_fork);
+            }
+        }
     }
 }
 
 impl<'a> Tuning<'a> {
-    /// Reads the decorators of a function. `jit` is the position of `@triton.jit` among them.
-    pub(super) fn read(function: FunctionRef<'a>, jit: usize, signature: &Signature<'a>) -> Self {
-        let mut reader = Reader {
-            tuning: Self::default(),
-            signature,
-            scope: function.outer(),
-        };
-        for (position, decorator) in function.definition().decorator_list.iter().enumerate() {
-            if position != jit {
-                reader.decorator(decorator, position.cmp(&jit));
+    /// Reads decorators, given in the order that they run.
+    pub(super) fn read(decorators: &[Decorator<'a>], signature: &Signature<'a>) -> Self {
+        let mut tuning = Self::default();
+        let jit = decorators.iter().position(Decorator::is_jit);
+        for (position, decorator) in decorators.iter().enumerate() {
+            let mut reader = Reader {
+                tuning: &mut tuning,
+                signature,
+                decorator,
+            };
+            if Some(position) < jit {
+                reader.read_below_jit();
+            } else {
+                reader.read();
             }
         }
-        reader.tuning
+        tuning
+    }
+
+    pub(super) fn is_wrapped(&self) -> bool {
+        self.sight == Sight::Wrapped
     }
 
     pub(super) fn is_tuned(&self, name: &str) -> bool {
         self.tuned.contains(name)
     }
 
-    /// Whether a launch may leave a parameter out.
-    pub(super) fn supplies(&self, name: &str) -> bool {
-        self.is_opaque || self.is_tuned(name) || self.derived.contains(name)
+    /// Whether a decorator that we can read may supply a parameter.
+    pub(super) fn names(&self, name: &str) -> bool {
+        self.perhaps_tuned.contains(name) || self.derived.contains(name)
+    }
+
+    /// Whether a parameter may get its value from a decorator.
+    pub(super) fn may_supply(&self, name: &str) -> bool {
+        self.sight >= Sight::HiddenConfigs || self.names(name)
     }
 
     /// Finds each `meta["NAME"]` that would fail in a lambda which is given the kernel's arguments.
     pub(super) fn meta_faults(
         &self,
-        lambda: &ast::ExprLambda,
+        lambda: &'a ast::ExprLambda,
+        scope: ScopeRef<'a>,
         signature: &Signature,
-    ) -> Vec<Fault> {
+    ) -> Vec<Fault<'a>> {
         let Some(parameter) = lambda.parameters.iter().flatten().next() else {
             return Vec::new();
         };
         // An unknown decorator may add any name.
-        if self.is_wrapped {
+        if self.is_wrapped() {
             return Vec::new();
         }
         let mut reads = KeyReads {
@@ -99,28 +158,33 @@ impl<'a> Tuning<'a> {
         };
         reads.visit_expr(&lambda.body);
         let keys = reads.keys.into_iter();
-        keys.filter_map(|key| unknown_name(key, "meta", signature))
-            .filter(|fault| !self.derived.contains(fault.name.as_str()))
+        keys.filter_map(|key| unknown_name(key, scope, "meta", signature))
+            .filter(|fault| !self.derived.contains(fault.name))
             .collect()
+    }
+
+    fn lose_sight(&mut self, sight: Sight) {
+        self.sight = self.sight.max(sight);
     }
 }
 
 /// The fault in a string that should name one of the kernel's parameters and does not.
-fn unknown_name(literal: &Expr, problem: &'static str, signature: &Signature) -> Option<Fault> {
+fn unknown_name<'a>(
+    literal: &'a Expr,
+    file: ScopeRef<'a>,
+    problem: &'static str,
+    signature: &Signature,
+) -> Option<Fault<'a>> {
     let name = python::string(literal)?;
     if signature.takes_keyword(name) {
         return None;
     }
-    let platforms = match problem {
-        // Options for the compiler travel with the arguments.
-        "config" | "meta" => api::platforms_without_option(name),
-        _ => Platforms::ALL,
-    };
     Some(Fault {
-        at: span(literal),
         problem,
-        name: name.to_owned(),
-        platforms,
+        name,
+        at: span(literal),
+        file,
+        decorator: None,
     })
 }
 
@@ -143,125 +207,159 @@ impl<'a> Visitor<'a> for KeyReads<'a> {
     }
 }
 
+/// Adds what one decorator does to a kernel's tuning.
 struct Reader<'r, 'a> {
-    tuning: Tuning<'a>,
+    tuning: &'r mut Tuning<'a>,
     signature: &'r Signature<'a>,
-    scope: ScopeRef<'a>,
+    decorator: &'r Decorator<'a>,
 }
 
 impl<'a> Reader<'_, 'a> {
-    /// Reads one decorator. `place` compares its position with that of `@triton.jit`.
-    fn decorator(&mut self, decorator: &'a ast::Decorator, place: std::cmp::Ordering) {
-        let call = decorator.expression.as_call_expr();
-        let name = call.and_then(|call| self.scope.dotted(&call.func));
-        match (name.as_deref(), call) {
-            (Some(name @ ("triton.autotune" | "triton.heuristics")), _) if place.is_gt() => {
-                self.fault(span(decorator), "order", name);
-                // The order is the one fault; the arguments that it fails to supply are not more.
-                self.tuning.is_opaque = true;
-            }
-            (Some("triton.autotune"), Some(call)) => self.autotune(call),
-            (Some("triton.heuristics"), Some(call)) => self.heuristics(call),
-            _ => {
-                self.tuning.is_opaque = true;
-                self.tuning.is_wrapped = true;
-            }
+    fn read(&mut self) {
+        match self.decorator.effect {
+            Effect::Jit(_) | Effect::Transparent => {}
+            Effect::Autotune(call, scope) => self.autotune(call, scope),
+            Effect::Heuristics(call, scope) => self.heuristics(call, scope),
+            Effect::CustomTuner => self.tuning.lose_sight(Sight::HiddenConfigs),
+            Effect::Unknown => self.tuning.lose_sight(Sight::Wrapped),
         }
     }
 
-    fn fault(&mut self, at: Span, problem: &'static str, name: &str) {
-        self.tuning.faults.push(Fault {
-            at,
+    /// Reads a decorator that is given the plain Python function.
+    fn read_below_jit(&mut self) {
+        let name = match self.decorator.effect {
+            Effect::Autotune(..) => "triton.autotune",
+            Effect::Heuristics(..) => "triton.heuristics",
+            _ => {
+                self.read();
+                return;
+            }
+        };
+        self.fault(
+            "order",
+            name,
+            self.decorator.at.clone(),
+            self.decorator.scope,
+        );
+        // The order is the one fault; the arguments that it fails to supply are not more.
+        self.tuning.lose_sight(Sight::HiddenArguments);
+    }
+
+    fn fault(&mut self, problem: &'static str, name: &'a str, at: Span, file: ScopeRef<'a>) {
+        self.push(Fault {
             problem,
-            name: name.to_owned(),
-            platforms: Platforms::ALL,
+            name,
+            at,
+            file,
+            decorator: None,
         });
     }
 
-    fn check_name(&mut self, literal: &Expr, problem: &'static str) {
-        if let Some(fault) = unknown_name(literal, problem, self.signature) {
-            self.tuning.faults.push(fault);
+    fn push(&mut self, mut fault: Fault<'a>) {
+        fault.decorator = Some((self.decorator.at.clone(), self.decorator.scope));
+        self.tuning.faults.push(fault);
+    }
+
+    fn check_name(&mut self, literal: &'a Expr, scope: ScopeRef<'a>, problem: &'static str) {
+        if let Some(fault) = unknown_name(literal, scope, problem, self.signature) {
+            self.push(fault);
         }
     }
 
-    fn autotune(&mut self, call: &'a ast::ExprCall) {
+    /// Checks a list of the names of parameters, and gives them if it can be read.
+    fn names(
+        &mut self,
+        list: &'a Expr,
+        scope: ScopeRef<'a>,
+        problem: &'static str,
+    ) -> Option<Vec<&'a str>> {
+        let (list, scope) = scope.follow(list);
+        let literals = python::elements(list)?;
+        for literal in literals {
+            self.check_name(literal, scope, problem);
+        }
+        literals.iter().map(python::string).collect()
+    }
+
+    fn autotune(&mut self, call: &'a ast::ExprCall, scope: ScopeRef<'a>) {
+        self.tuning.lose_sight(Sight::Clear);
         let arguments = &call.arguments;
         if let Some(keys) = arguments.find_argument_value("key", 1) {
-            for key in self.list(keys).unwrap_or_default() {
-                self.check_name(key, "key");
-            }
+            self.names(keys, scope, "key");
         } else if !python::unpacks(arguments) {
-            self.fault(span(&*call.func), "no-key", "key");
+            self.fault("no-key", "key", span(&*call.func), scope);
         }
-
-        self.tuning.restored = self.restored(arguments);
-        // A hook may restore anything.
-        if self.scope.text(call).contains("pre_hook") {
-            self.tuning.restored = None;
-        }
-
+        self.tuning.restored = self.restored(arguments, scope);
         match arguments.find_argument_value("configs", 0) {
-            Some(configs) => self.configs(configs),
-            None => self.tuning.is_opaque = true,
+            Some(configs) => self.configs(&Configs::find(configs, scope), arguments, scope),
+            None => self.tuning.lose_sight(Sight::HiddenConfigs),
+        }
+    }
+
+    fn restored(
+        &mut self,
+        arguments: &'a ast::Arguments,
+        scope: ScopeRef<'a>,
+    ) -> Option<Vec<&'a str>> {
+        let mut lists = Vec::new();
+        for (keyword, position) in [("reset_to_zero", 3), ("restore_value", 4)] {
+            if let Some(list) = arguments.find_argument_value(keyword, position) {
+                lists.push(self.names(list, scope, "restore"));
+            }
+        }
+        // A hook may restore anything.
+        if has_hook(arguments) {
+            return None;
+        }
+        let lists: Option<Vec<_>> = lists.into_iter().collect();
+        Some(lists?.concat())
+    }
+
+    fn configs(
+        &mut self,
+        configs: &Configs<'a>,
+        arguments: &'a ast::Arguments,
+        scope: ScopeRef<'a>,
+    ) {
+        let pruners = arguments.find_argument_value("prune_configs_by", 2);
+        let mut files: Vec<_> = configs.calls.iter().map(|config| config.scope).collect();
+        files.push(self.decorator.scope);
+        files.dedup_by(|a, b| a.is_same_file(*b));
+        // What is written in the configurations may then never reach the kernel.
+        if pruners.is_some_and(|pruners| !configs::only_filters(pruners, scope))
+            || files.iter().any(|file| configs::edits_configs(file.module))
+        {
+            self.tuning.has_trials = true;
+            self.tuning.restored = None;
+            self.tuning.lose_sight(Sight::HiddenConfigs);
+            return;
+        }
+        if configs.is_incomplete {
+            self.tuning.lose_sight(Sight::HiddenConfigs);
+        } else if configs.calls.is_empty() {
+            // An empty list asks for Ascend's own tuner, which handles the arguments its own way.
+            self.tuning.lose_sight(Sight::HiddenArguments);
+        }
+        let mut certain = configs
+            .calls
+            .iter()
+            .filter(|each| each.certainty == Certainty::Always);
+        self.tuning.has_trials = configs.has_repeats || certain.nth(1).is_some();
+        for config in &configs.calls {
+            self.config(config);
         }
         // Any one configuration may be pruned before it is compiled.
-        let pruner = arguments.find_argument_value("prune_configs_by", 2);
-        if pruner.is_some() {
-            for (_, value) in self.tuning.configs.iter_mut().flatten() {
-                *value = Value::Unknown;
-            }
+        if pruners.is_some() {
+            self.tuning.configs.clear();
         }
     }
 
-    fn list(&self, expression: &'a Expr) -> Option<&'a [Expr]> {
-        let (list, _) = self.scope.resolve(expression);
-        python::elements(list)
-    }
-
-    fn restored(&mut self, arguments: &'a ast::Arguments) -> Option<Vec<&'a str>> {
-        let mut restored = Some(Vec::new());
-        for (keyword, position) in [("reset_to_zero", 3), ("restore_value", 4)] {
-            let Some(argument) = arguments.find_argument_value(keyword, position) else {
-                continue;
-            };
-            let Some(literals) = self.list(argument) else {
-                restored = None;
-                continue;
-            };
-            for literal in literals {
-                self.check_name(literal, "restore");
-            }
-            if let Some(names) = &mut restored {
-                names.extend(literals.iter().filter_map(python::string));
-            }
-        }
-        restored
-    }
-
-    fn configs(&mut self, configs: &'a Expr) {
-        let (configs, scope) = self.scope.resolve(configs);
-        if scope.text(configs).contains("pre_hook") {
+    fn config(&mut self, config: &ConfigCall<'a>) {
+        if has_hook(&config.call.arguments) {
             self.tuning.restored = None;
         }
-        match configs {
-            Expr::ListComp(comprehension) => {
-                self.tuning.has_trials = true;
-                self.config(&comprehension.elt, scope);
-            }
-            // Ascend's autotuner makes configurations of its own when it is given none.
-            Expr::List(list) if !list.is_empty() => {
-                self.tuning.has_trials = list.elts.len() > 1;
-                for config in &list.elts {
-                    self.config(config, scope);
-                }
-            }
-            _ => self.tuning.is_opaque = true,
-        }
-    }
-
-    fn config(&mut self, config: &'a Expr, scope: ScopeRef<'a>) {
-        let Some(mut values) = self.config_values(config, scope) else {
-            self.tuning.is_opaque = true;
+        let Some(mut values) = self.config_values(config) else {
+            self.tuning.lose_sight(Sight::HiddenConfigs);
             return;
         };
         for option in PASSED_OPTIONS {
@@ -269,44 +367,56 @@ impl<'a> Reader<'_, 'a> {
                 values.push((option, Value::SOME_INT));
             }
         }
-        for (name, _) in &values {
-            self.tuning.tuned.insert(name);
+        let names = values.iter().map(|(name, _)| *name);
+        self.tuning.perhaps_tuned.extend(names.clone());
+        if config.certainty == Certainty::Always {
+            self.tuning.tuned.extend(names);
+            self.tuning.configs.push(values);
         }
-        self.tuning.configs.push(values);
     }
 
-    fn config_values(&mut self, config: &'a Expr, scope: ScopeRef<'a>) -> Option<Config<'a>> {
-        let call = config.as_call_expr()?;
-        if python::last_name(&call.func) != Some("Config") {
-            return None;
-        }
-        let dictionary = call.arguments.find_argument_value("kwargs", 0)?;
+    fn config_values(&mut self, config: &ConfigCall<'a>) -> Option<Config<'a>> {
+        // A dictionary that has a name may be changed before it is used.
+        let dictionary = config.call.arguments.find_argument_value("kwargs", 0)?;
         let mut values = Config::new();
         for item in &dictionary.as_dict_expr()?.items {
             let key = item.key.as_ref()?;
-            self.check_name(key, "config");
-            values.push((python::string(key)?, host::evaluate(&item.value, scope)));
+            // One function may make the configurations of several kernels.
+            if config.certainty == Certainty::Always {
+                self.check_name(key, config.scope, "config");
+            }
+            values.push((
+                python::string(key)?,
+                host::evaluate(&item.value, config.scope),
+            ));
         }
         Some(values)
     }
 
-    fn heuristics(&mut self, call: &'a ast::ExprCall) {
+    fn heuristics(&mut self, call: &'a ast::ExprCall, scope: ScopeRef<'a>) {
+        self.tuning.lose_sight(Sight::Clear);
         let values = call.arguments.find_argument_value("values", 0);
-        let Some((Expr::Dict(values), _)) = values.map(|values| self.scope.resolve(values)) else {
-            self.tuning.is_opaque = true;
+        let Some((Expr::Dict(values), scope)) = values.map(|values| scope.follow(values)) else {
+            self.tuning.lose_sight(Sight::HiddenArguments);
             return;
         };
         for item in &values.items {
             if let Some(name) = item.key.as_ref().and_then(python::string) {
                 self.tuning.derived.insert(name);
             } else {
-                self.tuning.is_opaque = true;
+                self.tuning.lose_sight(Sight::HiddenArguments);
             }
             // Each heuristic sees what the earlier ones computed.
             if let Expr::Lambda(lambda) = &item.value {
-                let faults = self.tuning.meta_faults(lambda, self.signature);
-                self.tuning.faults.extend(faults);
+                for fault in self.tuning.meta_faults(lambda, scope, self.signature) {
+                    self.push(fault);
+                }
             }
         }
     }
+}
+
+fn has_hook(arguments: &ast::Arguments) -> bool {
+    let hook = arguments.find_keyword("pre_hook");
+    hook.is_some_and(|hook| !hook.value.is_none_literal_expr())
 }

@@ -8,8 +8,8 @@ use super::constant::Constant;
 use super::dtype::Dtype;
 use super::shape::Shape;
 use super::tensor::{Element, Tensor};
-use crate::analysis::python::FunctionRef;
 use crate::analysis::python::ast::Expr;
+use crate::analysis::python::{FunctionRef, ProjectModule};
 
 /// How many values a tuple may hold, nested ones included, before it is treated as unknown.
 ///
@@ -28,10 +28,12 @@ pub(super) enum Value<'a> {
     Parameter(Tensor),
     /// A tuple or a list. Make it with [`Value::tuple`], which keeps to the limit.
     Tuple(Rc<[Value<'a>]>),
-    /// A name under `triton.language`.
+    /// A name under `triton.language`, or under Gluon's.
     Language(&'static Member),
     /// Something imported from another library, by its dotted name.
     External(Arc<str>),
+    /// A module of the project.
+    Module(&'a ProjectModule),
     Builtin(&'a str),
     Function(FunctionRef<'a>),
     /// A name that has a value on some paths only.
@@ -81,7 +83,7 @@ impl<'a> Value<'a> {
     /// What an imported name stands for.
     pub(super) fn imported(path: &Arc<str>) -> Self {
         match api::name_in_language(path) {
-            Some(name) => api::find(name).map_or(Self::Unknown, Self::member),
+            Some(name) => api::find(&name).map_or(Self::Unknown, Self::member),
             None => Self::External(path.clone()),
         }
     }

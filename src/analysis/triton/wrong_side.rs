@@ -1,62 +1,97 @@
 //! Calls from the host to what works only on the device.
 
-use super::host;
-use super::kernel::Kernels;
-use super::value::Value;
-use crate::analysis::python::ast::Expr;
-use crate::analysis::python::{self, FunctionRef, ScopeRef, span};
+use super::api::{self, MemberKind};
+use super::names;
+use super::program::Program;
+use crate::analysis::python::ast::helpers::any_over_body;
+use crate::analysis::python::ast::{self, Expr};
+use crate::analysis::python::{FunctionRef, ScopeRef, span};
 use crate::analysis::{Kind, Sites};
-
-/// The functions of `triton.language` that people call from the host by mistake.
-const DEVICE_FUNCTIONS: [&str; 8] = [
-    "arange",
-    "cdiv",
-    "dot",
-    "load",
-    "program_id",
-    "store",
-    "sum",
-    "zeros",
-];
 
 /// Checks a call that has no `[grid]`, and stands outside every jit function.
 pub(super) fn check_host_call<'a>(
-    callee: &'a Expr,
+    call: &'a ast::ExprCall,
     scope: ScopeRef<'a>,
-    kernels: &Kernels<'a>,
+    program: &Program<'a>,
     sites: &mut Sites,
 ) {
-    let problem = match kernels.named(callee, scope) {
-        // An unknown decorator may have made the kernel callable.
-        Some(kernel) if kernel.tuning.is_wrapped => return,
-        Some(_) => "kernel-without-launch",
-        None if is_device_function(callee, scope) => "language-on-host",
-        None => return,
-    };
-    let is_on_host = match scope.owner() {
-        // The top level of an excerpt may be the body of a kernel.
-        None => !scope.module.is_open,
-        Some(function) if shows_host_work(function) => true,
-        // A function with a decorator that we do not know may be compiled after all.
-        Some(function) => {
-            problem == "kernel-without-launch" && function.definition().decorator_list.is_empty()
+    let callee = &*call.func;
+    // Following each call into the files that it comes from would open most of the project.
+    if let Some(function) = scope.own_function(callee) {
+        if is_kernel_without_launch(function, scope, program) {
+            sites
+                .add(Kind::WrongSide, span(callee))
+                .with("problem", "kernel-without-launch")
+                .with("name", scope.text(callee));
         }
-    };
-    if is_on_host {
+    } else if let Some(function) = language_function(callee, scope)
+        && is_on_host(scope)
+    {
         sites
             .add(Kind::WrongSide, span(callee))
-            .with("problem", problem)
-            .with("name", scope.text(callee));
+            .with("problem", "language-on-host")
+            .with("name", api::display_name(function))
+            .with("triton", names::spelling("triton", scope));
     }
 }
 
-fn is_device_function<'a>(callee: &'a Expr, scope: ScopeRef<'a>) -> bool {
-    // The name is tested first, since this runs for every call in the file.
-    python::last_name(callee).is_some_and(|name| DEVICE_FUNCTIONS.contains(&name))
-        && matches!(host::evaluate(callee, scope), Value::Language(_))
+fn is_kernel_without_launch<'a>(
+    callee: FunctionRef<'a>,
+    scope: ScopeRef<'a>,
+    program: &Program<'a>,
+) -> bool {
+    let Some(kernel) = program.kernel(callee) else {
+        return false;
+    };
+    // An unknown decorator may have made the kernel callable.
+    if kernel.tuning.is_wrapped() || !kernel.is_compiled_in_place {
+        return false;
+    }
+    // A caller with a decorator that we do not know may be compiled after all.
+    let caller = scope.owner();
+    caller.is_some_and(|caller| caller.definition().decorator_list.is_empty()) || is_on_host(scope)
 }
 
-/// Whether a function uses torch or launches a kernel, which no device code does.
-fn shows_host_work(function: FunctionRef) -> bool {
-    function.holds("torch.") || function.holds("](")
+/// The function of `triton.language` that a callee is, by its name in the table.
+fn language_function<'a>(callee: &'a Expr, scope: ScopeRef<'a>) -> Option<&'static str> {
+    // The last name is tested first, since this runs for every call in the file.
+    let member = api::find(scope.original_name(callee)?)?;
+    if member.kind != MemberKind::Function {
+        return None;
+    }
+    let path = scope.external_name(callee)?;
+    if api::name_in_language(&path)? != member.name {
+        return None;
+    }
+    Some(member.name)
+}
+
+fn is_on_host(scope: ScopeRef) -> bool {
+    match scope.owner() {
+        // A function may be compiled in a way that we cannot see, unless it does the host's work.
+        Some(function) => does_host_work(function),
+        // The top level of an excerpt may be the body of a kernel.
+        None => !scope.module.is_fragment,
+    }
+}
+
+/// Whether a function calls torch or launches a kernel, which no device code does.
+fn does_host_work(function: FunctionRef) -> bool {
+    let definition = function.definition();
+    let mut annotations = definition
+        .parameters
+        .iter()
+        .filter_map(ast::AnyParameterRef::annotation);
+    annotations.any(|annotation| is_from_torch(annotation, function.outer()))
+        || any_over_body(&definition.body, |expression| match expression {
+            Expr::Call(call) => {
+                call.func.is_subscript_expr() || is_from_torch(&call.func, function.scope)
+            }
+            _ => false,
+        })
+}
+
+fn is_from_torch(expression: &Expr, scope: ScopeRef) -> bool {
+    let name = scope.external_name(expression);
+    name.is_some_and(|name| name.starts_with("torch."))
 }

@@ -5,6 +5,7 @@ mod files;
 mod fixes;
 mod formats;
 mod own_rules;
+mod python;
 mod settings;
 
 use rstest::rstest;

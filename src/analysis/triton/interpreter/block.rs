@@ -16,7 +16,7 @@ use crate::analysis::triton::value::Value;
 const ORDINARY_ELEMENTS: i64 = 1 << 14;
 
 /// No compiler takes a block with more elements.
-const MOST_ELEMENTS: i64 = 1 << 20;
+pub(super) const MOST_ELEMENTS: i64 = 1 << 20;
 
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn arange(&mut self, call: &Call<'a>) -> Tensor {

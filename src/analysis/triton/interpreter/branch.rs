@@ -50,7 +50,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Condition::Known(true) => self.block(body),
             Condition::Known(false) => self.otherwise(clauses),
             Condition::Unknown => {
+                self.unknown_tests.push(test);
                 let taken = self.perhaps(|this| this.both_sides(body, clauses));
+                self.unknown_tests.pop();
                 self.merge_constant(taken);
             }
             Condition::RunTime => {
@@ -172,7 +174,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     fn pointer_base(&self, tensor: Tensor) -> Option<&'a str> {
         let name = self.base_name(tensor)?;
-        if !tensor.is_pointer() && !name.ends_with("ptr") {
+        // Only Ascend has a rule for this, and asking how a parameter is used takes a pass.
+        if !self.wants(Kind::PointerSelect) {
+            return None;
+        }
+        if !tensor.is_pointer() && !self.context.launch?.kernel.usage().is_pointer(name) {
             return None;
         }
         Some(name)

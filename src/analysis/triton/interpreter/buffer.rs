@@ -2,12 +2,11 @@
 //!
 //! It leaves out temporaries, so it errs low.
 
-use rustc_hash::FxHashSet;
-
 use super::Interpreter;
 use super::memory::Access;
 use crate::analysis::Kind;
-use crate::analysis::python::{self, span};
+use crate::analysis::python::ast::{Expr, Stmt};
+use crate::analysis::python::span;
 use crate::analysis::triton::dtype::Dtype;
 use crate::analysis::triton::shape::Shape;
 use crate::analysis::triton::tensor::Tensor;
@@ -15,9 +14,6 @@ use crate::diagnostic::Span;
 
 /// Smaller blocks cannot add up to a buffer, and finding the live ones takes time.
 const NEGLIGIBLE_BYTES: i64 = 4096;
-
-/// How far ahead a variable's next use is looked for, which keeps the work linear.
-const LOOKAHEAD_BYTES: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -110,17 +106,15 @@ impl Interpreter<'_, '_, '_> {
     /// The variables that hold loaded data and are read again from the current statement on.
     #[expect(clippy::iter_over_hash_type, reason = "the result is sorted")]
     fn live_variables(&self) -> Vec<LiveBlock> {
-        let end = span(self.kernel.function.definition()).end;
-        let rest = &self.scope.module.source[self.statement_start..end];
-        let rest = &rest[..rest.floor_char_boundary(LOOKAHEAD_BYTES)];
+        let start = self.statement.map_or(0, |statement| span(statement).start);
         // The variable that the statement assigns gives up its old block.
-        let assigned = rest.split_once(" = ").map(|(target, _)| target);
-        let words: FxHashSet<_> = python::words(rest).collect();
+        let assigned = self.statement.and_then(assigned_name);
+        let usage = self.kernel.usage();
 
         let mut live = Vec::new();
         for (name, value) in &self.variables {
             if let Some(bytes) = value.tensor().and_then(data_bytes)
-                && words.contains(name)
+                && usage.is_read_from(name, start)
                 && Some(*name) != assigned
             {
                 let label = format!("`{name}`");
@@ -129,6 +123,13 @@ impl Interpreter<'_, '_, '_> {
         }
         live.sort();
         live
+    }
+}
+
+fn assigned_name(statement: &Stmt) -> Option<&str> {
+    match &statement.as_assign_stmt()?.targets[..] {
+        [Expr::Name(name)] => Some(&name.id),
+        _ => None,
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::Interpreter;
 use super::arguments::{Argument, Call};
-use crate::analysis::Kind;
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{self, FunctionRef, span};
-use crate::analysis::triton::api::Member;
+use crate::analysis::triton::api::{self, Member};
 use crate::analysis::triton::constant::Constant;
-use crate::analysis::triton::names;
+use crate::analysis::triton::extensions;
 use crate::analysis::triton::signature::{Mismatch, Signature, keyword_names};
 use crate::analysis::triton::value::Value;
+use crate::analysis::{Kind, Site};
 use crate::target::Platforms;
 
 impl<'a> Interpreter<'_, 'a, '_> {
@@ -23,7 +23,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.evaluate(&node.func)
         };
         // This one does not evaluate all of its arguments.
-        if matches!(callee, Value::Language(member) if member.name == "static_assert") {
+        if matches!(callee, Value::Language(member) if member.last() == "static_assert") {
             self.static_assert(node);
             return Value::Unknown;
         }
@@ -42,7 +42,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             (Value::Function(function), _) => self.helper(function, &call),
             (Value::Builtin(name), _) => self.builtin(name, &call),
             (Value::External(path), _) => self.external(&path, &call),
-            (Value::Constant(Constant::Dtype(_)), _) => self.python_cast(&call),
+            (Value::Constant(Constant::Dtype(_)), _) => self.python_cast(&call, "dtype"),
             (Value::Unknown, Expr::Attribute(method)) => self.method(method, receiver, call),
             _ => Value::Unknown,
         }
@@ -76,7 +76,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn describe_call(&mut self, node: &ast::ExprCall, callee: &Value) {
         let scope = self.scope;
         let name = match callee {
-            Value::Language(member) => names::with_prefix(member.name),
+            Value::Language(member) => api::display_name(member.name),
             _ => scope.text(&*node.func).to_owned(),
         };
         let arguments = &node.arguments.args;
@@ -108,7 +108,14 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
         }
         if let Some(signature) = shown {
-            self.report_mismatch(signature, node, fails_on);
+            let is_fork = self.runner.program.extensions().is_fork;
+            let is_guarded = self.is_guarded();
+            if let Some(site) = self.report_mismatch(signature, node) {
+                site.only_on(fails_on)
+                    .with("fork", is_fork)
+                    .with("guarded", is_guarded)
+                    .with("gluon", member.is_gluons());
+            }
         }
         is_accepted || fails_on.is_empty()
     }
@@ -118,12 +125,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         &mut self,
         signature: &Signature<'a>,
         node: &'a ast::ExprCall,
-        platforms: Platforms,
-    ) {
+    ) -> Option<&mut Site> {
         let arguments = &node.arguments;
-        let Some(&mismatch) = signature.mismatches(arguments).first() else {
-            return;
-        };
+        let mismatch = *signature.mismatches(arguments).first()?;
         // The site is the keyword alone, so that a fix can replace it.
         let keyword = arguments.find_keyword(mismatch.name());
         let at = match keyword.and_then(|keyword| keyword.arg.as_ref()) {
@@ -136,24 +140,34 @@ impl<'a> Interpreter<'_, 'a, '_> {
         };
         let suggestion = suggestion.filter(|name| arguments.find_keyword(name).is_none());
         let callee = self.scope.text(&*node.func);
-        self.emit_at(Kind::CallSignature, at)
-            .only_on(platforms)
+        let site = self
+            .emit_at(Kind::CallSignature, at)
             .with("callee", callee)
             .with("problem", mismatch.problem())
             .with("name", mismatch.name())
             .with("suggestion", suggestion.unwrap_or_default());
+        Some(site)
     }
 
     fn helper(&mut self, function: FunctionRef<'a>, call: &Call<'a>) -> Value<'a> {
-        let Some(helper) = self.runner.kernels.get(function) else {
-            // A decorator such as `constexpr_function` makes a function callable too.
-            if function.definition().decorator_list.is_empty() {
-                self.plain_function(call, "file");
+        let Some(helper) = self.runner.program.kernel(function) else {
+            if extensions::is_plain(function) {
+                self.plain_function(call, function.name(), "file");
             }
             return Value::Unknown;
         };
         if !helper.signature.accepts(&call.node.arguments) {
-            self.report_mismatch(&helper.signature, call.node, Platforms::ALL);
+            let is_imported = !function.scope.is_same_file(self.scope);
+            if let Some(site) = self.report_mismatch(&helper.signature, call.node)
+                && is_imported
+            {
+                let path = function.scope.module.path.to_owned();
+                site.see_also(
+                    Some(path),
+                    span(&function.definition().name),
+                    "the function is defined here",
+                );
+            }
             return Value::Unknown;
         }
         let mut arguments = Vec::with_capacity(helper.parameters.len());
@@ -163,19 +177,23 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 None => helper.default(parameter).unwrap_or_default(),
             });
         }
-        self.runner.call_helper(&helper, arguments, self.context)
+        self.runner
+            .call_helper(&helper, arguments, self.context, &call.span())
     }
 
     fn builtin(&mut self, name: &'a str, call: &Call<'a>) -> Value<'a> {
         if let Some(folded) = fold(name, call) {
             // Triton 3.2 makes a tensor of `min` and `max`, and later versions a constant.
-            if matches!(name, "min" | "max") && self.platforms().meets(Platforms::TRITON_3_2) {
+            let judged = self.sites().judged;
+            if matches!(name, "min" | "max")
+                && (judged.on | judged.errors_also_on).meets(Platforms::TRITON_3_2)
+            {
                 return Value::Unknown;
             }
             return Value::Constant(folded);
         }
         match name {
-            "float" | "int" if call.has_run_time_argument() => self.python_cast(call),
+            "float" | "int" if call.has_run_time_argument() => self.python_cast(call, "python"),
             "len" => match call.value(0, "") {
                 Value::Tuple(parts) => Value::int(parts.len().try_into().ok()),
                 _ => Value::SOME_INT,
@@ -196,7 +214,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             // These are all the built-ins that the compiler provides.
             "float" | "int" | "min" | "max" | "print" | "range" | "list" | "isinstance"
             | "getattr" | "hasattr" => Value::Unknown,
-            _ => self.plain_function(call, "builtin"),
+            _ => self.plain_function(call, name, "builtin"),
         }
     }
 
@@ -215,31 +233,38 @@ impl<'a> Interpreter<'_, 'a, '_> {
             };
         }
         match (library, name) {
-            ("triton", "cdiv" | "next_power_of_2") => self.plain_function(call, "triton"),
-            ("math", _) => self.python_cast(call),
+            ("triton", "cdiv" | "next_power_of_2") => self.plain_function(call, path, "triton"),
+            ("math", _) => self.python_cast(call, "python"),
             // Torch's private modules hold Triton code too.
             ("torch" | "numpy", _) if !name.starts_with('_') => {
-                self.plain_function(call, "library")
+                self.plain_function(call, path, "library")
             }
             _ => Value::Unknown,
         }
     }
 
-    fn python_cast(&mut self, call: &Call<'a>) -> Value<'a> {
+    fn python_cast(&mut self, call: &Call<'a>, callee: &'static str) -> Value<'a> {
         let scope = self.scope;
         let argument = call.positional.first().map(|first| scope.text(first.node));
+        let alias = self.language_alias();
         self.emit(Kind::PythonCast, call.node)
             .with("name", scope.text(&*call.node.func))
-            .with("argument", argument.unwrap_or_default());
+            .with("callee", callee)
+            .with("argument", argument.unwrap_or_default())
+            .with("count", call.node.arguments.len())
+            .with("tl", alias);
         Value::Unknown
     }
 
-    fn plain_function(&mut self, call: &Call<'a>, origin: &'static str) -> Value<'a> {
-        let callee = &*call.node.func;
-        let name = self.scope.text(callee);
-        self.emit(Kind::PlainFunction, callee)
+    fn plain_function(&mut self, call: &Call<'a>, name: &str, origin: &'static str) -> Value<'a> {
+        let alias = self.language_alias();
+        // A keyword that the function takes may not be one that Triton's takes.
+        let is_positional = call.keywords.is_empty();
+        self.emit(Kind::PlainFunction, &*call.node.func)
             .with("name", name)
-            .with("origin", origin);
+            .with("origin", origin)
+            .with("positional", is_positional)
+            .with("tl", alias);
         Value::Unknown
     }
 }

@@ -41,6 +41,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             return;
         }
         let is_tuned = self.is_tuned();
+        let is_for_amd = self.runner.program.is_for_amd();
         self.problem(Kind::Dot, call.node, problem.unwrap_or_default())
             .with("left", left.to_string())
             .with("right", right.to_string())
@@ -50,6 +51,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             .with("k", columns(left))
             .with("precision", precision)
             .with("operand_bytes", total_bytes(left, right))
+            .with("amd", is_for_amd)
             .with("tuned", is_tuned);
     }
 }

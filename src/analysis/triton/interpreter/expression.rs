@@ -59,6 +59,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         for element in string.value.elements() {
             if let Some(field) = element.as_interpolation()
                 && self.evaluate(&field.expression).is_run_time()
+                // Under a flag, it is a print for Triton's interpreter, which is plain Python.
+                && self.context.is_certain
             {
                 self.problem(Kind::CompileTime, string, "f-string");
             }

@@ -32,7 +32,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.check_index(&base, node, index);
                 Value::Unknown
             }
-            Value::Function(function) if self.runner.kernels.get(function).is_some() => {
+            Value::Function(function) if self.runner.program.kernel(function).is_some() => {
                 self.problem(Kind::WrongSide, node, "launch-in-kernel")
                     .with("name", scope.text(&*node.value));
                 Value::Unknown
@@ -58,7 +58,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn is_scalar_pointer(&self, value: &Value, node: &Expr) -> bool {
         match value {
             Value::Tensor(tensor) => tensor.is_pointer() && tensor.shape == Some(Shape::SCALAR),
-            Value::Parameter(_) => self.scope.text(node).to_lowercase().ends_with("ptr"),
+            // A tuple or a descriptor is never part of an address.
+            Value::Parameter(_) => node
+                .as_name_expr()
+                .is_some_and(|name| self.kernel.usage().is_in_address(&name.id)),
             _ => false,
         }
     }

@@ -196,7 +196,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if let Value::External(path) = value
             && path.starts_with("torch.")
         {
-            self.missing_attribute(*node, api::last(path), "dtype");
+            let alias = self.language_alias();
+            self.missing_attribute(*node, api::last(path), "dtype")
+                .with("tl", alias);
         }
         self.describe_rare_type(*node, value.as_dtype());
         value.as_dtype()

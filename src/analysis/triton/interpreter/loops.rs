@@ -46,16 +46,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn while_loop(&mut self, repeat: &'a ast::StmtWhile) {
         let is_endless = matches!(&*repeat.test, Expr::BooleanLiteral(test) if test.value);
         // If the loop has a way out, that statement is reported instead.
-        if is_endless && !self.has_exit(repeat) {
+        if is_endless && !has_exit(&repeat.body) {
             self.problem(Kind::LoopForm, &*repeat.test, "forever");
         }
         self.condition(&repeat.test);
         self.run_time_loop(&repeat.body);
-    }
-
-    fn has_exit(&self, repeat: &ast::StmtWhile) -> bool {
-        let text = self.scope.text(repeat);
-        text.contains("break") || text.contains("return")
     }
 
     fn range_loop(&mut self, each: &'a ast::StmtFor, arguments: &'a [Expr]) {
@@ -178,4 +173,18 @@ fn indices(bounds: &[Option<i64>]) -> Option<impl Iterator<Item = i64>> {
         }
         _ => None,
     }
+}
+
+fn has_exit(body: &[Stmt]) -> bool {
+    body.iter().any(|statement| match statement {
+        Stmt::Break(_) | Stmt::Return(_) => true,
+        Stmt::If(branch) => {
+            let mut clauses = branch.elif_else_clauses.iter();
+            has_exit(&branch.body) || clauses.any(|clause| has_exit(&clause.body))
+        }
+        Stmt::For(each) => has_exit(&each.body),
+        Stmt::While(repeat) => has_exit(&repeat.body),
+        Stmt::With(with) => has_exit(&with.body),
+        _ => false,
+    })
 }

@@ -5,38 +5,32 @@ use super::arguments::{Argument, Call};
 use crate::analysis::Kind;
 use crate::analysis::triton::constant::Constant;
 use crate::analysis::triton::dtype::Dtype;
-use crate::analysis::triton::grid::Tail;
 use crate::analysis::triton::shape::Shape;
-use crate::analysis::triton::tensor::{Element, Index, Memory, Tensor};
+use crate::analysis::triton::tensor::{Element, Memory, Tensor};
 use crate::analysis::triton::value::Value;
 use crate::target::Platforms;
 
-const EVICTION_POLICIES: &[&str] = &["", "evict_first", "evict_last"];
-const LOAD_CACHE_MODIFIERS: &[&str] = &["", ".ca", ".cg", ".cv"];
-const STORE_CACHE_MODIFIERS: &[&str] = &["", ".wb", ".cg", ".cs", ".wt"];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access<'n> {
+pub(super) enum Access {
     Load,
     Store,
-    /// With the function's name, such as `atomic_add`.
-    Atomic(&'n str),
+    Atomic,
 }
 
-impl<'n> Access<'n> {
-    fn name(self) -> &'n str {
+impl Access {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Load => "load",
             Self::Store => "store",
-            Self::Atomic(name) => name,
+            Self::Atomic => "atomic",
         }
     }
 
-    fn mask_position(self) -> usize {
+    pub(super) fn mask_position(self) -> usize {
         match self {
             Self::Load => 1,
             // The value comes before it.
-            Self::Store | Self::Atomic(_) => 2,
+            Self::Store | Self::Atomic => 2,
         }
     }
 }
@@ -101,7 +95,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
     }
 
     pub(super) fn atomic(&mut self, name: &str, call: &Call<'a>) -> Tensor {
-        let access = Access::Atomic(name);
+        let access = Access::Atomic;
         let pointer = self.pointer(access, call);
         self.check_fit(access, call, "value", &call.value(1, "val"), pointer);
         if let Some(dtype) = pointer.pointee()
@@ -110,7 +104,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.unusual_type(call, name, dtype);
         }
         // Repeating a maximum, a minimum or an exchange changes nothing.
-        if name == "atomic_add" {
+        // Nor does adding to what each trial has first stored itself.
+        if name == "atomic_add" && !Memory::behind(pointer).meets(self.stored_to) {
             self.check_repeated_update(access, call, pointer);
         }
         Tensor::number(pointer.pointee(), pointer.shape)
@@ -149,17 +144,18 @@ impl<'a> Interpreter<'_, 'a, '_> {
         };
         let pointer = argument.value.tensor().unwrap_or_default();
         if let Some(problem) = number_problem(pointer) {
-            self.problem(Kind::PointerArithmetic, argument.node, problem);
+            // Under an unknown condition, the kernel may just have asked whether it is a pointer.
+            if self.context.is_certain || problem != "not-a-pointer" {
+                self.problem(Kind::PointerArithmetic, argument.node, problem);
+            }
             return Tensor::default();
         }
         self.check_bounds(access, call, pointer);
         self.check_mask_type(access, call);
-        self.check_option(call, "eviction_policy", EVICTION_POLICIES);
-        let modifiers = match access {
-            Access::Load => LOAD_CACHE_MODIFIERS,
-            _ => STORE_CACHE_MODIFIERS,
-        };
-        self.check_option(call, "cache_modifier", modifiers);
+        self.check_tail(access, call, pointer);
+        for option in ["eviction_policy", "cache_modifier"] {
+            self.describe_option(access, call, option);
+        }
         pointer
     }
 
@@ -177,15 +173,14 @@ impl<'a> Interpreter<'_, 'a, '_> {
             _ if checks_boundary && (pointer.is_pointer() || pointer.is_block()) => {
                 self.problem(Kind::BlockPointer, call.node, "plain-boundary-check");
             }
-            // A mask of `None` is a decision, not an oversight.
             Some(mask) => self.check_fit(access, call, "mask", &mask.value, pointer),
-            None => self.check_tail(access, call, pointer),
+            None => {}
         }
     }
 
     fn check_mask_type(&mut self, access: Access, call: &Call<'a>) {
         // Atomics take an integer for a mask.
-        if matches!(access, Access::Atomic(_)) {
+        if access == Access::Atomic {
             return;
         }
         if let Some(mask) = call.get(access.mask_position(), "mask")
@@ -197,12 +192,13 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
     }
 
-    fn check_option(&mut self, call: &Call<'a>, option: &'static str, known: &[&str]) {
+    /// Adds a site for an option whose value is known. Which values exist is for rules to say.
+    fn describe_option(&mut self, access: Access, call: &Call<'a>, option: &'static str) {
         if let Some(argument) = call.keyword(option)
             && let Value::Constant(Constant::Str(value)) = argument.value
-            && !known.contains(&value)
         {
             self.problem(Kind::MemoryOption, argument.node, option)
+                .with("operation", access.name())
                 .with("value", value);
         }
     }
@@ -233,22 +229,6 @@ impl<'a> Interpreter<'_, 'a, '_> {
         // Later versions widen a load's pointers to fit its mask.
         if access == Access::Load && argument == "mask" && shape.broadcast(target).is_some() {
             site.only_on(Platforms::TRITON_3_2);
-        }
-    }
-
-    /// Reports an access with no mask to a tile that may reach past the data.
-    fn check_tail(&mut self, access: Access, call: &Call<'a>, pointer: Tensor) {
-        // A branch around the access may be what keeps it in bounds.
-        if !self.context.is_certain || self.open.run_time_branches > 0 {
-            return;
-        }
-        if let Index::Tile(axis) = pointer.origin.index
-            && let Some(launch) = self.context.launch
-            && let Some(tail) = launch.specialization.tails[usize::from(axis)]
-        {
-            self.emit(Kind::UnmaskedTail, call.node)
-                .with("operation", access.name())
-                .with("certain", tail == Tail::Certain);
         }
     }
 

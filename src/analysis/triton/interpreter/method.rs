@@ -6,28 +6,9 @@ use crate::analysis::Kind;
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::triton::api;
 use crate::analysis::triton::constant::Constant;
+use crate::analysis::triton::specialization::{Form, Passed};
 use crate::analysis::triton::value::Value;
 use crate::target::Platforms;
-
-/// Methods of torch tensors and their like. No tuple or descriptor that a parameter might be has them.
-const ARRAY_METHODS: &[&str] = &[
-    "astype",
-    "contiguous",
-    "data_ptr",
-    "dim",
-    "float",
-    "half",
-    "long",
-    "size",
-    "stride",
-    "unsqueeze",
-];
-
-/// Jit functions of the standard library, which in Triton 3.2 are methods in name only.
-const JIT_METHODS: &[&str] = &[
-    "argmax", "argmin", "cumprod", "cumsum", "flip", "max", "min", "ravel", "sigmoid", "softmax",
-    "sort", "sum",
-];
 
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn method(
@@ -40,8 +21,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if name == "to" {
             self.check_cast_receiver(method, &receiver);
         }
-        if matches!(receiver, Value::Parameter(_)) && ARRAY_METHODS.contains(&name) {
-            self.check_tensor_attribute(method);
+        // It may be a descriptor or a named tuple, so rules decide which names are mistakes.
+        if matches!(receiver, Value::Parameter(_)) && api::tensor_member(name).is_none() {
+            self.missing_attribute(&method.attr, name, "parameter");
         }
         let is_of_tensor = match receiver {
             Value::Tensor(_) => true,
@@ -56,7 +38,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let Some(member) = api::tensor_member(name) else {
             return Value::Unknown;
         };
-        if JIT_METHODS.contains(&name) && self.platforms().meets(Platforms::TRITON_3_2) {
+        // The jit functions of the standard library were methods in name only on Triton 3.2.
+        if api::find(&["standard.", name].concat()).is_some()
+            && self.platforms().meets(Platforms::TRITON_3_2)
+        {
             self.missing_attribute(&method.attr, name, "tensor")
                 .only_on(Platforms::TRITON_3_2);
         }
@@ -82,17 +67,18 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
         // The launcher makes a constant of an integer argument that is 1.
         if let Expr::Name(name) = &*method.value
-            && let Some(Constant::Int(passed @ (None | Some(1)))) = self.passed(&name.id, receiver)
-            && self.kernel.specializes()
+            && let Some(passed) = self.passed(&name.id, receiver)
+            && let Value::Constant(Constant::Int(value @ (None | Some(1)))) = passed.value
         {
             self.emit(Kind::SpecializedCast, method)
                 .with("name", name.id.as_str())
-                .with("passed_one", passed.is_some());
+                .with("passed_one", value.is_some())
+                .with("leading_stride", passed.form == Form::LeadingStride);
         }
     }
 
     /// What the launch passes for a run-time parameter that still has its first value.
-    fn passed(&self, name: &str, current: &Value<'a>) -> Option<Constant<'a>> {
+    fn passed(&self, name: &str, current: &Value<'a>) -> Option<Passed<'a>> {
         // A helper's parameters are not those of the launch.
         if !self.context.is_kernel {
             return None;
@@ -100,9 +86,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let specialization = self.context.launch?.specialization;
         let position = self.kernel.signature.position(name)?;
         let is_unchanged = *current == specialization.parameter(self.kernel, position);
-        if self.kernel.parameters[position].is_constexpr || !is_unchanged {
+        if current.is_constant() || !is_unchanged || !self.kernel.specializes(position) {
             return None;
         }
-        specialization.arguments[position].constant()
+        Some(specialization.arguments[position].clone())
     }
 }

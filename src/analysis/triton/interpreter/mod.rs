@@ -11,6 +11,7 @@ mod buffer;
 mod call;
 mod dot;
 mod expression;
+mod imported;
 mod index;
 mod language;
 mod logic;
@@ -23,6 +24,7 @@ mod reduction;
 mod report;
 mod runner;
 mod statement;
+mod tail;
 
 use std::collections::BTreeSet;
 
@@ -31,10 +33,13 @@ use rustc_hash::FxHashMap;
 use self::buffer::Buffer;
 use self::runner::Launched;
 pub(super) use self::runner::Runner;
+use self::tail::Accesses;
 use super::kernel::Kernel;
 use super::tensor::{Memory, Tensor};
 use super::value::Value;
+use super::{extensions, names};
 use crate::analysis::python::ScopeRef;
+use crate::analysis::python::ast::{Expr, Stmt};
 use crate::analysis::{Kind, Sites};
 use crate::diagnostic::Span;
 use crate::target::Platforms;
@@ -50,9 +55,12 @@ struct Interpreter<'r, 'a, 's> {
     context: Context<'r, 'a>,
     variables: Variables<'a>,
     open: Nesting,
+    /// The open conditions whose value is unknown.
+    unknown_tests: Vec<&'a Expr>,
     returns: Vec<Return<'a>>,
-    /// Where the current statement starts.
-    statement_start: usize,
+    /// The innermost statement that is being interpreted.
+    statement: Option<&'a Stmt>,
+    accesses: Accesses<'a>,
     /// The memory that the function has written so far.
     stored_to: Memory,
     buffer: Buffer,
@@ -107,6 +115,7 @@ impl<'a, 's> Interpreter<'_, 'a, 's> {
         }
         self.block(self.kernel.body());
         self.report_buffer();
+        self.compare_masks();
 
         let returns = std::mem::take(&mut self.returns);
         self.check_return_types(&returns);
@@ -155,6 +164,18 @@ impl<'a, 's> Interpreter<'_, 'a, 's> {
     /// The compilers that the file is meant for.
     fn platforms(&self) -> Platforms {
         self.runner.sites.judged.on
+    }
+
+    /// Whether the current code is there for some versions of Triton only.
+    fn is_guarded(&self) -> bool {
+        let mut tests = self.unknown_tests.iter();
+        extensions::is_guarded(self.kernel.function)
+            || tests.any(|test| extensions::is_version_test(test, self.scope))
+    }
+
+    /// How the function spells `triton.language`, for a fix to use.
+    fn language_alias(&self) -> Option<String> {
+        names::spelling("triton.language", self.scope)
     }
 
     /// The name of the launched kernel's parameter that a pointer is based on.

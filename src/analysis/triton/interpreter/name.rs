@@ -64,12 +64,12 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn global(&mut self, node: &'a ast::ExprName) -> Value<'a> {
         let name = node.id.as_str();
         match self.kernel.function.outer().lookup(name) {
-            Definition::External(path) => Value::imported(&path),
-            Definition::Function(function) => Value::Function(function),
             Definition::Assigned(assignment, scope) => self.global_value(node, assignment, scope),
-            Definition::Unbound if BUILTINS.contains(&name) => Value::Builtin(name),
+            Definition::Unbound | Definition::Unseen if BUILTINS.contains(&name) => {
+                Value::Builtin(name)
+            }
             Definition::Unbound if !self.may_be_bound(name) => self.undefined(node, "never"),
-            Definition::Unbound | Definition::Unknown => Value::Unknown,
+            definition => host::value_of(definition),
         }
     }
 
@@ -78,7 +78,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         // An earlier copy of an unrolled loop may have bound it.
         let is_bound_later = !self.context.is_certain && self.scope.binds(name);
         // A file that edits the source of its kernels may have placeholders in them.
-        is_bound_later || self.scope.module.is_open || self.scope.file_holds(".src.replace(")
+        is_bound_later || self.scope.module.has_expression("src", edits_source)
     }
 
     fn undefined(&mut self, node: &'a ast::ExprName, problem: &'static str) -> Value<'a> {
@@ -128,7 +128,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let name = node.attr.as_str();
         match receiver {
             Value::Language(parent) if parent.is_listed() => self.language_member(parent, node),
-            Value::External(path) => Value::imported(&format!("{path}.{name}").into()),
+            Value::External(path) => self.member_of(Definition::External(path.clone()), name),
+            Value::Module(module) => self.member_of(Definition::Module(module), name),
             // The dtype of a pointer is already kept as the type that it points to.
             Value::Constant(Constant::Dtype(_)) if matches!(name, "element_ty" | "scalar") => {
                 receiver.clone()
@@ -147,14 +148,24 @@ impl<'a> Interpreter<'_, 'a, '_> {
         }
     }
 
+    fn member_of(&self, module: Definition<'a>, name: &str) -> Value<'a> {
+        // Unlike a plain global, a module's attribute may be any Python value.
+        match host::value_of(self.scope.member(module, name)) {
+            Value::Tensor(_) => Value::Unknown,
+            value => value,
+        }
+    }
+
     /// Reports an attribute on the compilers whose tensors lack it.
-    pub(super) fn check_tensor_attribute(&mut self, node: &'a ast::ExprAttribute) {
+    fn check_tensor_attribute(&mut self, node: &'a ast::ExprAttribute) {
         let name = node.attr.as_str();
         let missing = api::platforms_without(api::tensor_member(name));
         // The table leaves out names such as `__add__`.
         if missing.meets(self.platforms()) && !name.starts_with("__") {
+            let is_fork = self.runner.program.extensions().is_fork;
             self.missing_attribute(&node.attr, name, "tensor")
-                .only_on(missing);
+                .only_on(missing)
+                .with("fork", is_fork);
         }
     }
 
@@ -168,8 +179,12 @@ impl<'a> Interpreter<'_, 'a, '_> {
         // Where the parent is missing too, that has been reported.
         if api::platforms_without(member).meets(parent.platforms & self.platforms()) {
             let is_certain = self.context.is_certain;
-            if let Some(site) = names::check_name(self.sites(), &name, span(node)) {
-                site.only_on(parent.platforms).with("imported", false);
+            let is_guarded = self.is_guarded();
+            let program = self.runner.program;
+            if let Some(site) = names::check_name(program, self.sites(), &name, span(node)) {
+                site.only_on(parent.platforms)
+                    .with("imported", false)
+                    .with("guarded", is_guarded);
                 site.is_certain = is_certain;
             }
         }
@@ -200,4 +215,13 @@ fn tensor_attribute<'a>(tensor: Tensor, name: &str) -> Value<'a> {
         }
         _ => Value::Unknown,
     }
+}
+
+/// Whether an expression is `kernel.src.replace`.
+fn edits_source(expression: &ast::Expr) -> bool {
+    let Some(method) = expression.as_attribute_expr() else {
+        return false;
+    };
+    let owner = method.value.as_attribute_expr();
+    method.attr.as_str() == "replace" && owner.is_some_and(|owner| owner.attr.as_str() == "src")
 }

@@ -7,13 +7,16 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::buffer::Buffer;
+use super::tail::Accesses;
 use super::{Context, Interpreter, Nesting, Variables};
-use crate::analysis::Sites;
-use crate::analysis::python::FunctionId;
-use crate::analysis::triton::kernel::{Kernel, Kernels};
+use crate::analysis::python::{FunctionId, ScopeRef, span};
+use crate::analysis::triton::kernel::Kernel;
+use crate::analysis::triton::program::Program;
 use crate::analysis::triton::specialization::Specialization;
 use crate::analysis::triton::tensor::Memory;
 use crate::analysis::triton::value::Value;
+use crate::analysis::{Kind, Sites};
+use crate::diagnostic::Span;
 
 /// How deep calls are followed. Each level may use as much stack as the deepest expression.
 const CALL_DEPTH_LIMIT: usize = 16;
@@ -21,12 +24,11 @@ const CALL_DEPTH_LIMIT: usize = 16;
 /// How many different calls of one helper are followed, or the work could double with each helper.
 const CALL_LIMIT: usize = 12;
 
-/// Each branch copies the variables, so a generated function with more is not interpreted.
-const VARIABLE_LIMIT: usize = 2000;
-
 /// Starts interpreters, and remembers their results.
 pub(crate) struct Runner<'r, 'a, 's> {
-    pub(super) kernels: &'r Kernels<'a>,
+    pub(super) program: &'r Program<'a>,
+    /// The file that `sites` are in.
+    pub(super) file: ScopeRef<'a>,
     pub(super) sites: &'r mut Sites<'s>,
     history: Rc<RefCell<History<'a>>>,
 }
@@ -53,11 +55,12 @@ struct Run<'a> {
 
 impl<'r, 'a, 's> Runner<'r, 'a, 's> {
     pub(in crate::analysis::triton) fn new(
-        kernels: &'r Kernels<'a>,
+        program: &'r Program<'a>,
         sites: &'r mut Sites<'s>,
     ) -> Self {
         Self {
-            kernels,
+            program,
+            file: program.file,
             sites,
             history: Rc::default(),
         }
@@ -74,6 +77,7 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
         &mut self,
         kernel: &Kernel<'a>,
         specialization: &Specialization<'a>,
+        at: &Span,
     ) {
         let arguments = (0..kernel.parameters.len())
             .map(|position| specialization.parameter(kernel, position))
@@ -87,7 +91,7 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
             is_certain: true,
             has_dot: false,
         };
-        self.run(kernel, arguments, context);
+        self.run(kernel, arguments, context, at);
     }
 
     /// Interprets a function of whose callers nothing is known.
@@ -106,7 +110,8 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
             is_certain: true,
             has_dot: false,
         };
-        self.run(helper, arguments, context);
+        let at = span(&helper.function.definition().name);
+        self.run(helper, arguments, context, &at);
     }
 
     /// Follows a call from a function in `context`, unless its result is known already.
@@ -115,28 +120,37 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
         helper: &Kernel<'a>,
         arguments: Vec<Value<'a>>,
         mut context: Context<'_, 'a>,
+        at: &Span,
     ) -> Value<'a> {
         let known = self.history.borrow().result(helper, &arguments, context);
         if let Some(result) = known {
             return result;
         }
         context.is_kernel = false;
-        self.run(helper, arguments, context)
+        self.run(helper, arguments, context, at)
     }
 
+    /// Interprets a function. `at` is its call or launch in the current file.
     fn run(
         &mut self,
         kernel: &Kernel<'a>,
         arguments: Vec<Value<'a>>,
         mut context: Context<'_, 'a>,
+        at: &Span,
     ) -> Value<'a> {
-        let function = kernel.function;
-        if function.scope.names().len() > VARIABLE_LIMIT {
+        if kernel.is_too_large() {
             return Value::Unknown;
         }
-        context.has_dot |= function.holds(".dot(");
+        let function = kernel.function;
+        if self.sites.wants(Kind::BufferUse) || self.sites.wants(Kind::TailAxis) {
+            context.has_dot |= kernel.usage().has_dot;
+        }
         self.history.borrow_mut().callers.push(function.id());
-        let result = self.interpreter(kernel, context).run(&arguments);
+        let result = if function.scope.is_same_file(self.file) {
+            self.interpreter(kernel, context).run(&arguments)
+        } else {
+            self.run_imported(kernel, &arguments, context, at)
+        };
 
         let mut history = self.history.borrow_mut();
         history.callers.pop();
@@ -148,6 +162,26 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
         result
     }
 
+    fn run_imported(
+        &mut self,
+        kernel: &Kernel<'a>,
+        arguments: &[Value<'a>],
+        context: Context<'_, 'a>,
+        at: &Span,
+    ) -> Value<'a> {
+        let file = kernel.function.scope;
+        let mut sites = Sites::new(file.module.source, self.sites.judged, self.program.wanted);
+        let mut runner = Runner {
+            program: self.program,
+            file,
+            sites: &mut sites,
+            history: self.history.clone(),
+        };
+        let result = runner.interpreter(kernel, context).run(arguments);
+        self.adopt(sites.finish(), file, at);
+        result
+    }
+
     fn interpreter<'i>(
         &'i mut self,
         kernel: &'i Kernel<'a>,
@@ -155,7 +189,8 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
     ) -> Interpreter<'i, 'a, 's> {
         Interpreter {
             runner: Runner {
-                kernels: self.kernels,
+                program: self.program,
+                file: self.file,
                 sites: self.sites,
                 history: self.history.clone(),
             },
@@ -164,8 +199,10 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
             context,
             variables: Variables::default(),
             open: Nesting::default(),
+            unknown_tests: Vec::new(),
             returns: Vec::new(),
-            statement_start: 0,
+            statement: None,
+            accesses: Accesses::default(),
             stored_to: Memory::NONE,
             buffer: Buffer::default(),
             reported: BTreeSet::new(),

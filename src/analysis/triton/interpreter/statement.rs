@@ -14,7 +14,7 @@ use crate::diagnostic::Span;
 impl<'a> Interpreter<'_, 'a, '_> {
     pub(super) fn block(&mut self, statements: &'a [Stmt]) {
         for statement in statements {
-            self.statement_start = span(statement).start;
+            self.statement = Some(statement);
             self.buffer.start_statement();
             self.check_keyword(statement);
             self.statement(statement);

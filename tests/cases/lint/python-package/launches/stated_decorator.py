@@ -1,0 +1,15 @@
+import torch
+
+import triton
+import triton.language as tl
+from elsewhere import profiled
+
+
+@profiled("fill")
+@triton.jit
+def fill(out_ptr, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out_ptr + at, 1.0, mask=at < n)
+
+
+fill[(1,)](torch.empty(64), BLOCK=64)
