@@ -257,8 +257,9 @@ impl<'a> Resolver<'a> {
         let mut names = rest.split_terminator('.').peekable();
         while let Some(name) = names.next() {
             // In `from a.b import c`, `b` is a module whatever `a` itself calls so.
-            if names.peek().is_some()
-                && let Definition::Module(package) = current
+            // So is `b` in `from . import b`, where the package `a` gives itself that name.
+            if let Definition::Module(package) = current
+                && (names.peek().is_some() || package.is_file(importer.module.path))
                 && let Some(submodule) = importer.project.submodule(package, name)
             {
                 current = Definition::Module(submodule);
@@ -311,7 +312,7 @@ impl<'a> Resolver<'a> {
             _ => Definition::Unknown,
         };
         match (definition, submodule) {
-            // `from . import a` in a package's own `__init__.py` leads in a circle, and ends here.
+            // Importing a submodule makes it an attribute of its package.
             (Definition::Unknown, Some(submodule)) => Definition::Module(submodule),
             // A module may make its names as it is imported.
             (Definition::Unbound | Definition::Unseen, _) => Definition::Unknown,

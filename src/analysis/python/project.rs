@@ -153,6 +153,10 @@ impl<'a> Project<'a> {
 }
 
 impl ProjectModule {
+    pub(super) fn is_file(&self, path: &Path) -> bool {
+        self.file.as_deref() == Some(path)
+    }
+
     pub(super) fn has_file(&self) -> bool {
         self.file.is_some()
     }
