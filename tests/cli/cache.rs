@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use rstest::rstest;
 
-use crate::project::{Output, Project, toolchains};
+use crate::project::{BINARY, Output, Project, toolchains};
 use crate::verify::{scale_kernel, scale_project};
 
 const VERIFY: [&str; 4] = ["verify", "k.cpp", "--problem=s/scale", "--fixed-shapes"];
@@ -153,4 +153,27 @@ fn a_changed_file_of_an_extension_is_seen(#[case] changed: &str) {
     assert_eq!(Output::of(&mut command).column("compile_ok"), ["true"]);
     project.write(changed, "this does not compile\n");
     assert_eq!(Output::of(&mut command).column("compile_ok"), ["false"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_temporary_folder_is_not_blamed_on_the_kernel() {
+    let project = scale_project();
+    // A private mount is the only way to a small disk, and not every container allows one.
+    let probe = project.program("unshare").args(["-rm", "true"]).output();
+    if !probe.is_ok_and(|probe| probe.status.success()) {
+        return;
+    }
+    let table = "extern const char table[1 << 23] = {1};";
+    project.write("k.cpp", scale_kernel(table, "2"));
+    let script =
+        r#"mkdir small; mount -t tmpfs -o size=4m none small; TMPDIR=$PWD/small exec "$@""#;
+    let mut command = project.program("unshare");
+    command
+        .args(["-rm", "sh", "-ec", script, "sh", BINARY])
+        .args(VERIFY);
+    Output::of(&mut command)
+        .exits(2)
+        .stderr_has("`TMPDIR`")
+        .never_says("does not compile");
 }

@@ -120,7 +120,7 @@ impl Build<'_> {
         let output = String::from_utf8_lossy(&fs_err::read(&log)?)
             .replace(&format!("{}/", folder.path().display()), "");
         let message = complaint(&output).unwrap_or_else(|| format!("the compiler {ending}"));
-        Err(Stop::Rejected(message))
+        Err(Stop::after_failed_build(message, folder.path()))
     }
 
     fn store(&self, judge: &Judge, listing: &Entry, key: &str, folder: &Path) -> Result<()> {

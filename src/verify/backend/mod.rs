@@ -18,9 +18,14 @@ use super::suite::Case;
 use super::{Judge, Kernel, Ran};
 use crate::error::{Error, Result};
 use crate::fixture::{Backend, Fixture};
+use crate::fs::MIB;
 use crate::process;
 
 const BUILD_LIMIT: Duration = Duration::from_mins(10);
+
+/// About what nvcc's intermediate files take. A compiler removes those when it fails, so a disk that
+/// filled up has some room again by the time we look.
+const ROOM_TO_BUILD: u64 = 16 * MIB;
 
 /// Why a kernel did not get as far as running.
 #[derive(Debug, Clone)]
@@ -42,6 +47,20 @@ impl<E: Into<Error>> From<E> for Stop {
 }
 
 impl Stop {
+    /// For a build in `folder` that has failed. It is the kernel's fault only if there was room.
+    fn after_failed_build(complaint: String, folder: &Path) -> Self {
+        if !is_nearly_full(folder) {
+            return Self::Rejected(complaint);
+        }
+        let message = format!(
+            "a build failed with the temporary folder nearly full, so the kernel was not judged:\n\
+             {complaint}"
+        );
+        Error::io(message)
+            .hint("free some space, or set `TMPDIR` to another folder")
+            .into()
+    }
+
     pub(super) fn into_error(self) -> Error {
         match self {
             Self::Skipped(error) | Self::Broken(error) => error,
@@ -49,6 +68,14 @@ impl Stop {
             Self::Compiled(reason) => Error::tool(reason),
         }
     }
+}
+
+fn is_nearly_full(folder: &Path) -> bool {
+    let Ok(disk) = rustix::fs::statvfs(folder) else {
+        return false;
+    };
+    // Some network file systems report no size at all.
+    disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < ROOM_TO_BUILD
 }
 
 /// How a plan went. What the kernel computed is in the plan's folder.

@@ -93,7 +93,8 @@ pub(super) fn execute(
         return Err(Stop::Skipped(Tool::Nvcc.lacking("`nvcc` was not found")));
     }
     if let Some(message) = outcome.rejected {
-        return Err(Stop::Rejected(complaint(&message).unwrap_or(message)));
+        let message = complaint(&message).unwrap_or(message);
+        return Err(Stop::after_failed_build(message, &plan.folder));
     }
     if is_interpreted && !outcome.launches.is_empty() {
         let job = json!({"module": "lowering", "name": kernel.path.to_string_lossy(), "text": kernel.text, "launches": outcome.launches});
@@ -105,7 +106,7 @@ pub(super) fn execute(
             .rejected
             .or(crash.map(|crash| format!("the compiler {crash}")))
         {
-            return Err(Stop::Rejected(message));
+            return Err(Stop::after_failed_build(message, &plan.folder));
         }
     }
     match outcome.unrunnable {
