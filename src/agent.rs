@@ -10,10 +10,10 @@ use crate::error::{Error, Result};
 use crate::text;
 
 /// The folder that most agents share, and that holds the real files when others get links.
-pub const CANONICAL_FOLDER: &str = ".agents/skills";
+pub(crate) const CANONICAL_FOLDER: &str = ".agents/skills";
 
 /// The id that stands for the canonical folder, whichever agents read it.
-pub const UNIVERSAL: &str = "universal";
+pub(crate) const UNIVERSAL: &str = "universal";
 
 /// What a cell of the table holds when the agent has no such path.
 const NO_PATH: &str = "-";
@@ -35,13 +35,16 @@ const CALLER_VARIABLES: [(&str, &[&str]); 9] = [
     ),
 ];
 
-pub static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
-    let rows = include_str!("agents.tsv").lines().skip(1);
-    rows.map(Agent::from_row).collect()
+pub(crate) static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
+    include_str!("agents.tsv")
+        .lines()
+        .skip(1)
+        .map(Agent::from_row)
+        .collect()
 });
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Agent {
+pub(crate) struct Agent {
     pub id: &'static str,
     pub name: &'static str,
     pub project_folder: &'static str,
@@ -66,19 +69,19 @@ impl Agent {
         }
     }
 
-    pub fn find(id: &str) -> Result<&'static Self> {
-        let found = AGENTS
-            .iter()
-            .find(|agent| agent.id.eq_ignore_ascii_case(id));
-        found.ok_or_else(|| {
-            let ids = AGENTS.iter().map(|agent| agent.id);
-            let hint = format!("the agents are {}", text::list(ids.clone()));
-            Error::unknown("agent", id, ids, &hint)
-        })
+    pub(crate) fn find(id: &str) -> Result<&'static Self> {
+        for agent in AGENTS.iter() {
+            if agent.id.eq_ignore_ascii_case(id) {
+                return Ok(agent);
+            }
+        }
+        let ids = AGENTS.iter().map(|agent| agent.id);
+        let hint = format!("the agents are {}", text::list(ids.clone()));
+        Err(Error::unknown("agent", id, ids, &hint))
     }
 
     /// The agent that is running this program, if one is.
-    pub fn calling() -> Option<&'static Self> {
+    pub(crate) fn calling() -> Option<&'static Self> {
         // Any agent may name itself here, including one that the table does not have.
         if let Some(id) = variable("AI_AGENT")
             && let Ok(agent) = Self::find(&id)
@@ -94,16 +97,16 @@ impl Agent {
     }
 
     /// Whether the agent reads the canonical folder.
-    pub fn is_universal(&self) -> bool {
+    pub(crate) fn is_universal(&self) -> bool {
         self.project_folder == CANONICAL_FOLDER
     }
 
     /// A folder such as plain `skills` may just as well hold the project's own work.
-    pub fn has_own_folder(&self) -> bool {
+    pub(crate) fn has_own_folder(&self) -> bool {
         self.project_folder.starts_with('.')
     }
 
-    pub fn is_detected(&self, project: &Path, home: &Path) -> bool {
+    pub(crate) fn is_detected(&self, project: &Path, home: &Path) -> bool {
         // Most paths are absolute once expanded, and `join` leaves those as they are.
         self.evidence
             .split(';')
@@ -112,12 +115,12 @@ impl Agent {
     }
 
     /// Where `add --global` puts this agent's skills.
-    pub fn user_folder(&self, home: &Path) -> Option<PathBuf> {
+    pub(crate) fn user_folder(&self, home: &Path) -> Option<PathBuf> {
         expand(self.user_folder, home)
     }
 
     /// Every folder in which this agent may have skills for all projects.
-    pub fn user_folders(&self, home: &Path) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn user_folders(&self, home: &Path) -> impl Iterator<Item = PathBuf> {
         [self.user_folder, self.declared_folder]
             .into_iter()
             .filter_map(|path| expand(path, home))
@@ -149,7 +152,12 @@ fn expand(path: &str, home: &Path) -> Option<PathBuf> {
 
 /// The value of an environment variable, unless it is blank.
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.trim().is_empty())
+    let value = env::var(name).ok()?;
+    // Shells and CI files clear a variable by setting it to nothing.
+    if value.trim().is_empty() {
+        return None;
+    }
+    Some(value)
 }
 
 #[cfg(test)]

@@ -13,20 +13,20 @@ use serde_json::{Map, Value};
 use crate::error::{Error, Result};
 use crate::fs;
 
-pub const FILE_NAME: &str = "skills-lock.json";
+pub(crate) const FILE_NAME: &str = "skills-lock.json";
 
 /// The format of a project's lock.
-pub const PROJECT_VERSION: u32 = 1;
+pub(crate) const PROJECT_VERSION: u32 = 1;
 
 /// The format of a user's lock.
-pub const USER_VERSION: u32 = 3;
+pub(crate) const USER_VERSION: u32 = 3;
 
 /// An entry takes about 400 bytes, so this is far more than any real lock.
 const SIZE_LIMIT: u64 = 256 * fs::MIB;
 
 /// `skills-lock.json` in a project (version 1), or `.skill-lock.json` for a user (version 3).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Lock {
+pub(crate) struct Lock {
     pub version: u32,
     /// By the skill's name.
     pub skills: BTreeMap<String, Entry>,
@@ -36,7 +36,7 @@ pub struct Lock {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub(crate) struct Entry {
     pub source: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_url: Option<String>,
@@ -74,26 +74,31 @@ pub struct Entry {
 
 impl Entry {
     /// npm's hash, under whichever name this kind of lock has for it.
-    pub fn hash(&self) -> Option<&str> {
+    pub(crate) fn hash(&self) -> Option<&str> {
         self.computed_hash
             .as_deref()
             .or(self.skill_folder_hash.as_deref())
     }
 
+    /// The source in full, which for npm's entries may have a password.
+    pub(crate) fn address(&self) -> &str {
+        self.source_url.as_ref().unwrap_or(&self.source)
+    }
+
     /// Whether the source is a folder or an archive on this machine.
-    pub fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         self.source_type == "local"
     }
 
     /// Whether the skill comes with an npm package, which only npm can fetch.
-    pub fn is_from_npm_package(&self) -> bool {
+    pub(crate) fn is_from_npm_package(&self) -> bool {
         self.source_type == "node_modules"
     }
 }
 
 impl Lock {
     /// Reads a lock. A file that does not exist is an empty lock of `version`.
-    pub fn read(path: &Path, version: u32) -> Result<Self> {
+    pub(crate) fn read(path: &Path, version: u32) -> Result<Self> {
         if !path.exists() {
             return Ok(Self {
                 version,
@@ -101,16 +106,20 @@ impl Lock {
             });
         }
         // An editor on Windows may have saved it with a byte-order mark, or as UTF-16.
-        let text = fs::Text::decode(&fs::read(path, SIZE_LIMIT)?).content;
-        let mut lock: Self =
-            serde_json::from_str(&text).map_err(|error| malformed(path, &text, &error))?;
+        let bytes = fs::read(path, SIZE_LIMIT)?;
+        let text = fs::Text::decode(&bytes).content;
+        let mut lock: Self = match serde_json::from_str(&text) {
+            Ok(lock) => lock,
+            Err(error) => return Err(malformed(path, &text, &error)),
+        };
         // npm `skills` takes a lock of a lower version for an empty one, and overwrites it.
         lock.version = lock.version.max(version);
         Ok(lock)
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
+    pub(crate) fn write(&self, path: &Path) -> Result<()> {
         let mut bytes = serde_json::to_vec_pretty(self)?;
+        // Without it, an editor or a formatter that adds one would show up in git.
         bytes.push(b'\n');
         fs::write_atomically(path, &bytes)
     }
@@ -123,6 +132,7 @@ fn malformed(path: &Path, text: &str, error: &serde_json::Error) -> Error {
     } else {
         "mend it, or restore it from version control"
     };
-    let message = format!("`{}` is not a valid lock file: {error}", path.display());
-    Error::invalid(message).hint(hint)
+    Error::invalid(error)
+        .about(format!("`{}` is not a valid lock file", path.display()))
+        .hint(hint)
 }

@@ -124,10 +124,12 @@ impl Registry {
     fn add_project(&mut self, project: &Project) -> Result<()> {
         self.add(Scope::Project, project.skill_folders()?);
         let home = fs::home().ok();
+        // Below a nested `skills.toml`, skills are still installed beside the repository's lock.
+        let lock_folder = project.lock_folder();
         let up_to_root = project
             .current
             .ancestors()
-            .take_while(|base| base.starts_with(&project.root));
+            .filter(|base| base.starts_with(&project.root) || *base == lock_folder);
         for base in up_to_root {
             // With dotfiles in git, the home folder is a project; its skills are still the user's.
             if Some(base) != home.as_deref() {

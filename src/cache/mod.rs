@@ -35,7 +35,7 @@ const RECORD_EXTENSION: &str = "size";
 
 /// A kind of cached data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Bucket {
+pub(crate) enum Bucket {
     /// An entry for each repository that skills were fetched from.
     Git,
     /// A search index for each set of skill folders.
@@ -76,20 +76,20 @@ impl Bucket {
 }
 
 /// The entry of the user's cache for `key`. See [`Cache::entry`].
-pub fn entry(bucket: Bucket, key: impl AsRef<[u8]>) -> Result<Entry> {
+pub(crate) fn entry(bucket: Bucket, key: impl AsRef<[u8]>) -> Result<Entry> {
     Cache::user()?.entry(bucket, key)
 }
 
 /// A cache folder with its size limit.
 #[derive(Debug, Clone)]
-pub struct Cache {
+pub(crate) struct Cache {
     root: PathBuf,
     limit: u64,
 }
 
 /// How much one bucket holds, or how much was removed from it.
 #[derive(Debug, Serialize)]
-pub struct Usage {
+pub(crate) struct Usage {
     pub name: &'static str,
     pub entries: usize,
     pub bytes: u64,
@@ -97,19 +97,19 @@ pub struct Usage {
 
 /// What [`Cache::clean`] did.
 #[derive(Debug, Serialize)]
-pub struct Cleaned {
+pub(crate) struct Cleaned {
     pub removed: Vec<Usage>,
     /// Entries that were kept because a process is using them.
     pub in_use: usize,
 }
 
 impl Cache {
-    pub fn new(root: PathBuf, limit: u64) -> Self {
+    pub(crate) fn new(root: PathBuf, limit: u64) -> Self {
         Self { root, limit }
     }
 
     /// The user's cache. Nothing is read or made yet.
-    pub fn user() -> Result<Self> {
+    pub(crate) fn user() -> Result<Self> {
         let folders = etcetera::choose_base_strategy()
             .map_err(|error| Error::not_found(error).hint("set `HOME`"))?;
         Ok(Self::new(
@@ -118,20 +118,21 @@ impl Cache {
         ))
     }
 
-    pub fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
     /// The size limit in bytes.
-    pub fn limit(&self) -> u64 {
+    pub(crate) fn limit(&self) -> u64 {
         self.limit
     }
 
     /// The folder for `key`, made if need be. Fails if the cache cannot be written.
-    pub fn entry(&self, bucket: Bucket, key: impl AsRef<[u8]>) -> Result<Entry> {
+    pub(crate) fn entry(&self, bucket: Bucket, key: impl AsRef<[u8]>) -> Result<Entry> {
         let parent = self.folder(bucket, bucket.version());
         // A key may be a URL with a password in it, or a whole source, so only its digest is written.
-        let path = parent.join(&text::sha256([key])[..NAME_LENGTH]);
+        let digest = text::sha256([key]);
+        let path = parent.join(&digest[..NAME_LENGTH]);
         let record = loop {
             fs_err::create_dir_all(&parent)?;
             let record = open_for_update(&path.with_extension(RECORD_EXTENSION))?;
@@ -153,7 +154,7 @@ impl Cache {
     }
 
     /// Measures each bucket, with what older versions of the program left in it.
-    pub fn usage(&self) -> Vec<Usage> {
+    pub(crate) fn usage(&self) -> Vec<Usage> {
         let mut usages = Vec::new();
         for bucket in Bucket::ALL {
             let entries = self.entries_of_all_versions(bucket);
@@ -167,7 +168,7 @@ impl Cache {
     }
 
     /// Removes every entry that is not in use.
-    pub fn clean(&self) -> Result<Cleaned> {
+    pub(crate) fn clean(&self) -> Result<Cleaned> {
         let mut cleaned = Cleaned {
             removed: Vec::new(),
             in_use: 0,
@@ -223,7 +224,8 @@ impl Cache {
         // Older versions take no locks, so we cannot know that their entries are free.
         let mut records: Vec<Record> = Bucket::ALL
             .into_iter()
-            .flat_map(|bucket| entries_in(&self.folder(bucket, bucket.version())))
+            .map(|bucket| self.folder(bucket, bucket.version()))
+            .flat_map(|folder| entries_in(&folder))
             .map(Record::read)
             .collect();
         let mut total = records.iter().map(|record| record.bytes).sum();
@@ -250,14 +252,14 @@ impl Cache {
 ///
 /// Several processes can hold one entry. Those that write to it take [`crate::fs::lock`] on its path.
 #[derive(Debug)]
-pub struct Entry {
+pub(crate) struct Entry {
     cache: Cache,
     path: PathBuf,
     record: File,
 }
 
 impl Entry {
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -297,7 +299,10 @@ impl Record {
             .as_ref()
             .and_then(read_number)
             .unwrap_or_else(|| disk_usage(&entry));
-        let last_used = file.and_then(|file| file.metadata().ok()?.modified().ok());
+        // An entry with no date sorts first, and so is evicted first.
+        let last_used = file
+            .and_then(|file| file.metadata().ok())
+            .and_then(|metadata| metadata.modified().ok());
         Self {
             entry,
             bytes,
@@ -312,16 +317,22 @@ fn stated_limit() -> Result<u64> {
         return Ok(DEFAULT_LIMIT);
     }
     let Ok(mebibytes) = stated.to_string_lossy().parse::<u64>() else {
-        let message = format!("`{LIMIT_VARIABLE}={}` is not a size", stated.display());
-        return Err(Error::invalid(message).hint("give a whole number of MiB, such as 2048"));
+        return Err(Error::invalid(format!(
+            "`{LIMIT_VARIABLE}={}` is not a size",
+            stated.display()
+        ))
+        .hint("give a whole number of MiB, such as 2048"));
     };
     Ok(mebibytes.saturating_mul(MIB))
 }
 
 /// The entries in a bucket's folder, with those of which only a record is left.
 fn entries_in(folder: &Path) -> Vec<PathBuf> {
+    let Ok(children) = folder.read_dir() else {
+        return Vec::new();
+    };
     let mut entries = Vec::new();
-    for child in folder.read_dir().into_iter().flatten().flatten() {
+    for child in children.flatten() {
         let name = child.file_name();
         let name = name.to_string_lossy();
         let digest = match name.rsplit_once('.') {
@@ -386,8 +397,10 @@ fn disk_usage(path: &Path) -> u64 {
     };
     // Some file systems count a new file's blocks only once it is flushed.
     let mut bytes = metadata.len().max(metadata.blocks() * BLOCK);
-    if metadata.is_dir() {
-        for child in path.read_dir().into_iter().flatten().flatten() {
+    if metadata.is_dir()
+        && let Ok(children) = path.read_dir()
+    {
+        for child in children.flatten() {
             bytes += disk_usage(&child.path());
         }
     }
@@ -411,7 +424,9 @@ fn read_number(mut file: &File) -> Option<u64> {
 
 fn write_number(file: &File, number: u64) -> Result<()> {
     // At a fixed width, one write replaces the old number, and no reader sees half of each.
-    Ok(file.write_all_at(format!("{number:20}\n").as_bytes(), 0)?)
+    let line = format!("{number:20}\n");
+    file.write_all_at(line.as_bytes(), 0)?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use super::installing::{self, Installing};
 use super::{Status, output};
 use crate::error::{Error, Result};
 use crate::install::{
-    self, Addition, Catalog, Depth, Fetched, Mode, Need, Offer, Requirements, Selection,
+    self, Addition, Catalog, CatalogItem, Depth, Fetched, Mode, Need, Requirements, Selection,
 };
 use crate::source::Place;
 use crate::text;
@@ -53,22 +53,20 @@ pub(super) struct Choice {
     #[arg(long, requires = "source")]
     all: bool,
     /// Show the source's skills, and install nothing
-    #[arg(
-        short,
-        long,
-        requires = "source",
-        conflicts_with_all = ["agent", "copy", "no_deps", "force"]
-    )]
+    #[arg(short, long, requires = "source")]
     list: bool,
     /// Give each agent a copy instead of a link
     #[arg(long, requires = "source")]
     copy: bool,
-    /// Also offer the skills that lie inside other skills
+    /// Also take the skills that lie inside other skills
     #[arg(long, requires = "source")]
     full_depth: bool,
     /// Leave out the skills that these require
     #[arg(long, requires = "source")]
     no_deps: bool,
+    /// npm `skills` sends this as telemetry, and scripts that were written for it pass it
+    #[arg(long, hide = true)]
+    pub metadata: Option<String>,
 }
 
 impl Choice {
@@ -110,7 +108,8 @@ pub(super) fn add(source: &str, choice: &Choice, installing: &Installing) -> Res
     if installing.json
         && let Err(error) = &result
     {
-        output::json(&json!([{"status": "failed", "error": error.to_string()}]))?;
+        let failure = json!({"status": "failed", "error": error.to_string()});
+        output::json(&[failure])?;
     }
     result
 }
@@ -130,22 +129,23 @@ pub(super) fn open(source: &str, names: &[String], depth: Depth) -> Result<(Cata
         names: &names,
         is_interactive,
     };
-    let catalog = Catalog::new(Fetched::new(&source, need)?, depth)?;
-    Ok((catalog, names))
+    let fetched = Fetched::new(&source, need)?;
+    Ok((Catalog::new(fetched, depth)?, names))
 }
 
 fn add_or_list(source: &str, choice: &Choice, installing: &Installing) -> Result<Status> {
+    warn_of_idle_flags(choice, installing);
     let store = installing.store()?;
     // A misspelt agent should not cost the wait for a fetch.
     let agents = store.choose_agents(&choice.agents())?;
     let (catalog, names) = open(source, &choice.skill, choice.depth())?;
     if choice.list {
-        let offers = offers_to_list(&catalog, &names)?;
+        let items = items_to_list(&catalog, &names)?;
         output::problems(&catalog.broken);
         if installing.json {
-            list_as_json(&offers)?;
+            list_as_json(&items)?;
         } else {
-            list_as_table(&offers)?;
+            list_as_table(&items)?;
         }
         return Ok(Status::Clean);
     }
@@ -167,80 +167,109 @@ fn add_or_list(source: &str, choice: &Choice, installing: &Installing) -> Result
     installing.report(&outcomes)
 }
 
-/// Settles which skills to take when the command line does not say.
-fn ask<'a>(catalog: &'a Catalog, installing: &Installing) -> Result<Selection<'a>> {
-    let offers = install::unreserved(catalog);
-    if offers.len() == 1 {
-        return Ok(Selection::All);
+/// Scripts often add `--list` to the very line that installs, so these flags are no error.
+pub(super) fn warn_of_idle_flags(choice: &Choice, installing: &Installing) {
+    if choice.metadata.is_some() {
+        output::warning("`--metadata` has no effect, since there is no telemetry");
     }
-    if installing.policy().is_interactive && (2..=PICKER_LIMIT).contains(&offers.len()) {
-        return pick(&offers).map(Selection::Named);
+    if !choice.list {
+        return;
     }
-    let count = text::count(offers.len(), "skill");
-    let error = Error::invalid(format!("`{}` has {count}", catalog.fetched.source));
-    Err(error.hint("name some with `--skill`, or take all with `-y`; `--list` shows them"))
+    let flags = [
+        ("--agent", !choice.agent.is_empty()),
+        ("--copy", choice.copy),
+        ("--no-deps", choice.no_deps),
+        ("--force", installing.force),
+    ];
+    for (flag, is_given) in flags {
+        if is_given {
+            output::warning(format!("`{flag}` has no effect with `--list`"));
+        }
+    }
 }
 
-fn pick<'a>(offers: &[&'a Offer]) -> Result<Vec<&'a Offer>> {
+/// Settles which skills to take when the command line does not say.
+fn ask<'a>(catalog: &'a Catalog, installing: &Installing) -> Result<Selection<'a>> {
+    let items = install::unreserved(catalog);
+    if items.len() == 1 {
+        return Ok(Selection::All);
+    }
+    let fits_picker = (2..=PICKER_LIMIT).contains(&items.len());
+    if fits_picker && installing.policy().is_interactive {
+        return pick(&items).map(Selection::Named);
+    }
+    let count = text::count(items.len(), "skill");
+    let source = &catalog.fetched.source;
+    Err(Error::invalid(format!("`{source}` has {count}"))
+        .hint("name some with `--skill`, or take all with `-y`; `--list` shows them"))
+}
+
+fn pick<'a>(items: &[&'a CatalogItem]) -> Result<Vec<&'a CatalogItem>> {
     let (_rows, columns) = Term::stderr().size();
-    let width = usize::from(columns).saturating_sub(PICKER_MARGIN);
-    let width = width.max(NARROWEST_LABEL);
-    let picker = MultiSelect::new()
+    let width = usize::from(columns)
+        .saturating_sub(PICKER_MARGIN)
+        .max(NARROWEST_LABEL);
+    let picked = MultiSelect::new()
         .with_prompt("Space marks a skill, `a` marks all, Enter installs")
-        .items(offers.iter().map(|offer| label(offer, width)))
+        .items(items.iter().map(|item| label(item, width)))
         .max_length(PICKER_ROWS)
-        .report(false);
-    // Escape gives no answer, which is the same as marking nothing.
-    let picked = picker.interact_opt().map_err(Error::io)?;
-    let picked = picked.unwrap_or_default();
+        .report(false)
+        .interact_opt()
+        .map_err(Error::io)?
+        // Escape gives no answer, which is the same as marking nothing.
+        .unwrap_or_default();
     if picked.is_empty() {
         return Err(Error::invalid("no skill was chosen").hint("the space bar marks one"));
     }
-    Ok(picked.into_iter().map(|index| offers[index]).collect())
+    Ok(picked.into_iter().map(|index| items[index]).collect())
 }
 
-fn label(offer: &Offer, width: usize) -> String {
-    let label = format!("{}: {}", offer.skill.name, offer.skill.description);
+fn label(item: &CatalogItem, width: usize) -> String {
+    let label = format!("{}: {}", item.skill.name, item.skill.description);
     // A label that wraps breaks the picker's redrawing, and a Chinese character takes two columns.
     truncate_str(&text::one_line(&label, width), width, "…").into_owned()
 }
 
-fn offers_to_list<'a>(catalog: &'a Catalog, names: &[String]) -> Result<Vec<&'a Offer>> {
+fn items_to_list<'a>(catalog: &'a Catalog, names: &[String]) -> Result<Vec<&'a CatalogItem>> {
     if !names.is_empty()
-        && let Selection::Named(offers) = Selection::named(catalog, names)?
+        && let Selection::Named(items) = Selection::named(catalog, names)?
     {
-        return Ok(offers);
+        return Ok(items);
     }
-    let offers = catalog.offers.iter();
-    Ok(offers.filter(|offer| !is_hidden(offer)).collect())
+    let shown = catalog
+        .items
+        .iter()
+        .filter(|item| !is_hidden(item))
+        .collect();
+    Ok(shown)
 }
 
 /// An author hides a skill by marking it as internal, unless the user has asked to see those.
-fn is_hidden(offer: &Offer) -> bool {
-    offer.reserved.is_some() && offer.skill.get("internal") == Some(&true.into())
+fn is_hidden(item: &CatalogItem) -> bool {
+    item.reserved.is_some() && item.is_internal()
 }
 
-fn list_as_json(offers: &[&Offer]) -> Result<()> {
+fn list_as_json(items: &[&CatalogItem]) -> Result<()> {
     let mut records = Vec::new();
-    for offer in offers {
+    for item in items {
         records.push(json!({
-            "name": offer.skill.name,
-            "description": offer.skill.description,
-            "path": offer.folder(),
-            "note": offer.reserved,
+            "name": item.skill.name,
+            "description": item.skill.description,
+            "path": item.folder(),
+            "note": item.reserved,
         }));
     }
     output::json(&records)
 }
 
-fn list_as_table(offers: &[&Offer]) -> Result<()> {
+fn list_as_table(items: &[&CatalogItem]) -> Result<()> {
     let mut rows = Vec::new();
-    for offer in offers {
-        let summary = match &offer.reserved {
+    for item in items {
+        let summary = match &item.reserved {
             Some(reason) => format!("({reason})"),
-            None => installing::summary(&offer.skill.description),
+            None => installing::summary(&item.skill.description),
         };
-        rows.push([offer.skill.name.clone(), summary]);
+        rows.push([item.skill.name.clone(), summary]);
     }
     output::table(&rows)
 }

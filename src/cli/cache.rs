@@ -55,16 +55,7 @@ impl Arguments {
             size(total(&buckets)),
             size(cache.limit())
         ))?;
-        let rows: Vec<_> = buckets
-            .iter()
-            .map(|bucket| {
-                [
-                    bucket.name.to_owned(),
-                    entries(bucket.entries),
-                    size(bucket.bytes),
-                ]
-            })
-            .collect();
+        let rows: Vec<_> = buckets.iter().map(row).collect();
         output::table(&rows)
     }
 
@@ -81,6 +72,14 @@ impl Arguments {
         }
         Ok(())
     }
+}
+
+fn row(bucket: &Usage) -> [String; 3] {
+    [
+        bucket.name.to_owned(),
+        entries(bucket.entries),
+        size(bucket.bytes),
+    ]
 }
 
 fn total(buckets: &[Usage]) -> u64 {

@@ -9,9 +9,9 @@ use crate::{judging, text};
 
 /// Write a fixture's reference kernel, specialised to a shape
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills emit reduce/softmax --backend cpu > softmax.cpp\n  skills emit glsl-kernels/softmax --var rows=64 --var cols=4096 --out shaders"
-)]
+#[command(after_help = "Examples:
+  skills emit reduce/softmax --backend cpu > softmax.cpp
+  skills emit glsl-kernels/softmax --var rows=64 --var cols=4096 --out shaders")]
 pub(super) struct Arguments {
     #[arg(value_name = "SKILL/FIXTURE")]
     fixture: String,
@@ -31,7 +31,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let dims = judging::parse_dims(&arguments.variables)?;
-    let emitted = find(&arguments.fixture)?.emit(arguments.backend, &dims)?;
+    let fixture = find(&arguments.fixture)?;
+    let emitted = fixture.emit(arguments.backend, &dims)?;
     if let Some(folder) = &arguments.out {
         let paths = emitted.write(folder)?;
         output::note(format!(
@@ -45,6 +46,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         // A shader is of no use without its bindings, and may be two files.
         output::json(&emitted)?;
     } else if dims.is_empty() {
+        // This is usually redirected to a file, so nothing in it may be escaped.
         for source in emitted.sources.values() {
             output::file(source.as_bytes())?;
         }

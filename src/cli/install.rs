@@ -27,6 +27,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     if let Some(source) = &arguments.source {
         return add::add(source, &arguments.choice, installing);
     }
+    add::warn_of_idle_flags(&arguments.choice, installing);
     let goal = if arguments.frozen {
         Goal::RestoreFrozen
     } else {
@@ -37,7 +38,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         names: &[],
         agents: &arguments.choice.agent,
     };
-    let outcomes = install::sync(&installing.store()?, request, installing.policy())?;
+    let store = installing.store()?;
+    let outcomes = install::sync(&store, request, installing.policy())?;
     let status = installing.report(&outcomes)?;
     Ok(status.max(installing::drift(goal, &outcomes)))
 }

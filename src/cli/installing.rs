@@ -27,7 +27,7 @@ pub(super) struct Installing {
     pub yes: bool,
     /// Replace or remove even what was edited or written by hand
     #[arg(long)]
-    force: bool,
+    pub force: bool,
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -55,6 +55,7 @@ impl Installing {
         Policy {
             effect,
             is_forced: self.force,
+            // Both flags show that a script is running us, even if it has a terminal.
             is_interactive: is_interactive() && !self.yes && !self.json,
         }
     }
@@ -86,7 +87,8 @@ pub(super) fn summary(description: &str) -> String {
 
 /// Whether some skill differs from the lock in a way that `goal` does not accept.
 pub(super) fn drift(goal: Goal, outcomes: &[Outcome]) -> Status {
-    Status::findings_if(outcomes.iter().any(|outcome| goal.is_drift(outcome.status)))
+    let has_drifted = outcomes.iter().any(|outcome| goal.is_drift(outcome.status));
+    Status::findings_if(has_drifted)
 }
 
 /// Prints the outcome of each skill that did not fail.
@@ -115,7 +117,8 @@ pub(super) fn report_failures(outcomes: &[Outcome]) -> Status {
     let mut status = Status::Clean;
     for outcome in outcomes {
         if let Some(error) = &outcome.error {
-            status = output::error(&error.clone().about(format!("`{}`", outcome.name)));
+            let error = error.clone().about(format!("`{}`", outcome.name));
+            status = output::error(&error);
         }
     }
     status

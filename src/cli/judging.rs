@@ -89,8 +89,12 @@ fn details(verdict: &Verdict) -> Vec<String> {
     if let Some(reason) = &verdict.reason {
         details.push(reason.clone());
     }
-    details.extend(verdict.timings.iter().map(describe_timing));
-    details.extend(verdict.notes.iter().map(|note| format!("note: {note}")));
+    for timing in &verdict.timings {
+        details.push(describe_timing(timing));
+    }
+    for note in &verdict.notes {
+        details.push(format!("note: {note}"));
+    }
     details
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Arguments {
     #[arg(short, long)]
     global: bool,
     /// Also list the built-in skills
-    #[arg(long, conflicts_with = "agent")]
+    #[arg(long)]
     builtin: bool,
     /// List only what these agents can see
     #[arg(short, long, num_args = 1..)]

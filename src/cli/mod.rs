@@ -31,10 +31,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
 use crate::fs::{self, TEXT_LIMIT, Text};
+use crate::source::redacted;
 use crate::workspace::Workspace;
 
 /// Skills for people and agents who write compute kernels.
@@ -107,7 +109,7 @@ impl Status {
 
 /// Runs the `skills` program with the arguments of this process.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = parse_command();
     threads::start_pool();
     let status = match panic::catch_unwind(AssertUnwindSafe(|| run(command))) {
         Ok(Ok(status)) => status,
@@ -116,6 +118,26 @@ pub fn main() -> ExitCode {
         Err(_) => Status::Failed,
     };
     ExitCode::from(status as u8)
+}
+
+fn parse_command() -> Command {
+    let mut error = match Cli::try_parse() {
+        Ok(cli) => return cli.command,
+        Err(error) => error,
+    };
+    // The error quotes the word that is out of place, which may be a URL with a password.
+    let quoted = [
+        ContextKind::InvalidArg,
+        ContextKind::InvalidSubcommand,
+        ContextKind::InvalidValue,
+    ];
+    for kind in quoted {
+        if let Some(ContextValue::String(word)) = error.get(kind) {
+            let shown = redacted(word);
+            error.insert(kind, ContextValue::String(shown));
+        }
+    }
+    error.exit()
 }
 
 fn run(command: Command) -> Result<Status> {

@@ -19,9 +19,8 @@ const REASON_LENGTH: usize = 100;
 
 /// Search for a faster kernel with your own agent
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Example:\n  skills optimize start --problem split-k/matmul --agent 'claude -p' --background"
-)]
+#[command(after_help = "Example:
+  skills optimize start --problem split-k/matmul --agent 'claude -p' --background")]
 pub(super) struct Arguments {
     #[command(subcommand)]
     action: Action,
@@ -30,9 +29,8 @@ pub(super) struct Arguments {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Start a run
-    #[command(
-        after_help = "Example:\n  skills optimize start --problem reduce/softmax --from-kernel softmax.cpp --agent 'claude -p'"
-    )]
+    #[command(after_help = "Example:
+  skills optimize start --problem reduce/softmax --from-kernel softmax.cpp --agent 'claude -p'")]
     Start(Box<Start>),
     /// Show a run's tree of attempts, and its best kernel
     #[command(after_help = "Example:\n  skills optimize status --json")]
@@ -69,7 +67,13 @@ struct Start {
     #[arg(long)]
     problem: String,
     /// A shell command that reads a prompt and prints an answer
-    #[arg(long, value_name = "COMMAND", env = "SKILLS_AGENT")]
+    #[arg(
+            long,
+            value_name = "COMMAND",
+            env = "SKILLS_AGENT",
+            // The command may hold a password, which `--help` would print.
+            hide_env_values = true
+        )]
     agent: Option<String>,
     /// A kernel to start from
     #[arg(long, value_name = "FILE")]
@@ -244,10 +248,11 @@ impl Start {
             folder: self.run.clone(),
         };
         let started = optimize::start(&super::workspace()?, request)?;
+        let format = Format::json_if(self.json);
         if self.background {
-            return detach(started, Format::json_if(self.json));
+            return detach(started, format);
         }
-        search(started, Format::json_if(self.json))
+        search(started, format)
     }
 
     fn strategy(&self) -> Result<Strategy> {
@@ -292,6 +297,7 @@ impl Resume {
 
 fn search(started: Started, format: Format) -> Result<Status> {
     announce(&started);
+    // Progress goes to stderr, so that stdout holds only the result, which may be JSON.
     let run = optimize::search(started, |attempt| output::note(describe(attempt)))?;
     let summary = show(&run, format)?;
     Ok(Status::findings_if(summary.best.is_none()))
@@ -332,7 +338,10 @@ fn show(run: &Run, format: Format) -> Result<Summary> {
     let summary = run.summary()?;
     match format {
         Format::Json => output::json(&summary)?,
-        Format::Text => output::text(lines(run, &summary).join("\n"))?,
+        Format::Text => {
+            let lines = lines(run, &summary);
+            output::text(lines.join("\n"))?;
+        }
     }
     Ok(summary)
 }
@@ -345,15 +354,18 @@ fn lines(run: &Run, summary: &Summary) -> Vec<String> {
         summary.attempts.len()
     )];
     for node in summary.tree() {
-        lines.push("  ".repeat(node.depth + 1) + &describe(node.attempt));
+        let indent = "  ".repeat(node.depth + 1);
+        lines.push(indent + &describe(node.attempt));
     }
     if let Some(best) = &summary.best {
-        let speedup = best.speedup.map(|speedup| format!(", {speedup:.2}x"));
+        let speedup = match best.speedup {
+            Some(speedup) => format!(", {speedup:.2}x"),
+            None => String::new(),
+        };
         lines.push(format!(
-            "best: #{}, {:.4} ms{}, in {}",
+            "best: #{}, {:.4} ms{speedup}, in {}",
             best.child_id,
             best.time_ms,
-            speedup.unwrap_or_default(),
             best.path.display()
         ));
     }

@@ -31,12 +31,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         names.push(install::EVERY.to_owned());
     }
     if names.is_empty() {
-        let error = Error::invalid("no skill was named");
-        return Err(error.hint("name some, or pass `--all`; `skills list` shows them"));
+        return Err(Error::invalid("no skill was named")
+            .hint("name some, or pass `--all`; `skills list` shows them"));
     }
     let installing = &arguments.installing;
     let store = installing.store()?;
-    let outcomes = install::remove(&store, &names, &arguments.agent, installing.policy())?;
+    let policy = installing.policy();
+    let outcomes = install::remove(&store, &names, &arguments.agent, policy)?;
     // The skills that stay may have required one that went.
     for line in install::unmet_requirements(&store) {
         output::warning(line);

@@ -171,12 +171,9 @@ fn render_from_source(
 }
 
 fn only_skill(catalog: &Catalog) -> Result<&Skill> {
-    let mut offered = catalog
-        .offers
-        .iter()
-        .filter(|offer| offer.reserved.is_none());
-    if let Some(only) = offered.next()
-        && offered.next().is_none()
+    let mut unreserved = catalog.items.iter().filter(|item| item.reserved.is_none());
+    if let Some(only) = unreserved.next()
+        && unreserved.next().is_none()
     {
         return Ok(&only.skill);
     }

@@ -9,9 +9,10 @@ use crate::verify;
 
 /// Build, run and judge the reference kernels of skills
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills test --backend cpu\n  skills test reduce/softmax --bench\n  skills test ./my-skill"
-)]
+#[command(after_help = "Examples:
+  skills test --backend cpu
+  skills test reduce/softmax --bench
+  skills test ./my-skill")]
 pub(super) struct Arguments {
     /// Skills, folders of skills, or `SKILL/FIXTURE`; the built-in skills by default
     #[arg(value_name = "NAME or PATH")]
@@ -27,8 +28,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let references =
-        References::choose(&super::workspace()?, &arguments.names, &arguments.backend)?;
+    let workspace = super::workspace()?;
+    let references = References::choose(&workspace, &arguments.names, &arguments.backend)?;
     for note in &references.notes {
         output::warning(note);
     }

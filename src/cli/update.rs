@@ -48,7 +48,8 @@ pub(super) fn update(arguments: &Update) -> Result<Status> {
         project: arguments.project,
         user: installing.global,
     };
-    let outcomes = sync(Goal::Update, scopes, &arguments.names, installing.policy())?;
+    let policy = installing.policy();
+    let outcomes = sync(Goal::Update, scopes, &arguments.names, policy)?;
     let status = installing.report(&outcomes)?;
     Ok(status.max(installing::drift(Goal::Update, &outcomes)))
 }
@@ -86,8 +87,9 @@ fn sync(goal: Goal, scopes: Scopes, names: &[String], policy: Policy) -> Result<
         names,
         agents: &[],
     };
+    let workspace = super::workspace()?;
     let mut outcomes = Vec::new();
-    for store in install::stores_to_sync(super::workspace()?.project(), scopes, names)? {
+    for store in install::stores_to_sync(workspace.project(), scopes, names)? {
         outcomes.extend(install::sync(&store, request, policy)?);
         // A new version may require more, or no longer be the version that another requires.
         for line in install::unmet_requirements(&store) {

@@ -11,9 +11,9 @@ use crate::verify::{self, Options};
 
 /// Judge your own kernels against a problem
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Examples:\n  skills verify softmax.cpp --problem reduce/softmax\n  skills verify a.py b.py --problem problem.py --bench"
-)]
+#[command(after_help = "Examples:
+  skills verify softmax.cpp --problem reduce/softmax
+  skills verify a.py b.py --problem problem.py --bench")]
 pub(super) struct Arguments {
     #[arg(required = true, value_name = "CANDIDATE")]
     candidates: Vec<PathBuf>,
@@ -65,7 +65,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::json(&verdicts)?;
     }
     // The worst decides, so that one kernel that passes hides no other.
-    Ok(verdicts.iter().map(status).max().unwrap_or(Status::Clean))
+    let worst = verdicts.iter().map(status).max();
+    Ok(worst.unwrap_or(Status::Clean))
 }
 
 fn status(candidate: &CandidateVerdict) -> Status {

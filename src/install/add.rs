@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::catalog::{Catalog, Offer};
+use super::catalog::{Catalog, CatalogItem};
 use super::choice::Selection;
 use super::installation::{self, Installation};
 use super::outcome::{Outcome, State};
@@ -19,9 +19,10 @@ use crate::error::{Error, Result};
 use crate::lockfile::Entry;
 use crate::registry::{Loaded, Scope};
 use crate::skill::Skill;
+use crate::source::redacted;
 use crate::text;
 
-pub struct Addition<'a> {
+pub(crate) struct Addition<'a> {
     pub catalog: &'a Catalog,
     pub selection: Selection<'a>,
     /// The ids from [`Store::choose_agents`].
@@ -33,14 +34,14 @@ pub struct Addition<'a> {
 /// How agents with folders of their own get a skill. The names are npm's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Mode {
+pub(crate) enum Mode {
     Symlink,
     Copy,
 }
 
-pub fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Outcome>> {
+pub(crate) fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Outcome>> {
     let catalog = addition.catalog;
-    let chosen = addition.selection.offers(catalog);
+    let chosen = addition.selection.items(catalog);
     let installed = store.skills();
     let mut resolved = Resolved::new(&chosen);
     if addition.requirements == Requirements::Bring {
@@ -51,8 +52,11 @@ pub fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Out
         check_versions(&resolved)?;
     }
     // Fetched before the store is locked, so that a slow source holds up no other run.
-    let offers = resolved.offers.values();
-    let folders: Vec<_> = offers.map(|offer| offer.skill.location.folder()).collect();
+    let folders: Vec<_> = resolved
+        .items
+        .values()
+        .map(|item| item.skill.location.folder())
+        .collect();
     catalog.fetched.complete(&folders)?;
 
     let transaction = Transaction::begin(store, policy)?;
@@ -65,10 +69,7 @@ pub fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Out
         transaction: &transaction,
         addition,
         origin: catalog.fetched.source.entry(base),
-        chosen: chosen
-            .iter()
-            .map(|offer| offer.skill.name.as_str())
-            .collect(),
+        chosen: chosen.iter().map(|item| item.name()).collect(),
     };
     let mut steps = adder.decide(&resolved);
     add_notes(&mut steps, &resolved, &installed, &transaction);
@@ -80,10 +81,13 @@ pub fn add(store: &Store, addition: &Addition, policy: Policy) -> Result<Vec<Out
 
 /// Refuses a requirement that surely means a skill, when the source has the wrong version of it.
 fn check_versions(resolved: &Resolved) -> Result<()> {
-    for (name, unmet) in &resolved.unmet {
-        if let Some(conflict) = unmet.iter().find(|unmet| unmet.offered.is_some()) {
-            let error = Error::conflict(conflict).about(format!("`{name}`"));
-            return Err(error.hint("add a version that fits first, or pass `--no-deps`"));
+    for (name, requirements) in &resolved.unmet {
+        for unmet in requirements {
+            if unmet.available.is_some() {
+                return Err(Error::conflict(unmet)
+                    .about(format!("`{name}`"))
+                    .hint("add a version that fits first, or pass `--no-deps`"));
+            }
         }
     }
     Ok(())
@@ -104,14 +108,17 @@ impl Adder<'_> {
         let mut taken = self.transaction.inventory.locked_folder_names();
         let mut skills = Vec::new();
         // Folders are handed out one at a time, so that two new names never get the same.
-        for (name, offer) in &resolved.offers {
-            skills.push((*offer, self.installation(name, &mut taken)));
+        for (name, item) in &resolved.items {
+            skills.push((*item, self.installation(name, &mut taken)));
         }
         skills
             .into_par_iter()
-            .map(|(offer, installation)| {
-                let step = installation.and_then(|installation| self.step(offer, &installation));
-                Step::or_failed(&offer.skill.name, step)
+            .map(|(item, installation)| {
+                let step = match installation {
+                    Ok(installation) => self.step(item, &installation),
+                    Err(error) => Err(error),
+                };
+                Step::or_failed(item.name(), step)
             })
             .collect()
     }
@@ -133,26 +140,26 @@ impl Adder<'_> {
         Ok(Installation::unlocked(inventory, name, folder))
     }
 
-    fn step(&self, offer: &Offer, installation: &Installation) -> Result<Step> {
+    fn step(&self, item: &CatalogItem, installation: &Installation) -> Result<Step> {
         let mut plan = Plan::new(self.transaction, installation);
-        if let Some(other) = self.other_source(offer, installation) {
+        if let Some(other) = self.other_source(item, installation) {
             // Not even `--force` replaces a skill that the user did not ask for.
             if !self.chosen.contains(installation.name) {
                 let reason = format!("it is required, and you have it from `{other}`");
-                return Ok(Outcome::because(installation.name, State::Skipped, reason).into());
+                return Ok(Step::report(installation.name, State::Skipped, reason));
             }
             // The other source may be gone, and its skill is then the only copy.
             if !self.transaction.policy.is_forced {
-                let message = format!("you have a skill of this name from `{other}`");
-                return Err(Error::conflict(message).hint("pass `--force` to replace it"));
+                return Err(has_other_source(&other));
             }
             let note = format!("it replaces the skill of this name from `{other}`");
             plan.notes.push(note);
         }
         let store = installation.store();
-        let package = Package::read(self.addition.catalog, offer, installation)?;
+        let package = Package::read(self.addition.catalog, item, installation)?;
         let mut entry = self.entry(installation);
         package.write_entry(&mut entry, store.scope);
+        // Adding the skill for an agent takes back an earlier `remove --agent`.
         plan.declined.retain(|agent| !entry.agents.contains(agent));
 
         let layout = installation::layout_for(store, &entry.agents, entry.copy);
@@ -163,29 +170,28 @@ impl Adder<'_> {
     }
 
     /// The source of the installed skill of this name, if it is another.
-    fn other_source(&self, offer: &Offer, installation: &Installation) -> Option<String> {
+    fn other_source(&self, item: &CatalogItem, installation: &Installation) -> Option<String> {
+        let identity = upstream::identity(&self.origin);
         let Some(entry) = installation.locked else {
             // A skill that has left the lock is as much the user's as one that is in it.
             let recorded = installation.recorded_copies().next()?;
             let is_here = !installation.layout().is_empty();
-            if is_here && recorded.source != upstream::identity(&self.origin) {
+            if is_here && recorded.source != identity {
                 return Some(recorded.source.clone());
             }
             return None;
         };
-        if upstream::identity(entry) == upstream::identity(&self.origin) {
+        if upstream::identity(entry) == identity {
             return None;
         }
         // One folder is reached as `./skills`, and as `./skills/reduce`.
-        if entry.is_local()
-            && self.origin.is_local()
-            && let Ok(source) = installation.store().base.join(&entry.source).canonicalize()
-            && offer.skill.location.folder().starts_with(source)
+        if self.origin.is_local()
+            && let Some(source) = installation.local_source()
+            && item.skill.location.folder().starts_with(source)
         {
             return None;
         }
-        let source = entry.source_url.as_ref().unwrap_or(&entry.source);
-        Some(upstream::shown(source))
+        Some(redacted(entry.address()))
     }
 
     /// The skill's new entry, but for what it says of the files.
@@ -216,6 +222,11 @@ impl Adder<'_> {
     }
 }
 
+fn has_other_source(other: &str) -> Error {
+    Error::conflict(format!("you have a skill of this name from `{other}`"))
+        .hint("pass `--force` to replace it")
+}
+
 /// Adds to each step what the user should know about the skill among the others.
 fn add_notes(
     steps: &mut [Step],
@@ -229,11 +240,15 @@ fn add_notes(
     for entry in &installed.entries {
         by_description.insert(plain_description(&entry.skill), &entry.skill.name);
     }
-    for (step, offer) in steps.iter_mut().zip(resolved.offers.values()) {
-        let skill = &offer.skill;
+    // There is a step for each skill, and both are in the order of the names.
+    let items = resolved.items.values();
+    for (step, item) in steps.iter_mut().zip(items) {
+        let skill = &item.skill;
         let notes = &mut step.outcome.notes;
-        if let Some(unmet) = resolved.unmet.get(skill.name.as_str()) {
-            notes.extend(unmet.iter().map(ToString::to_string));
+        if let Some(requirements) = resolved.unmet.get(item.name()) {
+            for unmet in requirements {
+                notes.push(unmet.to_string());
+            }
         }
         let first = *by_description
             .entry(plain_description(skill))
@@ -245,13 +260,15 @@ fn add_notes(
         }
         for mut group in skill.exclusive_groups() {
             group.retain(|name| {
-                resolved.offers.contains_key(name.as_str()) || locked.contains_key(name)
+                resolved.items.contains_key(name.as_str()) || locked.contains_key(name)
             });
             if group.len() > 1 {
                 notes.push(format!("it expects only one of {}", text::list(group)));
             }
         }
-        notes.extend(skill.flaws.iter().map(|flaw| flaw.message.clone()));
+        for flaw in &skill.flaws {
+            notes.push(flaw.message.clone());
+        }
     }
 }
 

@@ -12,7 +12,7 @@ const ALWAYS_LINKED: &str = "claude-code";
 
 impl Store {
     /// The ids of the agents to add skills for: those named, or else those that are present.
-    pub fn choose_agents(&self, named: &[String]) -> Result<Vec<String>> {
+    pub(crate) fn choose_agents(&self, named: &[String]) -> Result<Vec<String>> {
         if !named.is_empty() {
             return self.named_agents(named);
         }
@@ -73,8 +73,10 @@ impl Store {
         if self.scope == Scope::Global || agent.is_universal() || agent.id == ALWAYS_LINKED {
             return true;
         }
-        let top_folder = agent.project_folder.split('/').next();
-        top_folder.is_some_and(|folder| self.base.join(folder).exists())
+        match agent.project_folder.split('/').next() {
+            Some(top_folder) => self.base.join(top_folder).exists(),
+            None => false,
+        }
     }
 }
 

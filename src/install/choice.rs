@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::catalog::{Catalog, Offer};
+use super::catalog::{Catalog, CatalogItem};
 use super::names_every;
 use super::outcome::{Outcome, State};
 use crate::error::{Error, Result};
@@ -10,14 +10,14 @@ use crate::fs;
 use crate::source::Source;
 
 /// The skills of a source to install.
-pub enum Selection<'a> {
+pub(crate) enum Selection<'a> {
     /// Every skill that does not have to be named.
     All,
-    Named(Vec<&'a Offer>),
+    Named(Vec<&'a CatalogItem>),
 }
 
 /// Reads a source as it was typed, on this machine.
-pub fn parse_source(text: &str) -> Result<Source> {
+pub(crate) fn parse_source(text: &str) -> Result<Source> {
     let github_host = match std::env::var("GH_HOST") {
         Ok(host) if !host.is_empty() => host,
         _ => "github.com".to_owned(),
@@ -32,38 +32,42 @@ pub fn parse_source(text: &str) -> Result<Source> {
 }
 
 /// The skills that come without being named.
-pub fn unreserved(catalog: &Catalog) -> Vec<&Offer> {
-    let offers = catalog.offers.iter();
-    offers.filter(|offer| offer.reserved.is_none()).collect()
+pub(crate) fn unreserved(catalog: &Catalog) -> Vec<&CatalogItem> {
+    catalog
+        .items
+        .iter()
+        .filter(|item| item.reserved.is_none())
+        .collect()
 }
 
 impl<'a> Selection<'a> {
     /// The skills that `--skill` means.
-    pub fn named(catalog: &'a Catalog, names: &[String]) -> Result<Self> {
+    pub(crate) fn named(catalog: &'a Catalog, names: &[String]) -> Result<Self> {
         if names_every(names) {
             return Ok(Self::All);
         }
-        let mut offers: Vec<&Offer> = Vec::new();
+        let mut items: Vec<&CatalogItem> = Vec::new();
         for name in names {
-            let offer = catalog.find(name)?;
-            let name = &offer.skill.name;
-            match offers.iter().find(|other| other.skill.name == *name) {
-                None => offers.push(offer),
+            let item = catalog.find(name)?;
+            let name = &item.skill.name;
+            let namesake = items.iter().find(|other| other.name() == name);
+            match namesake {
+                None => items.push(item),
                 // One skill may be named twice, as by its name and by its folder.
-                Some(other) if other.path == offer.path => {}
+                Some(other) if other.path == item.path => {}
                 Some(_) => {
                     let message = format!("two of the chosen skills are named `{name}`");
                     return Err(Error::invalid(message).hint("pick one"));
                 }
             }
         }
-        Ok(Self::Named(offers))
+        Ok(Self::Named(items))
     }
 
-    pub(super) fn offers(&self, catalog: &'a Catalog) -> Vec<&'a Offer> {
+    pub(super) fn items(&self, catalog: &'a Catalog) -> Vec<&'a CatalogItem> {
         match self {
             Self::All => unreserved(catalog),
-            Self::Named(offers) => offers.clone(),
+            Self::Named(items) => items.clone(),
         }
     }
 
@@ -73,10 +77,11 @@ impl<'a> Selection<'a> {
         if matches!(self, Self::Named(_)) {
             return outcomes;
         }
-        for offer in &catalog.offers {
-            if let Some(reason) = &offer.reserved {
-                let reason = format!("{}: {reason}", offer.path.display());
-                outcomes.push(Outcome::because(&offer.skill.name, State::Skipped, reason));
+        for item in &catalog.items {
+            if let Some(reason) = &item.reserved {
+                let reason = format!("{}: {reason}", item.path.display());
+                let outcome = Outcome::because(item.name(), State::Skipped, reason);
+                outcomes.push(outcome);
             }
         }
         for problem in &catalog.broken {

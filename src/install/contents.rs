@@ -7,14 +7,16 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use fs_err::os::unix::fs::OpenOptionsExt;
-
+use super::fetch::{self, Mode};
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
 
 /// A skill is held in memory whole. Both limits are hundreds of times a usual skill.
 const SIZE_LIMIT: u64 = 512 * MIB;
 const FILE_LIMIT: usize = 50_000;
+
+/// Folders and links count here too: many links to one tree of empty folders have no file at all.
+const VISIT_LIMIT: usize = 2 * FILE_LIMIT;
 
 /// How the names of our own staging folders, journals and records start.
 const OWN_PREFIX: &[u8] = b".skills-";
@@ -23,6 +25,11 @@ const OWN_PREFIX: &[u8] = b".skills-";
 const BROWSER_FILES: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
 
 const OWNER_EXECUTES: u32 = 0o100;
+
+const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// Git LFS specifies that a pointer is smaller than this.
+const LFS_POINTER_LIMIT: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(super) struct Contents {
@@ -92,7 +99,7 @@ impl Contents {
         fs_err::create_dir(folder)?;
         for file in &self.files {
             if file.kind != FileKind::Bytecode {
-                write_file(&folder.join(&file.path), &file.bytes, file.is_executable)?;
+                file.write(folder)?;
             }
         }
         Ok(())
@@ -108,6 +115,23 @@ impl File {
     /// Whether the file, or a folder on the way to it, has this name.
     pub(super) fn has_component(&self, name: &str) -> bool {
         self.path.iter().any(|component| component == name)
+    }
+
+    /// Writes the file into a skill's folder, and makes the folders on the way to it.
+    fn write(&self, folder: &Path) -> Result<()> {
+        let mode = if self.is_executable {
+            Mode::Executable
+        } else {
+            Mode::Plain
+        };
+        let path = folder.join(&self.path);
+        let mut file = fetch::create_file(&path, mode)?;
+        file.write_all(&self.bytes)?;
+        Ok(())
+    }
+
+    fn is_lfs_pointer(&self) -> bool {
+        self.bytes.len() < LFS_POINTER_LIMIT && self.bytes.starts_with(LFS_POINTER_START)
     }
 }
 
@@ -132,26 +156,13 @@ pub(super) fn differences<T: PartialEq>(
     lines
 }
 
-/// Writes a file, and makes the folders on the way to it.
-fn write_file(path: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
-    let mut options = fs_err::OpenOptions::new();
-    // The user's umask narrows the mode, as it does for git.
-    let mode = if is_executable { 0o777 } else { 0o666 };
-    options.write(true).create(true).truncate(true).mode(mode);
-    // The folder usually exists, so trying first saves a system call.
-    let mut file = options.open(path).or_else(|_| {
-        fs_err::create_dir_all(path.with_file_name(""))?;
-        options.open(path)
-    })?;
-    Ok(file.write_all(bytes)?)
-}
-
 /// Walks a skill's folder.
 struct Reader<'a> {
     /// Nothing for an installed skill.
     bounds: Option<Bounds<'a>>,
     contents: Contents,
     size: u64,
+    visits: usize,
 }
 
 /// Something that the walk has come to.
@@ -169,6 +180,7 @@ impl<'a> Reader<'a> {
             bounds,
             contents: Contents::default(),
             size: 0,
+            visits: 0,
         };
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
@@ -187,6 +199,10 @@ impl<'a> Reader<'a> {
     }
 
     fn visit(&mut self, found: Found) -> Result<()> {
+        self.visits += 1;
+        if self.visits > VISIT_LIMIT {
+            return Err(too_large(&found.relative));
+        }
         if let Some(bounds) = self.bounds {
             if self.skips(&found, bounds) {
                 return Ok(());
@@ -264,7 +280,8 @@ impl<'a> Reader<'a> {
             return Err(too_large(&found.relative));
         }
         // Unlike `read_to_end`, this needs no second call to see the end of the file.
-        let mut bytes = vec![0; usize::try_from(metadata.len()).map_err(Error::limit)?];
+        let size = usize::try_from(metadata.len()).map_err(Error::limit)?;
+        let mut bytes = vec![0; size];
         file.read_exact(&mut bytes)?;
 
         let kind = kind_of(&found);
@@ -272,12 +289,20 @@ impl<'a> Reader<'a> {
         if kind == FileKind::Bytecode && self.bounds.is_some() {
             self.leave_out(&found, "is Python's cache");
         }
-        self.contents.files.push(File {
+        let file = File {
             path: found.relative,
             bytes,
             is_executable: metadata.permissions().mode() & OWNER_EXECUTES != 0,
             kind,
-        });
+        };
+        // The pointer is installed all the same, as npm `skills` does, so that the hashes agree.
+        if file.is_lfs_pointer() {
+            self.contents.left_out.push(format!(
+                "`{}` is only a Git LFS pointer; for its content, add a clone made with Git LFS",
+                file.path.display()
+            ));
+        }
+        self.contents.files.push(file);
         Ok(())
     }
 

@@ -25,26 +25,33 @@ impl Contents {
     pub(super) fn checksums(&self) -> Checksums {
         let mut checksums = Checksums::new();
         for file in self.proper_files() {
-            let mut checksum = flate2::Crc::new();
-            // The digest counts this bit, so a file whose mode changed must be named too.
-            checksum.update(&[u8::from(file.is_executable)]);
-            checksum.update(&with_unix_line_ends(&file.bytes));
-            checksums.insert(file.path.to_string_lossy().into_owned(), checksum.sum());
+            let path = file.path.to_string_lossy().into_owned();
+            checksums.insert(path, checksum(file));
         }
         checksums
     }
 }
 
+fn checksum(file: &File) -> u32 {
+    let mut checksum = flate2::Crc::new();
+    // The digest counts this bit, so a file whose mode changed must be named too.
+    checksum.update(&[u8::from(file.is_executable)]);
+    checksum.update(&with_unix_line_ends(&file.bytes));
+    checksum.sum()
+}
+
 /// Whether these files have a digest that a lock holds, whichever version wrote it.
 pub(super) fn matches<'a>(files: impl IntoIterator<Item = &'a File>, expected: &str) -> bool {
-    let mut files: Vec<&File> = files.into_iter().collect();
-    files.retain(|file| file.kind != FileKind::Bytecode);
+    let mut files: Vec<&File> = files
+        .into_iter()
+        .filter(|file| file.kind != FileKind::Bytecode)
+        .collect();
     // Version 0.1 counted a browser's settings that came with the source, and converted only UTF-8.
-    if digest(files.iter().copied(), with_unix_line_ends_if_utf8) == expected {
+    if digest(files.clone(), with_unix_line_ends_if_utf8) == expected {
         return true;
     }
     files.retain(|file| !file.is_incidental());
-    digest(files.iter().copied(), with_unix_line_ends) == expected
+    digest(files.clone(), with_unix_line_ends) == expected
         || digest(files, with_unix_line_ends_if_utf8) == expected
 }
 

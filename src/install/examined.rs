@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::catalog::Offer;
+use super::catalog::CatalogItem;
 use super::contents;
 use super::installation::{Form, Installation};
 use super::outcome::{Outcome, State};
@@ -39,8 +39,14 @@ impl Examined<'_> {
 
     /// Whether new files could be put in without `--force`.
     pub(super) fn is_replaceable(&self) -> bool {
-        let mut present = self.destinations.iter().flat_map(|place| &place.existing);
-        present.all(|existing| existing.is_ours() || existing.ownership == Ownership::Borrowed)
+        self.existing()
+            .all(|existing| existing.is_ours() || existing.ownership == Ownership::Borrowed)
+    }
+
+    fn existing(&self) -> impl Iterator<Item = &Existing> {
+        self.destinations
+            .iter()
+            .filter_map(|destination| destination.existing.as_ref())
     }
 
     /// The digest of a copy that is what the lock records, if there is one.
@@ -62,7 +68,8 @@ impl Examined<'_> {
                 )
         });
         let is_free = destination.existing.as_ref().is_none_or(Existing::is_ours);
-        destination.form == Form::Link && has_canonical_copy && is_free && !is_in_place(destination)
+        let is_missing = destination.form == Form::Link && !is_in_place(destination);
+        is_missing && is_free && has_canonical_copy
     }
 
     /// How the places compare with the lock.
@@ -84,10 +91,13 @@ impl Examined<'_> {
 
     pub(super) fn outdated(&self, package: &Package) -> Outcome {
         let reason = "its source differs from the lock; `skills update` takes the new version";
-        let mut outcome = Outcome::because(self.installation.name, State::Outdated, reason);
+        let name = self.installation.name;
+        let mut outcome = Outcome::because(name, State::Outdated, reason);
         // Compared with the installed files, the list is what `update` would really change.
-        let mut present = self.destinations.iter().flat_map(|place| &place.existing);
-        if let Some(copy) = present.find(|existing| existing.fingerprint.digest().is_some()) {
+        let copy = self
+            .existing()
+            .find(|existing| existing.fingerprint.digest().is_some());
+        if let Some(copy) = copy {
             outcome.notes = contents::differences(&copy.files, &package.files);
         }
         // `update` will refuse, and the user should know that before following the advice.
@@ -100,9 +110,11 @@ impl Examined<'_> {
     }
 
     /// Whether a skill found elsewhere in the source only shares the locked one's name.
-    pub(super) fn is_other_skill(&self, offer: &Offer) -> bool {
-        let locked_path = self.entry.skill_path.as_deref().map(Path::new);
-        if locked_path.is_none_or(|path| path == offer.path) {
+    pub(super) fn is_other_skill(&self, item: &CatalogItem) -> bool {
+        let Some(locked_path) = &self.entry.skill_path else {
+            return false;
+        };
+        if Path::new(locked_path) == item.path {
             return false;
         }
         // A skill that is moved and edited in one commit nearly always keeps its description.
@@ -110,7 +122,7 @@ impl Examined<'_> {
             let folder = self.installation.path(destination.folder);
             let location = Location::Disk(folder.join(skill::FILE_NAME));
             if let Ok(installed) = Skill::load(location)
-                && installed.description == offer.skill.description
+                && installed.description == item.skill.description
             {
                 return false;
             }

@@ -60,7 +60,8 @@ fn slug(name: &str, is_letter: fn(char) -> bool) -> String {
     if slug.is_empty() {
         return UNNAMED.to_owned();
     }
-    slug[..slug.floor_char_boundary(BYTE_LIMIT)].to_owned()
+    let end = slug.floor_char_boundary(BYTE_LIMIT);
+    slug[..end].to_owned()
 }
 
 #[cfg(test)]

@@ -43,11 +43,12 @@ impl<'a> Installation<'a> {
         name: &'a str,
         entry: &'a Entry,
     ) -> Result<Self> {
+        let folder = folder_name::of_entry(name, entry)?;
         let mut installation = Self {
             locked: Some(entry),
             agents: entry.agents.clone(),
             is_copied: entry.copy,
-            ..Self::unlocked(inventory, name, folder_name::of_entry(name, entry)?)
+            ..Self::unlocked(inventory, name, folder)
         };
         if entry.agents.is_empty() {
             installation.infer_agents();
@@ -88,7 +89,8 @@ impl<'a> Installation<'a> {
 
     /// The same, for a message.
     pub(super) fn show(&self, id: FolderId) -> String {
-        self.store().shorten(&self.path(id)).display().to_string()
+        let path = self.path(id);
+        self.store().shorten(&path).display().to_string()
     }
 
     /// This machine's record of the skill's copy in an agent folder.
@@ -104,12 +106,25 @@ impl<'a> Installation<'a> {
         self.locked?.digest.as_deref()
     }
 
+    /// The folder or archive that the skill was added from, if that is local and still there.
+    pub(super) fn local_source(&self) -> Option<PathBuf> {
+        let entry = self.locked?;
+        if !entry.is_local() {
+            return None;
+        }
+        let source = self.store().base.join(&entry.source);
+        source.canonicalize().ok()
+    }
+
     /// Whether this machine has recorded an install for the very agents that the lock names. If
     /// so, that record is complete, and a place that it lacks was never written.
     pub(super) fn is_wholly_recorded(&self) -> bool {
-        let Some(entry) = self.locked.filter(|entry| !entry.agents.is_empty()) else {
+        let Some(entry) = self.locked else {
             return false;
         };
+        if entry.agents.is_empty() {
+            return false;
+        }
         let records = self.inventory.records.values();
         for record in records.chain(&self.inventory.merged_records) {
             // A pull that adds an agent may bring its committed copy, which no record here has.
@@ -126,14 +141,16 @@ impl<'a> Installation<'a> {
 
     /// Each copy of the skill that this machine has a record of.
     pub(super) fn recorded_copies(&self) -> impl Iterator<Item = &'a Recorded> {
-        let folders = self.inventory.existing_folders();
-        folders.filter_map(|id| self.recorded(id))
+        self.inventory
+            .existing_folders()
+            .filter_map(|id| self.recorded(id))
     }
 
     /// The agents that the user chose to go without the skill.
     pub(super) fn declined(&self) -> BTreeSet<String> {
-        let copies = self.recorded_copies();
-        copies.flat_map(|copy| copy.declined.clone()).collect()
+        self.recorded_copies()
+            .flat_map(|copy| copy.declined.clone())
+            .collect()
     }
 
     /// Whether `target`, read from a link in the folder `id`, is the skill's canonical copy.
@@ -164,8 +181,8 @@ impl<'a> Installation<'a> {
                 continue;
             };
             // The lock does not ask for these places, so one that was deleted is not missed.
-            if !layout.contains_key(&id) && self.inventory.has(id, &self.folder_name) {
-                layout.insert(id, form);
+            if self.inventory.has(id, &self.folder_name) {
+                layout.entry(id).or_insert(form);
             }
         }
         layout
@@ -225,7 +242,10 @@ pub(super) fn layout_for(store: &Store, agents: &[String], is_copied: bool) -> L
         .collect();
     let has_links = !is_copied && folders.len() > 1;
     let form = if has_links { Form::Link } else { Form::Files };
-    let mut layout: Layout = folders.into_iter().map(|id| (id, form)).collect();
+    let mut layout = Layout::new();
+    for id in folders {
+        layout.insert(id, form);
+    }
     // With no agent that we know, the canonical folder is the one that most can read.
     if has_links || layout.is_empty() {
         layout.insert(FolderId::CANONICAL, Form::Files);
@@ -235,5 +255,6 @@ pub(super) fn layout_for(store: &Store, agents: &[String], is_copied: bool) -> L
 
 /// Whether a lock's agents were chosen by what was present, and not named by the user.
 pub(super) fn has_default_agents(entry: &Entry) -> bool {
+    // npm's entries name no agents, so nobody is known to have chosen any.
     entry.agents.is_empty() || entry.agents.iter().any(|agent| agent == UNIVERSAL)
 }

@@ -61,6 +61,11 @@ impl<'a> Inventory<'a> {
         self.metadata(id, folder_name).is_some()
     }
 
+    /// Like [`Self::has`], and never in a folder that may hold the project's own work.
+    pub(super) fn has_installable(&self, id: FolderId, folder_name: &str) -> bool {
+        self.store.is_for_installs(id) && self.has(id, folder_name)
+    }
+
     pub(super) fn recorded(&self, id: FolderId, folder_name: &str) -> Option<&Recorded> {
         self.records.get(&id)?.skills.get(folder_name)
     }

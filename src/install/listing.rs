@@ -4,17 +4,18 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::names_every;
 use super::store::{FolderId, Store};
-use super::{names_every, upstream};
 use crate::agent::{AGENTS, Agent};
 use crate::error::Result;
 use crate::fs;
 use crate::registry::{Loaded, Scope};
+use crate::source::redacted;
 
 /// One skill. The keys up to `sourceType` are those of npm's `list --json`.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listed {
+pub(crate) struct Listed {
     pub name: String,
     #[serde(serialize_with = "crate::diagnostic::lossy_path")]
     pub path: PathBuf,
@@ -39,7 +40,7 @@ struct Reader {
 }
 
 /// Describes the `loaded` skills of some `scopes`. With `agents`, only those that one of them sees.
-pub fn list(
+pub(crate) fn list(
     store: &Store,
     loaded: &Loaded,
     scopes: &[Scope],
@@ -57,12 +58,14 @@ pub fn list(
         if entry.scope == store.scope {
             listed.agents = agents_seeing(store, &readers, &listed);
             if let Some(locked) = lock.skills.get(&listed.name) {
-                listed.source = Some(upstream::shown(&locked.source));
-                listed.source_url = locked.source_url.as_deref().map(upstream::shown);
+                listed.source = Some(redacted(&locked.source));
+                listed.source_url = locked.source_url.as_deref().map(redacted);
                 listed.source_type = Some(locked.source_type.clone());
             }
         }
-        if agents.is_empty() || !listed.agents.is_empty() {
+        // No agent reads a built-in skill from a folder, and whoever asks for those wants them all.
+        let is_filtered = !agents.is_empty() && entry.scope != Scope::Builtin;
+        if !is_filtered || !listed.agents.is_empty() {
             listing.push(listed);
         }
     }
@@ -87,11 +90,13 @@ fn describe(loaded: &Loaded, index: usize) -> Listed {
     };
     // Skills of one name lie together, the one that wins first.
     if let Some(winner) = loaded.shadowing(index) {
-        listed.shadowed_by = Some(winner.skill.location.folder().display().to_string());
+        let folder = winner.skill.location.folder();
+        listed.shadowed_by = Some(folder.display().to_string());
     } else if let Some(next) = loaded.entries.get(index + 1)
         && next.skill.name == skill.name
     {
-        listed.shadows = Some(next.skill.location.folder().display().to_string());
+        let folder = next.skill.location.folder();
+        listed.shadows = Some(folder.display().to_string());
     }
     listed
 }

@@ -33,23 +33,23 @@ mod sync;
 mod transaction;
 mod upstream;
 
-pub use self::add::{Addition, Mode, add};
-pub use self::catalog::{Catalog, Depth, Offer};
-pub use self::choice::{Selection, parse_source, unreserved};
-pub use self::fetch::{Fetched, Need};
-pub use self::listing::{Listed, list};
-pub use self::outcome::{Outcome, State};
-pub use self::remove::remove;
-pub use self::requirements::{Requirements, unmet_requirements};
-pub use self::store::Store;
-pub use self::sync::{Goal, Scopes, SyncRequest, stores_to_sync, sync};
+pub(crate) use self::add::{Addition, Mode, add};
+pub(crate) use self::catalog::{Catalog, CatalogItem, Depth};
+pub(crate) use self::choice::{Selection, parse_source, unreserved};
+pub(crate) use self::fetch::{Fetched, Need};
+pub(crate) use self::listing::{Listed, list};
+pub(crate) use self::outcome::{Outcome, State};
+pub(crate) use self::remove::remove;
+pub(crate) use self::requirements::{Requirements, unmet_requirements};
+pub(crate) use self::store::Store;
+pub(crate) use self::sync::{Goal, Scopes, SyncRequest, stores_to_sync, sync};
 
 /// Among names of skills or agents, this means all of them.
-pub const EVERY: &str = "*";
+pub(crate) const EVERY: &str = "*";
 
 /// What a command is allowed to do.
 #[derive(Debug, Clone, Copy)]
-pub struct Policy {
+pub(crate) struct Policy {
     pub effect: Effect,
     /// Replace and remove even what the user wrote or edited.
     pub is_forced: bool,
@@ -58,13 +58,13 @@ pub struct Policy {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
+pub(crate) enum Effect {
     Write,
     /// Decide everything, and touch nothing.
     DryRun,
 }
 
 /// Whether a list of skills or agents asks for all of them.
-pub fn names_every(names: &[String]) -> bool {
+pub(crate) fn names_every(names: &[String]) -> bool {
     names.iter().any(|name| name == EVERY)
 }

@@ -81,7 +81,8 @@ fn as_in_source<'a>(installed: &'a Contents, source: &'a Contents) -> Option<Vec
         }
     }
     for file in &source.files {
-        let is_dropped = file.is_npm_metadata() && installed.get(&file.path).is_none();
+        let is_installed = installed.get(&file.path).is_some();
+        let is_dropped = file.is_npm_metadata() && !is_installed;
         if is_dropped || file.kind == FileKind::Bytecode {
             files.push(file);
         }
@@ -114,7 +115,10 @@ fn is_hashed(file: &File) -> bool {
 
 fn hashed_files<'a>(files: impl IntoIterator<Item = &'a File>, locale: Locale) -> Vec<&'a File> {
     let mut files: Vec<&File> = files.into_iter().filter(|file| is_hashed(file)).collect();
-    files.sort_by_cached_key(|file| collation::sort_key(&file.path.to_string_lossy(), locale));
+    files.sort_by_cached_key(|file| {
+        let path = file.path.to_string_lossy();
+        collation::sort_key(&path, locale)
+    });
     files
 }
 
@@ -139,7 +143,8 @@ fn has_folder_hash(files: &[&File], hash: &str) -> bool {
     if others.is_empty() {
         return false;
     }
-    if hash_in_order(&hashed_files(files.iter().copied(), Locale::Chinese)) == hash {
+    let sorted = hashed_files(files.iter().copied(), Locale::Chinese);
+    if hash_in_order(&sorted) == hash {
         return true;
     }
     let cost: usize = files

@@ -11,7 +11,7 @@ use crate::registry::Scope;
 
 /// What happened to one skill.
 #[derive(Debug, Clone, Serialize)]
-pub struct Outcome {
+pub(crate) struct Outcome {
     pub name: String,
     pub status: State,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,7 +30,7 @@ pub struct Outcome {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub(crate) enum State {
     Installed,
     Updated,
     Removed,
@@ -51,7 +51,7 @@ pub enum State {
 
 /// Where a skill's files went. The keys are those of npm's `add --json`.
 #[derive(Debug, Clone, Serialize)]
-pub struct Placed {
+pub(crate) struct Placed {
     pub source: String,
     #[serde(rename = "ref")]
     pub reference: Option<String>,

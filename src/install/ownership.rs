@@ -183,13 +183,16 @@ impl Installation<'_> {
     /// Whether the lock vouches for a place that this machine has no record of.
     fn is_claimed_by_lock(&self, id: FolderId, form: Form) -> bool {
         // In a fresh clone, or after another tool has installed, there is nothing else to go by.
-        self.locked_layout.get(&id) == Some(&form) && !self.is_wholly_recorded()
+        let is_in_lock = self.locked_layout.get(&id) == Some(&form);
+        is_in_lock && !self.is_wholly_recorded()
     }
 
     /// Why a folder at this place is not ours whatever it holds, if there is a reason.
     fn disqualify_place(&self, id: FolderId) -> Option<Ownership> {
         let recorded = self.recorded(id);
-        if recorded.is_some_and(|recorded| recorded.within == self.store().real_location(id)) {
+        if let Some(recorded) = recorded
+            && recorded.within == self.store().real_location(id)
+        {
             return None;
         }
         // Authors link an agent folder to their source while they work on it. The files there then
@@ -212,11 +215,7 @@ impl Installation<'_> {
     }
 
     fn is_local_source(&self, id: FolderId) -> bool {
-        let Some(entry) = self.locked.filter(|entry| entry.is_local()) else {
-            return false;
-        };
-        // A source that is gone cannot be what stands at the place.
-        let Ok(source) = self.store().base.join(&entry.source).canonicalize() else {
+        let Some(source) = self.local_source() else {
             return false;
         };
         let place = self.path(id);
@@ -246,12 +245,12 @@ impl Installation<'_> {
             return Ownership::Current;
         }
         // After a pull the lock describes the new version, so only this machine knows the old one.
-        let is_as_written = match recorded {
-            Some(recorded) => recorded.digest == digest,
-            None => self
-                .inventory
-                .first_version_digest(&self.folder_name)
-                .is_some_and(|written| digest::matches(&contents.files, written)),
+        let is_as_written = if let Some(recorded) = recorded {
+            recorded.digest == digest
+        } else if let Some(written) = self.inventory.first_version_digest(&self.folder_name) {
+            digest::matches(&contents.files, written)
+        } else {
+            false
         };
         if is_as_written {
             return Ownership::Superseded;
@@ -262,7 +261,8 @@ impl Installation<'_> {
             (_, Some(package), Some(entry)) if package.is_locked_as(entry) => &package.files,
             _ => return Ownership::Edited(None),
         };
-        Ownership::Edited(summarize(contents::differences(written, &existing.files)))
+        let differences = contents::differences(written, &existing.files);
+        Ownership::Edited(summarize(differences))
     }
 
     /// Says why the thing at a place is not simply ours.
@@ -295,8 +295,13 @@ impl Installation<'_> {
             Ownership::Ambiguous => "move away any that is your own, or pass `--force` if none is",
             _ => "move it away, or pass `--force` to lose it",
         };
+        Error::conflict(self.describe_leaving(id, ownership)).hint(hint)
+    }
+
+    /// Says that a place was not touched, and why.
+    pub(super) fn describe_leaving(&self, id: FolderId, ownership: &Ownership) -> String {
         let problem = self.describe(id, ownership);
-        Error::conflict(format!("{problem}, so it was left as it is")).hint(hint)
+        format!("{problem}, so it was left as it is")
     }
 }
 

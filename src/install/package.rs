@@ -1,9 +1,11 @@
-//! A skill's files as its source offers them, ready to install.
+//! A skill's files as its source has them, ready to install.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::catalog::{Catalog, Offer};
+use serde_json::Value;
+
+use super::catalog::{Catalog, CatalogItem};
 use super::contents::{Bounds, Contents};
 use super::digest::{self, Checksums};
 use super::installation::Installation;
@@ -14,7 +16,7 @@ use crate::registry::Scope;
 
 pub(super) struct Package<'a> {
     pub catalog: &'a Catalog,
-    pub offer: &'a Offer,
+    pub item: &'a CatalogItem,
     pub contents: Contents,
     /// The hash that npm `skills` would lock.
     pub hash: String,
@@ -25,10 +27,10 @@ pub(super) struct Package<'a> {
 impl<'a> Package<'a> {
     pub(super) fn read(
         catalog: &'a Catalog,
-        offer: &'a Offer,
+        item: &'a CatalogItem,
         installation: &Installation,
     ) -> Result<Self> {
-        let folder = offer.skill.location.folder();
+        let folder = item.skill.location.folder();
         let bounds = Bounds {
             root: &catalog.fetched.root,
             destinations: &destinations_inside(&folder, installation),
@@ -37,7 +39,7 @@ impl<'a> Package<'a> {
         contents.left_out.extend(catalog.fetched.left_out(&folder));
         Ok(Self {
             catalog,
-            offer,
+            item,
             hash: npm::folder_hash(&contents),
             digest: contents.digest(),
             files: contents.checksums(),
@@ -72,11 +74,8 @@ impl<'a> Package<'a> {
         if self.has_digest(digest) || !self.has_digest_without_metadata(digest) {
             return;
         }
-        for file in self
-            .contents
-            .files
-            .extract_if(.., |file| file.is_npm_metadata())
-        {
+        let files = &mut self.contents.files;
+        for file in files.extract_if(.., |file| file.is_npm_metadata()) {
             self.contents.left_out.push(format!(
                 "left out `{}`, as the locked version does; `skills update` brings it",
                 file.path.display()
@@ -91,9 +90,10 @@ impl<'a> Package<'a> {
         let commit = &self.catalog.fetched.commit;
         // npm `skills` keeps a path for git sources alone. Others need one only to tell skills of
         // one name apart.
-        let has_namesake = self.catalog.named(&self.offer.skill.name).len() > 1;
+        let has_namesake = self.catalog.named(self.item.name()).len() > 1;
         if commit.is_some() || has_namesake || entry.skill_path.is_some() {
-            entry.skill_path = Some(self.offer.path.to_string_lossy().into_owned());
+            let path = self.item.path.to_string_lossy();
+            entry.skill_path = Some(path.into_owned());
         }
         entry.commit.clone_from(commit);
         entry.well_known_digest = self.site_digest();
@@ -119,15 +119,19 @@ impl<'a> Package<'a> {
     }
 
     fn has_digest_without_metadata(&self, digest: &str) -> bool {
-        let files = self.contents.files.iter();
-        digest::matches(files.filter(|file| !file.is_npm_metadata()), digest)
+        let files = self
+            .contents
+            .files
+            .iter()
+            .filter(|file| !file.is_npm_metadata());
+        digest::matches(files, digest)
     }
 
     /// The digest that a site's index gives for the skill.
     fn site_digest(&self) -> Option<String> {
         let digests = &self.catalog.fetched.digests;
         // An archive may hold its skill in a folder of its own.
-        let folder = self.offer.skill.location.folder();
+        let folder = self.item.skill.location.folder();
         folder
             .ancestors()
             .find_map(|folder| digests.get(folder))
@@ -153,9 +157,9 @@ fn destinations_inside(folder: &Path, installation: &Installation) -> Vec<PathBu
 }
 
 fn write_times(entry: &mut Entry) {
-    let now = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-    if !entry.other.contains_key("installedAt") {
-        entry.other.insert("installedAt".into(), now.clone().into());
-    }
-    entry.other.insert("updatedAt".into(), now.into());
+    let now = humantime::format_rfc3339_millis(SystemTime::now());
+    let now = Value::from(now.to_string());
+    // These are npm's keys, and an update keeps the first of them.
+    entry.other.entry("installedAt").or_insert(now.clone());
+    entry.other.insert("updatedAt".into(), now);
 }

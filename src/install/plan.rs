@@ -16,6 +16,7 @@ use super::{contents, notable, upstream};
 use crate::agent::Agent;
 use crate::error::Result;
 use crate::lockfile::Entry;
+use crate::source::redacted;
 
 pub(super) struct Plan<'a> {
     transaction: &'a Transaction<'a>,
@@ -80,11 +81,10 @@ impl<'a> Plan<'a> {
         };
         // Neither is ours, and neither is a reason to keep the skill installed.
         if matches!(existing.ownership, Ownership::Source | Ownership::Borrowed) {
-            let problem = self
+            let note = self
                 .installation
-                .describe(destination.folder, &existing.ownership);
-            self.notes
-                .push(format!("{problem}, so it was left as it is"));
+                .describe_leaving(destination.folder, &existing.ownership);
+            self.notes.push(note);
             return Ok(());
         }
         self.check_replaceable(destination.folder, existing)?;
@@ -198,7 +198,8 @@ impl<'a> Plan<'a> {
 
     fn check_replaceable(&self, id: FolderId, existing: &Existing) -> Result<()> {
         let is_forced = self.transaction.policy.is_forced;
-        if existing.is_ours() || (is_forced && existing.ownership != Ownership::Source) {
+        let is_source = existing.ownership == Ownership::Source;
+        if existing.is_ours() || (is_forced && !is_source) {
             return Ok(());
         }
         Err(self.installation.refusal(id, &existing.ownership))
@@ -210,8 +211,9 @@ impl<'a> Plan<'a> {
         }
         let installation = self.installation;
         let place = installation.path(destination.folder);
+        let source = package.item.skill.location.folder();
         // Both paths have their links resolved, so a link to the source is not taken for it.
-        if package.offer.skill.location.folder().starts_with(place) {
+        if source.starts_with(place) {
             return Err(installation.refusal(destination.folder, &Ownership::Source));
         }
         Ok(())
@@ -250,25 +252,31 @@ impl<'a> Plan<'a> {
     fn describe(&self, package: &Package, destinations: &[Destination], entry: &Entry) -> Placed {
         let store = self.installation.store();
         // The canonical folder comes first, whenever the skill is in it.
-        let first = destinations
-            .first()
-            .map_or(FolderId::CANONICAL, |destination| destination.folder);
+        let first = match destinations.first() {
+            Some(destination) => destination.folder,
+            None => FolderId::CANONICAL,
+        };
         let has_links = destinations
             .iter()
             .any(|destination| destination.form == Form::Link);
         // The lock may name an agent that only a newer version knows.
-        let agents = entry.agents.iter().filter_map(|id| Agent::find(id).ok());
+        let agents = entry
+            .agents
+            .iter()
+            .filter_map(|id| Agent::find(id).ok())
+            .map(|agent| agent.name)
+            .collect();
         Placed {
-            source: upstream::shown(&entry.source),
+            source: redacted(&entry.source),
             reference: entry.reference.clone(),
             commit: entry.commit.clone(),
             hash: package.hash.clone(),
             path: self.installation.path(first),
             scope: store.scope,
-            agents: agents.map(|agent| agent.name).collect(),
+            agents,
             mode: if has_links { Mode::Symlink } else { Mode::Copy },
             security: (),
-            brings: notable::phrases(&package.offer.skill, &package.contents),
+            brings: notable::phrases(&package.item.skill, &package.contents),
         }
     }
 }

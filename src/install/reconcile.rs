@@ -51,7 +51,7 @@ impl<'a> Reconciler<'a> {
         let entry = installation.locked?;
         if entry.is_from_npm_package() {
             let reason = "it comes with an npm package";
-            return Some(Outcome::because(installation.name, State::Skipped, reason).into());
+            return Some(Step::report(installation.name, State::Skipped, reason));
         }
         let is_npms = entry.digest.is_none();
         let always_needs_source = match self.goal {
@@ -68,7 +68,8 @@ impl<'a> Reconciler<'a> {
         let examined = self.examine(installation, entry, None);
         // npm's hash covers files that it did not install, so a mismatch is not yet an edit.
         let is_unsettled = is_npms && examined.obstacle().is_some();
-        if self.goal != Goal::CheckOffline && (is_unsettled || self.needs_files(&examined)) {
+        let needs_source = is_unsettled || self.needs_files(&examined);
+        if needs_source && self.goal != Goal::CheckOffline {
             return None;
         }
         let step = self.keep_files(examined, entry.clone());
@@ -84,9 +85,10 @@ impl<'a> Reconciler<'a> {
         let Some(entry) = installation.locked else {
             return Outcome::new(installation.name, State::Unlocked).into();
         };
-        let compared = catalog
-            .map_err(Error::clone)
-            .and_then(|catalog| self.compare(installation, entry, catalog));
+        let compared = match catalog {
+            Ok(catalog) => self.compare(installation, entry, catalog),
+            Err(error) => Err(error.clone()),
+        };
         let step = Step::or_failed(installation.name, compared);
         if self.goal != Goal::Restore || step.change.is_some() {
             return step;
@@ -98,7 +100,8 @@ impl<'a> Reconciler<'a> {
         }
         let note = "its source does not give the locked version now, so its entry was not pinned";
         examined.notes.push(note.to_owned());
-        Step::or_failed(installation.name, self.keep_files(examined, entry.clone()))
+        let step = self.keep_files(examined, entry.clone());
+        Step::or_failed(installation.name, step)
     }
 
     fn compare(
@@ -108,24 +111,24 @@ impl<'a> Reconciler<'a> {
         catalog: &Catalog,
     ) -> Result<Step> {
         let name = installation.name;
-        let offer = match upstream::look_up(catalog, installation) {
-            Lookup::Found(offer) => offer,
+        let item = match upstream::look_up(catalog, installation) {
+            Lookup::Found(item) => item,
             Lookup::Broken(error) => return Err(error),
-            Lookup::Gone(reason) => return Ok(Outcome::because(name, State::Gone, reason).into()),
+            Lookup::Gone(reason) => return Ok(Step::report(name, State::Gone, reason)),
         };
-        let package = Package::read(catalog, offer, installation)?;
+        let package = Package::read(catalog, item, installation)?;
         let examined = self.examine(installation, entry, Some(&package));
         // The files decide and not the commit, which also moves when other skills change.
         if package.is_locked_as(entry) {
             return self.with_locked_version(examined, package);
         }
-        if examined.is_other_skill(offer) {
+        if examined.is_other_skill(item) {
             let reason = format!(
                 "it has left its place in the source, and `{}` looks like another skill; \
                  `skills add` takes that one",
-                offer.folder()
+                item.folder()
             );
-            return Ok(Outcome::because(name, State::Gone, reason).into());
+            return Ok(Step::report(name, State::Gone, reason));
         }
         if self.goal == Goal::Update {
             return self.update(examined, &package);
@@ -222,8 +225,10 @@ impl<'a> Reconciler<'a> {
         if examined.obstacle().is_some() {
             return self.transaction.policy.is_forced;
         }
-        let mut destinations = examined.destinations.iter();
-        destinations.any(|destination| destination.form == Form::Files && !is_in_place(destination))
+        examined
+            .destinations
+            .iter()
+            .any(|destination| destination.form == Form::Files && !is_in_place(destination))
     }
 
     fn examine<'b>(
@@ -247,10 +252,8 @@ impl<'a> Reconciler<'a> {
                 Some(Ownership::Borrowed) => {}
                 // The lock does not ask for this place, so not even `--force` takes it.
                 Some(ownership) => {
-                    let problem = installation.describe(destination.folder, ownership);
-                    examined
-                        .notes
-                        .push(format!("{problem}, so it was left as it is"));
+                    let note = installation.describe_leaving(destination.folder, ownership);
+                    examined.notes.push(note);
                 }
             }
         }

@@ -67,7 +67,8 @@ impl Record {
         if self.skills.is_empty() {
             fs_err::remove_file(file)?;
             fs_err::remove_file(ignore_file)?;
-            return Ok(fs_err::remove_dir(location)?);
+            fs_err::remove_dir(location)?;
+            return Ok(());
         }
         // Committed, the record would speak for copies on machines that never wrote them.
         if !ignore_file.exists() {
@@ -86,7 +87,8 @@ pub(super) fn digests_of_first_version(lock_path: &Path) -> BTreeMap<String, Str
         return BTreeMap::new();
     };
     let key = text::sha256([lock_path.as_os_str().as_encoded_bytes()]);
-    read_json(&cache.root().join("receipts-v1").join(&key[..KEY_LENGTH]))
+    let folder = cache.root().join("receipts-v1");
+    read_json(&folder.join(&key[..KEY_LENGTH]))
 }
 
 fn location(folder: &Path) -> PathBuf {

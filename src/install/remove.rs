@@ -8,7 +8,6 @@ use super::catalog::Catalog;
 use super::installation::{Form, Installation, Layout};
 use super::inventory::Inventory;
 use super::outcome::{Outcome, State};
-
 use super::package::Package;
 use super::plan::Plan;
 use super::store::{FolderId, Store};
@@ -18,9 +17,10 @@ use super::{EVERY, Policy, folder_name, names_every};
 use crate::agent::{Agent, UNIVERSAL};
 use crate::error::{Error, ErrorKind, Result};
 use crate::lockfile::Entry;
+use crate::source::redacted;
 
 /// Removes the skills with these names, folders or sources. With `agents`, only for those.
-pub fn remove(
+pub(crate) fn remove(
     store: &Store,
     wanted: &[String],
     agents: &[String],
@@ -78,9 +78,19 @@ impl Remover<'_> {
             (installation.name, step)
         }));
 
-        // npm's hash covers files that it did not install, so only the source can clear a copy.
+        self.ask_sources(&installations, &mut steps);
+        Ok(steps.into_values().collect())
+    }
+
+    /// Decides again for each of npm's installs that was refused. Its hash covers files that it did
+    /// not install, so only the source can clear a copy.
+    fn ask_sources<'a>(
+        &self,
+        installations: &'a [Installation<'a>],
+        steps: &mut BTreeMap<&'a str, Step>,
+    ) {
         let mut doubtful = Vec::new();
-        for installation in &installations {
+        for installation in installations {
             if installation.locked_digest().is_none()
                 && let Some(error) = &steps[installation.name].outcome.error
                 && error.kind == ErrorKind::Conflict
@@ -90,7 +100,7 @@ impl Remover<'_> {
         }
         for group in upstream::group_by_source(doubtful, Version::Locked) {
             // If the source cannot be had, the refusal stands.
-            let Ok(catalog) = group.fetch(&inventory.store.base, self.transaction.policy) else {
+            let Ok(catalog) = group.fetch(self.transaction) else {
                 continue;
             };
             for installation in group.installations {
@@ -99,14 +109,13 @@ impl Remover<'_> {
                 }
             }
         }
-        Ok(steps.into_values().collect())
     }
 
     fn step_with_source(&self, installation: &Installation, catalog: &Catalog) -> Option<Step> {
-        let Lookup::Found(offer) = upstream::look_up(catalog, installation) else {
+        let Lookup::Found(item) = upstream::look_up(catalog, installation) else {
             return None;
         };
-        let package = Package::read(catalog, offer, installation).ok()?;
+        let package = Package::read(catalog, item, installation).ok()?;
         let step = self.step(installation, Some(&package));
         Some(Step::or_failed(installation.name, step))
     }
@@ -117,7 +126,8 @@ impl Remover<'_> {
         let remainder = self.remainder(installation, &layout);
         let mut plan = Plan::new(self.transaction, installation);
         // Links go before what they lead to, so that an agent never meets a broken one.
-        for destination in installation.examine(&layout, package).iter().rev() {
+        let destinations = installation.examine(&layout, package);
+        for destination in destinations.iter().rev() {
             if remainder.folders.contains(&destination.folder) {
                 plan.keep(destination);
             } else {
@@ -129,11 +139,12 @@ impl Remover<'_> {
             plan.notes.extend(namesakes(installation, &layout));
         } else if !plan.has_moves() && remainder.folders.len() == layout.len() {
             let reason = "those agents do not have it, or others still read its folder";
-            return Ok(Outcome::because(name, State::Skipped, reason).into());
+            return Ok(Step::report(name, State::Skipped, reason));
         }
         // Otherwise the next `install` would link the skill for these agents again.
-        plan.declined
-            .extend(self.only_for.iter().flatten().cloned());
+        if let Some(agents) = &self.only_for {
+            plan.declined.extend(agents.clone());
+        }
         let entry = remaining_entry(installation, remainder.agents);
         Ok(plan.finish(Outcome::new(name, State::Removed), entry))
     }
@@ -187,13 +198,16 @@ fn names_meant_by<'a>(
     if locked.contains_key(word) || unlocked.contains_key(word) {
         return Ok(vec![word]);
     }
+    // A source may be named as it was added, with a password that the lock does not have.
+    let shown = redacted(word);
     let mut by_name = Vec::new();
     let mut by_source = Vec::new();
     for (name, entry) in locked {
-        let has_folder = folder_name::of_entry(name, entry).is_ok_and(|folder| folder == word);
+        let folder = folder_name::of_entry(name, entry).ok();
+        let has_folder = folder.as_deref() == Some(word);
         if has_folder || name.eq_ignore_ascii_case(word) {
             by_name.push(name.as_str());
-        } else if entry.source == word || upstream::shown(&entry.source) == word {
+        } else if redacted(&entry.source) == shown || redacted(entry.address()) == shown {
             by_source.push(name.as_str());
         }
     }
@@ -213,7 +227,7 @@ fn names_meant_by<'a>(
     }
     let known = locked.keys().map(String::as_str);
     let hint = "`skills list` shows them; `-g` works on the user's";
-    Err(Error::unknown("installed skill", word, known, hint))
+    Err(Error::unknown("installed skill", &shown, known, hint))
 }
 
 fn installation<'a>(
@@ -239,14 +253,16 @@ fn layout_to_remove(installation: &Installation) -> Result<Layout> {
     }
     let inventory = installation.inventory;
     for id in inventory.existing_folders() {
-        if inventory.store.is_for_installs(id) && inventory.has(id, &installation.folder_name) {
+        if inventory.has_installable(id, &installation.folder_name) {
             layout.insert(id, Form::Files);
         }
     }
     // The name was found, so it is in a folder such as `skills`, where `--force` does not reach.
     if layout.is_empty() {
-        let error = Error::conflict("it is in the project's own folder of skills");
-        return Err(error.hint("delete it yourself"));
+        return Err(
+            Error::conflict("it is in the project's own folder of skills")
+                .hint("delete it yourself"),
+        );
     }
     Ok(layout)
 }
@@ -256,10 +272,7 @@ fn namesakes(installation: &Installation, layout: &Layout) -> Vec<String> {
     let inventory = installation.inventory;
     let mut lines = Vec::new();
     for id in inventory.existing_folders() {
-        if !layout.contains_key(&id)
-            && inventory.store.is_for_installs(id)
-            && inventory.has(id, &installation.folder_name)
-        {
+        if !layout.contains_key(&id) && inventory.has_installable(id, &installation.folder_name) {
             let place = installation.show(id);
             lines.push(format!("left `{place}`, which was not installed with it"));
         }
@@ -282,8 +295,12 @@ fn remaining_entry(installation: &Installation, agents: Vec<String>) -> Option<E
 
 /// Whether `--agent` covers one of a lock's agents.
 fn is_named(agent: &str, named: &[String]) -> bool {
-    // The lock says `universal` for whichever agents read the canonical folder.
-    named.iter().any(|id| {
-        id == agent || (agent == UNIVERSAL && Agent::find(id).is_ok_and(Agent::is_universal))
-    })
+    if named.iter().any(|id| id == agent) {
+        return true;
+    }
+    agent == UNIVERSAL
+        && named
+            .iter()
+            .filter_map(|id| Agent::find(id).ok())
+            .any(Agent::is_universal)
 }

@@ -5,15 +5,16 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::fmt;
 
-use super::catalog::{Catalog, Offer};
+use super::catalog::{Catalog, CatalogItem};
 use super::store::Store;
 use crate::registry::{Loaded, Registry};
 use crate::skill::Requirement;
 
 /// What `add` does about the skills that the chosen ones require.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Requirements {
+pub(crate) enum Requirements {
     Bring,
     Ignore,
 }
@@ -21,7 +22,7 @@ pub enum Requirements {
 /// The chosen skills together with what they require.
 pub(super) struct Resolved<'a> {
     /// By name.
-    pub offers: BTreeMap<&'a str, &'a Offer>,
+    pub items: BTreeMap<&'a str, &'a CatalogItem>,
     /// By the name of the skill that has them.
     pub unmet: BTreeMap<&'a str, Vec<Unmet>>,
 }
@@ -29,7 +30,7 @@ pub(super) struct Resolved<'a> {
 pub(super) struct Unmet {
     pub requirement: Requirement,
     /// The version that the source has, which does not fit.
-    pub offered: Option<String>,
+    pub available: Option<String>,
 }
 
 /// The skills that are here already.
@@ -53,12 +54,9 @@ impl<'a> Present<'a> {
 }
 
 impl<'a> Resolved<'a> {
-    pub(super) fn new(chosen: &[&'a Offer]) -> Self {
-        let offers = chosen
-            .iter()
-            .map(|offer| (offer.skill.name.as_str(), *offer));
+    pub(super) fn new(chosen: &[&'a CatalogItem]) -> Self {
         Self {
-            offers: offers.collect(),
+            items: chosen.iter().map(|item| (item.name(), *item)).collect(),
             unmet: BTreeMap::new(),
         }
     }
@@ -66,55 +64,54 @@ impl<'a> Resolved<'a> {
     /// Adds all that the skills require, at any depth.
     pub(super) fn bring_requirements(&mut self, catalog: &'a Catalog, installed: &Loaded) {
         let present = Present::new(installed);
-        let mut pending: Vec<&Offer> = self.offers.values().copied().collect();
+        let mut pending: Vec<&CatalogItem> = self.items.values().copied().collect();
         // Each skill is pushed only when it is first chosen, so a circle of requirements ends.
-        while let Some(offer) = pending.pop() {
-            for requirement in offer.skill.requirements() {
+        while let Some(item) = pending.pop() {
+            for requirement in item.skill.requirements() {
                 let candidates = catalog.named(&requirement.name);
                 let fitting = candidates
                     .iter()
                     .find(|other| requirement.is_met_by(&other.skill));
                 // A store has room for one skill of a name, so one that is chosen settles it.
-                let offered = match (self.offers.get(requirement.name.as_str()), fitting) {
+                let chosen = self.items.get(requirement.name.as_str());
+                let available = match (chosen, fitting) {
                     (Some(chosen), _) if requirement.is_met_by(&chosen.skill) => continue,
                     (Some(chosen), _) => Some(*chosen),
-                    _ if self.has_alternative(offer, &requirement) => continue,
+                    _ if self.has_alternative(item, &requirement) => continue,
                     // The source's own version comes even if one is installed, since the two were
                     // written together.
                     (None, Some(fitting)) => {
-                        self.offers.insert(&fitting.skill.name, fitting);
+                        self.items.insert(&fitting.skill.name, fitting);
                         pending.push(fitting);
                         continue;
                     }
                     (None, None) if present.meets(&requirement) => continue,
                     (None, None) => candidates.first(),
                 };
-                self.unmet
-                    .entry(&offer.skill.name)
-                    .or_default()
-                    .push(Unmet {
-                        requirement,
-                        offered: offered.map(|other| other.skill.semver().to_string()),
-                    });
+                let unmet = Unmet {
+                    requirement,
+                    available: available.map(|other| other.skill.semver().to_string()),
+                };
+                self.unmet.entry(item.name()).or_default().push(unmet);
             }
         }
     }
 
     /// Whether another skill of the requirement's exclusive group has been chosen in its stead.
-    fn has_alternative(&self, offer: &Offer, requirement: &Requirement) -> bool {
-        let groups = offer.skill.exclusive_groups();
+    fn has_alternative(&self, item: &CatalogItem, requirement: &Requirement) -> bool {
+        let groups = item.skill.exclusive_groups();
         groups
             .iter()
             .filter(|group| group.contains(&requirement.name))
             .flatten()
-            .any(|name| self.offers.contains_key(name.as_str()))
+            .any(|name| self.items.contains_key(name.as_str()))
     }
 }
 
-impl std::fmt::Display for Unmet {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Unmet {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "it requires `{}`, ", self.requirement)?;
-        match &self.offered {
+        match &self.available {
             Some(version) => write!(formatter, "and the source has version {version}"),
             None => write!(formatter, "which is no skill here or in the source"),
         }
@@ -122,7 +119,7 @@ impl std::fmt::Display for Unmet {
 }
 
 /// A line for each requirement of an installed skill that nothing meets.
-pub fn unmet_requirements(store: &Store) -> Vec<String> {
+pub(crate) fn unmet_requirements(store: &Store) -> Vec<String> {
     // Read afresh, so that a requirement is checked against the versions that are now there.
     let installed = store.skills();
     let present = Present::new(&installed);

@@ -15,7 +15,7 @@ use crate::registry::{Loaded, Registry, Scope};
 const LINK_LIMIT: usize = 16;
 
 #[derive(Debug)]
-pub struct Store {
+pub(crate) struct Store {
     pub scope: Scope,
     /// The project's folder, or the home folder.
     pub base: PathBuf,
@@ -48,19 +48,22 @@ impl FolderId {
 }
 
 impl Store {
-    pub fn project(project: &Project) -> Result<Self> {
+    pub(crate) fn project(project: &Project) -> Result<Self> {
         let base = fs_err::canonicalize(project.lock_folder())?;
         let lock_path = base.join(lockfile::FILE_NAME);
         // In the home folder a project's agent folders are the user's, and two locks would share
         // them.
-        let is_home = fs::home().is_ok_and(|home| resolve(&home, LINK_LIMIT) == base);
+        let is_home = match fs::home() {
+            Ok(home) => resolve(&home, LINK_LIMIT) == base,
+            Err(_) => false,
+        };
         if is_home && !lock_path.exists() {
             return Self::user();
         }
         Self::new(Scope::Project, base, lock_path)
     }
 
-    pub fn user() -> Result<Self> {
+    pub(crate) fn user() -> Result<Self> {
         let home = resolve(&fs::home()?, LINK_LIMIT);
         let state_folder = match std::env::var_os("XDG_STATE_HOME") {
             Some(folder) if !folder.is_empty() => Path::new(&folder).join("skills"),
@@ -105,20 +108,22 @@ impl Store {
         // link that replaces the files it leads to.
         let path = resolve(&named_path, LINK_LIMIT);
         let known = self.folders.iter().position(|folder| folder.path == path);
-        let index = known.unwrap_or(self.folders.len());
-        self.by_agent.insert(agent.id, FolderId(index));
-        if known.is_none() {
+        let Some(index) = known else {
+            self.by_agent.insert(agent.id, FolderId(self.folders.len()));
             self.folders.push(AgentFolder {
                 agent,
                 named_path,
                 path,
             });
-        } else if self.folders[index].named_path != named_path {
+            return;
+        };
+        self.by_agent.insert(agent.id, FolderId(index));
+        if self.folders[index].named_path != named_path {
             self.aliases.push(named_path);
         }
     }
 
-    pub fn lock(&self) -> Result<Lock> {
+    pub(crate) fn lock(&self) -> Result<Lock> {
         let version = match self.scope {
             Scope::Global => lockfile::USER_VERSION,
             _ => lockfile::PROJECT_VERSION,
@@ -126,7 +131,7 @@ impl Store {
         Lock::read(&self.lock_path, version)
     }
 
-    pub fn has_lock(&self) -> bool {
+    pub(crate) fn has_lock(&self) -> bool {
         self.lock_path.exists()
     }
 
@@ -170,7 +175,8 @@ impl Store {
     /// What a link to a skill holds. It is relative, so that the project can be moved.
     pub(super) fn link_target(&self, id: FolderId, folder_name: &str) -> PathBuf {
         let canonical = self.folder(FolderId::CANONICAL);
-        fs::relative(&self.folder(id).path, &canonical.path).join(folder_name)
+        let from = &self.folder(id).path;
+        fs::relative(from, &canonical.path).join(folder_name)
     }
 
     /// Whether `target`, read from a link in the folder `id`, is the skill's canonical copy.
@@ -227,7 +233,10 @@ fn resolve(path: &Path, links_left: usize) -> PathBuf {
     }
     // In a fresh clone, a committed link often leads to a folder that is yet to be made.
     match resolved.read_link() {
-        Ok(target) if links_left > 0 => resolve(&resolved.with_file_name(target), links_left - 1),
+        Ok(target) if links_left > 0 => {
+            let next = resolved.with_file_name(target);
+            resolve(&next, links_left - 1)
+        }
         _ => resolved,
     }
 }

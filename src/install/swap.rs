@@ -43,23 +43,26 @@ pub(super) fn staging_folder(store: &Store, id: FolderId) -> PathBuf {
 /// Puts the staging folder in the place of its agent folder, and says whether that could be done.
 pub(super) fn promote_staging(store: &Store, id: FolderId) -> Result<bool> {
     // No folder can replace its own parent, so it steps out first.
+    let staging = staging_folder(store, id);
     let beside = staging_beside(store, id);
-    if rename_to_free_name(&staging_folder(store, id), &beside).is_err() {
+    if rename_to_free_name(&staging, &beside).is_err() {
         return Ok(false);
     }
     // A plain rename replaces only an empty folder, so anything saved there meanwhile stops it.
-    if std::fs::rename(&beside, &store.folder(id).path).is_ok() {
+    let agent_folder = &store.folder(id).path;
+    if std::fs::rename(&beside, agent_folder).is_ok() {
         return Ok(true);
     }
-    fs_err::rename(beside, staging_folder(store, id))?;
+    fs_err::rename(beside, staging)?;
     Ok(false)
 }
 
 /// Takes back the first step of [`promote_staging`], for a run that was killed after it.
 pub(super) fn take_back_staging(store: &Store, id: FolderId) -> Result<()> {
+    let staging = staging_folder(store, id);
     let beside = staging_beside(store, id);
-    if exists(&beside) && !exists(&staging_folder(store, id)) {
-        fs_err::rename(beside, staging_folder(store, id))?;
+    if exists(&beside) && !exists(&staging) {
+        fs_err::rename(beside, staging)?;
     }
     Ok(())
 }
@@ -103,34 +106,42 @@ pub(super) fn perform(store: &Store, change: &Change) -> Result<Ending> {
 pub(super) fn resume(store: &Store, change: &Change) -> Result<()> {
     for swap in swaps(store, change) {
         // A repository can hold a journal, and a link that would aim its moves at other files.
-        if staging_folder(store, swap.id).is_symlink() {
-            continue;
-        }
-        swap.finish_exchange()?;
-        let staged = Fingerprint::of(&swap.staged);
-        // The journal does not say how far the run got, but where the old thing lies does.
-        if staged.is_some() && staged == swap.planned.replaces {
-            continue;
-        }
-        let at_place = Fingerprint::of(&swap.place);
-        if is_new(store, change, &swap, staged.as_ref()) {
-            // What cannot be read cannot be recognised, and takes `--force` once more.
-            if at_place == swap.planned.replaces && at_place != Some(Fingerprint::Other) {
-                swap.forward()?;
-                if !swap.took_out_what_was_planned() {
-                    swap.back()?;
-                }
-            }
-        } else if staged.is_some() && swap.planned.replaces.is_some() {
-            // The run was killed after it took out an edited folder, and before it put it back.
-            if is_new(store, change, &swap, at_place.as_ref()) {
-                swap.back()?;
-            } else {
-                swap.recover()?;
-            }
+        if !staging_folder(store, swap.id).is_symlink() {
+            resume_swap(store, change, &swap)?;
         }
     }
     Ok(())
+}
+
+fn resume_swap(store: &Store, change: &Change, swap: &Swap) -> Result<()> {
+    swap.finish_exchange()?;
+    let old = &swap.planned.replaces;
+    let staged = Fingerprint::of(&swap.staged);
+    // The journal does not say how far the run got, but where the old thing lies does.
+    if staged.is_some() && staged == *old {
+        return Ok(());
+    }
+    let at_place = Fingerprint::of(&swap.place);
+    if is_new(store, change, swap, staged.as_ref()) {
+        // What cannot be read cannot be recognised, and takes `--force` once more.
+        if at_place != *old || at_place == Some(Fingerprint::Other) {
+            return Ok(());
+        }
+        swap.forward()?;
+        if !swap.took_out_what_was_planned() {
+            swap.back()?;
+        }
+        return Ok(());
+    }
+    if staged.is_none() || old.is_none() {
+        return Ok(());
+    }
+    // The run was killed after it took out an edited folder, and before it put it back.
+    if is_new(store, change, swap, at_place.as_ref()) {
+        swap.back()
+    } else {
+        swap.recover()
+    }
 }
 
 fn swaps<'a>(store: &'a Store, change: &'a Change) -> impl Iterator<Item = Swap<'a>> {
@@ -150,7 +161,10 @@ fn is_new(store: &Store, change: &Change, swap: &Swap, found: Option<&Fingerprin
     match found {
         None => swap.planned.is_removal,
         Some(_) if swap.planned.is_removal => false,
-        Some(Fingerprint::Link(target)) => *target == store.link_target(swap.id, &change.folder),
+        Some(Fingerprint::Link(target)) => {
+            let planned = store.link_target(swap.id, &change.folder);
+            *target == planned
+        }
         Some(Fingerprint::Folder { digest }) => new_digest(change, swap) == Some(digest),
         Some(Fingerprint::Other) => false,
     }
@@ -197,7 +211,11 @@ impl Swap<'_> {
     }
 
     fn took_out_what_was_planned(&self) -> bool {
-        self.planned.replaces.is_none() || Fingerprint::of(&self.staged) == self.planned.replaces
+        match &self.planned.replaces {
+            Some(old) => Fingerprint::of(&self.staged).as_ref() == Some(old),
+            // The rename has made sure that the place was free.
+            None => true,
+        }
     }
 
     /// Keeps the swapped-out folder beside its place, when both have been edited.
@@ -245,7 +263,8 @@ impl Swap<'_> {
     }
 
     fn failure(&self, error: io::Error) -> Error {
-        Error::from(error).about(format!("cannot replace `{}`", self.place.display()))
+        let place = self.place.display();
+        Error::from(error).about(format!("cannot replace `{place}`"))
     }
 }
 

@@ -11,9 +11,10 @@ use super::upstream::{self, Version};
 use super::{Effect, Policy};
 use crate::config::Project;
 use crate::error::{Error, Result};
+use crate::source::redacted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Goal {
+pub(crate) enum Goal {
     /// Put back exactly what the lock records.
     Restore,
     /// The same, but only if nothing at all has drifted, and without touching the lock.
@@ -26,7 +27,7 @@ pub enum Goal {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct SyncRequest<'a> {
+pub(crate) struct SyncRequest<'a> {
     pub goal: Goal,
     /// The skills to work on; all of the lock's if empty.
     pub names: &'a [String],
@@ -36,7 +37,7 @@ pub struct SyncRequest<'a> {
 
 /// Whose skills the user asked for.
 #[derive(Debug, Clone, Copy)]
-pub struct Scopes {
+pub(crate) struct Scopes {
     pub project: bool,
     pub user: bool,
 }
@@ -51,7 +52,7 @@ impl Goal {
     }
 
     /// Whether a skill left in this state means that the command's answer is no.
-    pub fn is_drift(self, state: State) -> bool {
+    pub(crate) fn is_drift(self, state: State) -> bool {
         match state {
             State::Gone | State::Outdated => true,
             // A plain `install` or `update` is content to leave the user's changes alone.
@@ -64,7 +65,11 @@ impl Goal {
 }
 
 /// The stores that `check` or `update` works on. It is an error if none has one of the `names`.
-pub fn stores_to_sync(project: &Project, scopes: Scopes, names: &[String]) -> Result<Vec<Store>> {
+pub(crate) fn stores_to_sync(
+    project: &Project,
+    scopes: Scopes,
+    names: &[String],
+) -> Result<Vec<Store>> {
     let project_store = Store::project(project)?;
     let mut wanted = scopes;
     // As with npm `skills`, a name is looked for everywhere, and no name means the nearest lock.
@@ -98,34 +103,47 @@ fn check_names(stores: &[Store], names: &[String]) -> Result<()> {
         if !has_name(&locked, name) {
             let known = locked.iter().map(String::as_str);
             let hint = "`skills list` shows them";
-            return Err(Error::unknown("installed skill", name, known, hint));
+            return Err(Error::unknown(
+                "installed skill",
+                &redacted(name),
+                known,
+                hint,
+            ));
         }
     }
     Ok(())
 }
 
-pub fn sync(store: &Store, request: SyncRequest, mut policy: Policy) -> Result<Vec<Outcome>> {
+pub(crate) fn sync(
+    store: &Store,
+    request: SyncRequest,
+    mut policy: Policy,
+) -> Result<Vec<Outcome>> {
     if request.goal.is_check() {
         policy.effect = Effect::DryRun;
     }
     let transaction = Transaction::begin(store, policy)?;
     // Asked only now, since finishing an interrupted `add` may have written the first lock.
     if !store.has_lock() {
-        let error = Error::not_found("there is no lock file here");
-        return Err(error.hint("`skills add SOURCE` starts one"));
+        return Err(
+            Error::not_found("there is no lock file here").hint("`skills add SOURCE` starts one")
+        );
     }
     let mut steps = decide(&transaction, request)?;
+    // `update` works on the lock alone, and has nothing to say of a skill that has left it.
     if request.names.is_empty() && request.goal != Goal::Update {
         for name in transaction.inventory.unlocked().into_keys() {
             let reason = "the lock no longer has it; `skills remove` removes it";
-            steps.push(Outcome::because(name, State::Unlocked, reason).into());
+            steps.push(Step::report(name, State::Unlocked, reason));
         }
     }
+    // The steps came by source, and a report reads better by name.
     steps.sort_by(|a, b| a.outcome.name.cmp(&b.outcome.name));
 
-    let has_trouble = steps.iter().any(|step| {
-        step.outcome.status == State::Failed || request.goal.is_drift(step.outcome.status)
-    });
+    let has_trouble = steps
+        .iter()
+        .map(|step| step.outcome.status)
+        .any(|status| status == State::Failed || request.goal.is_drift(status));
     // Dropping the transaction throws away what was staged.
     if request.goal == Goal::RestoreFrozen && has_trouble {
         return Ok(steps.into_iter().map(abandon).collect());
@@ -145,7 +163,10 @@ fn decide(transaction: &Transaction, request: SyncRequest) -> Result<Vec<Step>> 
         }
         match Installation::locked(inventory, name, entry) {
             Ok(installation) => installations.push(installation),
-            Err(error) => steps.push(Outcome::failed(name, error).into()),
+            Err(error) => {
+                let failure = Outcome::failed(name, error);
+                steps.push(failure.into());
+            }
         }
     }
 
@@ -169,11 +190,12 @@ fn decide(transaction: &Transaction, request: SyncRequest) -> Result<Vec<Step>> 
     };
     // One source at a time, so that two never ask for credentials at once.
     for group in upstream::group_by_source(undecided, version) {
-        let catalog = group.fetch(&inventory.store.base, transaction.policy);
-        let members = group.installations.par_iter();
-        steps.par_extend(
-            members.map(|installation| reconciler.with_source(installation, catalog.as_ref())),
-        );
+        let catalog = group.fetch(transaction);
+        let decided = group
+            .installations
+            .par_iter()
+            .map(|installation| reconciler.with_source(installation, catalog.as_ref()));
+        steps.par_extend(decided);
     }
     Ok(steps)
 }

@@ -6,14 +6,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::contents::Contents;
 use super::inventory::Inventory;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, State};
 use super::ownership::Fingerprint;
 use super::record::Recorded;
 use super::store::{FolderId, Store};
@@ -73,9 +73,17 @@ impl From<Outcome> for Step {
 }
 
 impl Step {
+    /// A step that changes nothing, and says why.
+    pub(super) fn report(name: &str, state: State, reason: impl Into<String>) -> Self {
+        Outcome::because(name, state, reason).into()
+    }
+
     /// One skill's error is that skill's outcome, and stops no other.
     pub(super) fn or_failed(name: &str, result: Result<Self>) -> Self {
-        result.unwrap_or_else(|error| Outcome::failed(name, error).into())
+        match result {
+            Ok(step) => step,
+            Err(error) => Outcome::failed(name, error).into(),
+        }
     }
 }
 
@@ -97,6 +105,7 @@ impl<'a> Transaction<'a> {
         if policy.effect == Effect::Write && transaction.journal().exists() {
             transaction.resume()?;
         }
+        // What a killed run had staged would be in the way of what this one stages.
         transaction.clean_up();
         Ok(transaction)
     }
@@ -152,7 +161,8 @@ impl<'a> Transaction<'a> {
             self.write_lock_and_records(changes)?;
             return Ok(failures);
         }
-        fs::write_atomically(&self.journal(), &serde_json::to_vec(&changes)?)?;
+        let journal = serde_json::to_vec(&changes)?;
+        fs::write_atomically(&self.journal(), &journal)?;
         let mut done = changes;
         if !self.move_all_at_once(&done).map_err(resumable)? {
             done = self.move_each(done, &mut failures).map_err(resumable)?;
@@ -166,12 +176,13 @@ impl<'a> Transaction<'a> {
     /// Makes every move by one rename, if this is a first install into one agent folder. A rename
     /// for each skill would take a third as long again.
     fn move_all_at_once(&self, changes: &[Change]) -> Result<bool> {
-        let staged = self.staged.lock().unwrap_or_else(PoisonError::into_inner);
+        let staged = self.staged();
         let Some((&id, &staged_count)) = staged.first_key_value() else {
             return Ok(false);
         };
         // A folder that was there before is the user's, with its own owner and permissions.
-        let is_new = staged.len() == 1 && !self.inventory.records.contains_key(&id);
+        let existed = self.inventory.records.contains_key(&id);
+        let is_new = staged.len() == 1 && !existed;
         // A skill that failed has no moves, and what was staged of it must not come along.
         let move_count: usize = changes.iter().map(|change| change.moves.len()).sum();
         if !is_new || move_count != staged_count {
@@ -188,8 +199,10 @@ impl<'a> Transaction<'a> {
     ) -> Result<Vec<Change>> {
         let store = self.inventory.store;
         // Threads pay for reading the old folders. Renames alone would only queue in the kernel.
-        let mut moves = changes.iter().flat_map(|change| &change.moves);
-        let has_old_folders = moves.any(|planned| planned.replaces.is_some());
+        let has_old_folders = changes
+            .iter()
+            .flat_map(|change| &change.moves)
+            .any(|planned| planned.replaces.is_some());
         let batch_size = if has_old_folders { 1 } else { changes.len() };
         let endings: Vec<Ending> = changes
             .par_iter()
@@ -210,21 +223,19 @@ impl<'a> Transaction<'a> {
 
     fn resume(&mut self) -> Result<()> {
         let journal = self.journal();
-        let mut changes: Vec<Change> =
-            serde_json::from_slice(&fs_err::read(&journal)?).map_err(|error| {
-                Error::invalid(format!("`{}` is damaged: {error}", journal.display()))
-                    .hint("delete it, then run `skills install`")
-            })?;
+        let store = self.inventory.store;
+        let mut changes = read_journal(&journal)?;
         // A journal may have come with a repository.
         changes.retain(|change| folder_name::is_plain(&change.folder));
         for id in self.inventory.existing_folders() {
-            swap::take_back_staging(self.inventory.store, id).map_err(resumable)?;
+            swap::take_back_staging(store, id).map_err(resumable)?;
         }
         for change in &changes {
-            swap::resume(self.inventory.store, change).map_err(resumable)?;
+            swap::resume(store, change).map_err(resumable)?;
         }
         self.write_lock_and_records(changes).map_err(resumable)?;
-        Ok(fs_err::remove_file(journal)?)
+        fs_err::remove_file(journal)?;
+        Ok(())
     }
 
     fn write_lock_and_records(&mut self, changes: Vec<Change>) -> Result<()> {
@@ -256,12 +267,10 @@ impl<'a> Transaction<'a> {
         let store = self.inventory.store;
         let records = &mut self.inventory.records;
         // A first install makes its agent folder, which then needs a record too.
-        for id in change
-            .copies
-            .keys()
-            .filter_map(|agent| store.folder_of(agent))
-        {
-            records.entry(id).or_default();
+        for agent in change.copies.keys() {
+            if let Some(id) = store.folder_of(agent) {
+                records.entry(id).or_default();
+            }
         }
         for (id, record) in records {
             let old = record.skills.get(&change.folder);
@@ -283,10 +292,14 @@ impl<'a> Transaction<'a> {
         self.inventory.store.lock_path.with_file_name(JOURNAL)
     }
 
+    fn staged(&self) -> MutexGuard<'_, BTreeMap<FolderId, usize>> {
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Where to stage a skill for an agent folder. The staging folder is made on first use.
     fn staged_path(&self, id: FolderId, folder_name: &str) -> Result<PathBuf> {
         let folder = swap::staging_folder(self.inventory.store, id);
-        let mut staged = self.staged.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut staged = self.staged();
         if !staged.contains_key(&id) {
             fs_err::create_dir_all(&folder)?;
         }
@@ -301,18 +314,16 @@ impl<'a> Transaction<'a> {
             return;
         }
         let store = self.inventory.store;
-        let staged = self
-            .staged
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
-        let mut folders: BTreeSet<FolderId> = std::mem::take(staged).into_keys().collect();
+        let staged = std::mem::take(&mut *self.staged());
+        let mut folders: BTreeSet<FolderId> = staged.into_keys().collect();
         folders.extend(self.inventory.existing_folders());
         for id in folders {
             // The work is done either way, and the next run tries again.
             _ = std::fs::remove_dir_all(swap::staging_folder(store, id));
         }
         // A kill while the lock or the journal was being written leaves its unfinished file.
-        let Ok(beside_lock) = std::fs::read_dir(store.lock_path.with_file_name("")) else {
+        let lock_folder = fs::folder_of(&store.lock_path);
+        let Ok(beside_lock) = lock_folder.read_dir() else {
             return;
         };
         for entry in beside_lock.flatten() {
@@ -328,6 +339,15 @@ impl Drop for Transaction<'_> {
     fn drop(&mut self) {
         self.clean_up();
     }
+}
+
+fn read_journal(path: &Path) -> Result<Vec<Change>> {
+    let bytes = fs_err::read(path)?;
+    serde_json::from_slice(&bytes).map_err(|error| {
+        Error::invalid(error)
+            .about(format!("`{}` is damaged", path.display()))
+            .hint("delete it, then run `skills install`")
+    })
 }
 
 /// Marks an error after which the journal stays, for the next run to finish.

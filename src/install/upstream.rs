@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Policy;
-use super::catalog::{Catalog, Depth, Offer};
+use super::catalog::{Catalog, CatalogItem, Depth};
 use super::fetch::{Fetched, Need};
 use super::installation::Installation;
+use super::transaction::Transaction;
 use crate::error::{Error, ErrorKind, Result};
 use crate::lockfile::Entry;
-use crate::source::{Address, Source};
+use crate::source::{Source, redacted};
 
 /// Which version of a source to fetch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub(super) struct Group<'a> {
 
 /// What a source has for a locked skill.
 pub(super) enum Lookup<'a> {
-    Found(&'a Offer),
+    Found(&'a CatalogItem),
     /// It is still there, and does not load.
     Broken(Error),
     /// Why there is nothing to install.
@@ -68,7 +68,8 @@ pub(super) fn group_by_source<'a>(
 
 impl Group<'_> {
     /// Fetches the source, with all the files of these skills.
-    pub(super) fn fetch(&self, base: &Path, policy: Policy) -> Result<Catalog> {
+    pub(super) fn fetch(&self, transaction: &Transaction) -> Result<Catalog> {
+        let base = &transaction.inventory.store.base;
         let source = Source::of_entry(self.entry, base)?;
         let names: Vec<String> = self
             .installations
@@ -78,7 +79,7 @@ impl Group<'_> {
         let newest = Need {
             commit: None,
             names: &names,
-            is_interactive: policy.is_interactive,
+            is_interactive: transaction.policy.is_interactive,
         };
         let need = Need {
             commit: self.commit,
@@ -93,11 +94,11 @@ impl Group<'_> {
             result => result?,
         };
         // The skill may have been added with `--full-depth`.
-        let catalog = Catalog::new(fetched, Depth::Full)?;
+        let catalog = Catalog::possibly_empty(fetched, Depth::Full)?;
         let mut folders = Vec::new();
         for installation in &self.installations {
-            if let Lookup::Found(offer) = look_up(&catalog, installation) {
-                folders.push(offer.skill.location.folder());
+            if let Lookup::Found(item) = look_up(&catalog, installation) {
+                folders.push(item.skill.location.folder());
             }
         }
         catalog.fetched.complete(&folders)?;
@@ -111,45 +112,45 @@ pub(super) fn look_up<'a>(catalog: &'a Catalog, installation: &Installation) -> 
         .locked
         .and_then(|entry| entry.skill_path.as_deref())
         .map(Path::new);
-    let mut offers: Vec<&Offer> = catalog.named(installation.name).iter().collect();
-    if let Some(offer) = offers
-        .iter()
-        .find(|offer| Some(&*offer.path) == locked_path)
-    {
-        return Lookup::Found(offer);
+    let mut items: Vec<&CatalogItem> = catalog.named(installation.name).iter().collect();
+    for item in &items {
+        if Some(item.path.as_path()) == locked_path {
+            return Lookup::Found(item);
+        }
     }
     // A source that holds the project also holds the copies that were installed from it.
-    offers.retain(|offer| !is_installed_copy(offer, installation));
+    items.retain(|item| !is_installed_copy(item, installation));
     // A namesake elsewhere must not stand in for a skill that is merely broken at its own path.
     if let Some(error) = load_error(catalog, installation, locked_path)
-        && (offers.is_empty() || locked_path.is_some())
+        && (items.is_empty() || locked_path.is_some())
     {
         return Lookup::Broken(error);
     }
     let source = &catalog.fetched.source;
-    match offers[..] {
+    match items[..] {
         [] => Lookup::Gone(format!(
             "`{source}` no longer has it; `skills remove` removes it"
         )),
         [only] => Lookup::Found(only),
         // The catalog knows when one of several is plainly the one, such as the newest version.
-        _ => catalog.find(installation.name).map_or_else(
-            |error| {
-                Lookup::Gone(format!(
-                    "it has left its place in `{source}`, where {error}"
-                ))
-            },
-            Lookup::Found,
-        ),
+        _ => match catalog.find(installation.name) {
+            Ok(item) => Lookup::Found(item),
+            Err(error) => Lookup::Gone(format!(
+                "it has left its place in `{source}`, where {error}"
+            )),
+        },
     }
 }
 
-fn is_installed_copy(offer: &Offer, installation: &Installation) -> bool {
+fn is_installed_copy(item: &CatalogItem, installation: &Installation) -> bool {
     let store = installation.store();
-    let folder = offer.skill.location.folder();
-    let mut places = installation.layout().into_keys();
+    let folder = item.skill.location.folder();
     // Behind a link, the place may be the source itself, which is refused for what it is later.
-    places.any(|id| folder == store.folder(id).named_path.join(&installation.folder_name))
+    installation
+        .layout()
+        .into_keys()
+        .map(|id| &store.folder(id).named_path)
+        .any(|parent| folder == parent.join(&installation.folder_name))
 }
 
 /// Why the skill's `SKILL.md` does not load, if it is still there.
@@ -166,14 +167,11 @@ fn load_error(
         let folder = problem.path.with_file_name("");
         folder.ends_with(installation.name) || folder.ends_with(&installation.folder_name)
     })?;
-    let subject = format!("it does not load from `{}`", catalog.fetched.source);
-    let error = Error::from(problem.clone()).about(subject);
-    Some(error.hint("the installed copy is kept; try again once the source is mended"))
-}
-
-/// A source from a lock, fit to print. npm `skills` records an address with its password.
-pub(super) fn shown(source: &str) -> String {
-    Address::new(source).to_string()
+    let source = &catalog.fetched.source;
+    let error = Error::from(problem.clone())
+        .about(format!("it does not load from `{source}`"))
+        .hint("the installed copy is kept; try again once the source is mended");
+    Some(error)
 }
 
 /// A spelling of an entry's source that is the same for every way to write it, and for every ref.
@@ -182,11 +180,11 @@ pub(super) fn identity(entry: &Entry) -> String {
         return entry.source.clone();
     }
     let address = match &entry.source_url {
-        Some(url) => shown(url),
+        Some(url) => redacted(url),
         None if entry.source_type == "github" && !entry.source.contains(':') => {
             format!("https://github.com/{}", entry.source)
         }
-        None => shown(&entry.source),
+        None => redacted(&entry.source),
     };
     // `git@host:path` is git's short form of an SSH address.
     let location = match address.split_once("://") {

@@ -18,7 +18,7 @@ const FINDING_LIMIT: usize = 5;
 
 /// The kernels to judge, and what to judge them by.
 #[derive(Debug)]
-pub struct Candidates {
+pub(crate) struct Candidates {
     pub files: Vec<PathBuf>,
     pub problem: String,
     /// By default, what each file suggests.
@@ -33,7 +33,7 @@ pub struct Candidates {
 
 /// Candidates that have been read and linted, and are ready to run.
 #[derive(Debug)]
-pub struct Verification {
+pub(crate) struct Verification {
     problem: Problem,
     candidates: Vec<Candidate>,
     dims: Dims,
@@ -48,7 +48,7 @@ struct Candidate {
 }
 
 #[derive(Debug, Serialize)]
-pub struct CandidateVerdict {
+pub(crate) struct CandidateVerdict {
     pub candidate: String,
     pub backend: Backend,
     #[serde(flatten)]
@@ -57,7 +57,7 @@ pub struct CandidateVerdict {
 
 impl Candidates {
     /// Reads the problem and the kernels. Nothing is built or run yet.
-    pub fn read(self, workspace: &Workspace) -> Result<Verification> {
+    pub(crate) fn read(self, workspace: &Workspace) -> Result<Verification> {
         let mut lookup = super::lookup(workspace)?;
         let problem = lookup.problem(&self.problem)?;
         self.check_dtypes(&problem)?;
@@ -67,11 +67,10 @@ impl Candidates {
             candidates.push(self.read_one(file, &problem, &linter)?);
         }
         // In a mixed list, the flags go to the kernels that can take them.
-        if !self.flags.is_empty()
-            && !candidates
-                .iter()
-                .any(|candidate| candidate.kernel.takes_flags())
-        {
+        let takes_flags = candidates
+            .iter()
+            .any(|candidate| candidate.kernel.takes_flags());
+        if !self.flags.is_empty() && !takes_flags {
             return Err(Error::invalid(
                 "`--flag` has no effect here: no candidate is a C++ or CUDA file",
             )
@@ -103,7 +102,8 @@ impl Candidates {
     }
 
     fn read_one(&self, file: &Path, problem: &Problem, linter: &Linter) -> Result<Candidate> {
-        let mut kernel = Kernel::candidate(file, fs::read_text(file)?, self.backend, problem)?;
+        let source = fs::read_text(file)?;
+        let mut kernel = Kernel::candidate(file, source, self.backend, problem)?;
         // The user's flags come last, so that they override ours.
         kernel.spec.flags.extend_from_slice(&self.flags);
         if !self.dtypes.is_empty() {
@@ -120,18 +120,17 @@ impl Candidates {
 
 impl Verification {
     /// Judges every candidate, and reports each verdict as soon as it is final.
-    pub fn run(
+    pub(crate) fn run(
         &self,
         judge: &Judge,
         mode: Mode,
         report: impl Fn(&CandidateVerdict) -> Result<()> + Sync,
     ) -> Result<Vec<CandidateVerdict>> {
-        if judge.sanitizes()
-            && !self
-                .candidates
-                .iter()
-                .any(|candidate| candidate.kernel.is_for_gpu())
-        {
+        let uses_gpu = self
+            .candidates
+            .iter()
+            .any(|candidate| candidate.kernel.is_for_gpu());
+        if judge.sanitizes() && !uses_gpu {
             return Err(nothing_to_sanitize());
         }
         let examination = judge.examine(&self.problem);
@@ -143,7 +142,8 @@ impl Verification {
         }
         if mode == Mode::Check {
             return judge_each(&self.candidates, |candidate| {
-                let verdict = candidate.conclude(examination.check(&candidate.kernel)?);
+                let verdict = examination.check(&candidate.kernel)?;
+                let verdict = candidate.conclude(verdict);
                 report(&verdict)?;
                 Ok(verdict)
             });
@@ -155,8 +155,8 @@ impl Verification {
         // Timing needs the machine to itself, so it starts only when every check is done.
         let mut verdicts = Vec::new();
         for (candidate, verdict) in self.candidates.iter().zip(checked) {
-            let verdict =
-                candidate.conclude(examination.time(&candidate.kernel, &self.dims, verdict)?);
+            let verdict = examination.time(&candidate.kernel, &self.dims, verdict)?;
+            let verdict = candidate.conclude(verdict);
             report(&verdict)?;
             verdicts.push(verdict);
         }

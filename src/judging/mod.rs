@@ -5,8 +5,8 @@ mod references;
 
 use rayon::prelude::*;
 
-pub use self::candidates::{CandidateVerdict, Candidates, Verification};
-pub use self::references::{ReferenceVerdict, References};
+pub(crate) use self::candidates::{CandidateVerdict, Candidates};
+pub(crate) use self::references::{ReferenceVerdict, References};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::fixture::Dims;
@@ -19,18 +19,18 @@ const MOST_AT_ONCE: usize = 8;
 
 /// Whether kernels are timed as well as checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub(crate) enum Mode {
     Check,
     Bench,
 }
 
 /// Finds problems and fixtures by name, among the skills of a workspace.
-pub fn lookup(workspace: &Workspace) -> Result<Lookup<'_>> {
+pub(crate) fn lookup(workspace: &Workspace) -> Result<Lookup<'_>> {
     Ok(Lookup::new(workspace.project(), workspace.registry()?))
 }
 
 /// The linter's findings in a kernel, for its back end.
-pub fn lint(linter: &Linter, kernel: &Kernel) -> Vec<Diagnostic> {
+pub(crate) fn lint(linter: &Linter, kernel: &Kernel) -> Vec<Diagnostic> {
     let options = lint::Options {
         // The project may name a version or a chip, which says more than the back end does.
         target: linter.stated_or(kernel.spec.backend.target()),
@@ -40,7 +40,7 @@ pub fn lint(linter: &Linter, kernel: &Kernel) -> Vec<Diagnostic> {
 }
 
 /// The sizes that `--var` gave.
-pub fn parse_dims(variables: &[(String, String)]) -> Result<Dims> {
+pub(crate) fn parse_dims(variables: &[(String, String)]) -> Result<Dims> {
     let mut dims = Dims::new();
     for (name, value) in variables {
         let Ok(size @ 1..) = value.parse() else {
@@ -62,8 +62,9 @@ fn judge_each<I: Sync, T: Send>(
     items: &[I],
     work: impl Fn(&I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    let chunk_size = items.len().div_ceil(MOST_AT_ONCE).max(1);
     items
-        .par_chunks(items.len().div_ceil(MOST_AT_ONCE).max(1))
+        .par_chunks(chunk_size)
         // Items differ in cost by a thousand times, so each chunk must be free to move to an idle thread.
         .with_max_len(1)
         .flat_map_iter(|chunk| chunk.iter().map(&work))

@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 
 /// The fixtures that were asked for.
 #[derive(Debug, Default)]
-pub struct References {
+pub(crate) struct References {
     fixtures: Vec<Chosen>,
     /// What the user should know about how they were chosen.
     pub notes: Vec<String>,
@@ -29,7 +29,7 @@ struct Chosen {
 }
 
 #[derive(Debug, Serialize)]
-pub struct ReferenceVerdict {
+pub(crate) struct ReferenceVerdict {
     pub skill: String,
     pub fixture: String,
     /// Nothing if the fixture does not load.
@@ -42,7 +42,11 @@ type Report<'a> = &'a (dyn Fn(&ReferenceVerdict) -> Result<()> + Sync);
 
 impl References {
     /// Takes skills, folders of skills and single fixtures. With no `backends`, the kernels of all are kept.
-    pub fn choose(workspace: &Workspace, names: &[String], backends: &[Backend]) -> Result<Self> {
+    pub(crate) fn choose(
+        workspace: &Workspace,
+        names: &[String],
+        backends: &[Backend],
+    ) -> Result<Self> {
         let mut references = Self::default();
         // Another party's fixtures are code, so they run only when they are named.
         if names.is_empty() {
@@ -67,8 +71,13 @@ impl References {
     }
 
     /// Judges every kernel, and reports each verdict as it comes.
-    pub fn run(&self, judge: &Judge, mode: Mode, report: Report) -> Result<Vec<ReferenceVerdict>> {
-        if judge.sanitizes() && !self.fixtures.iter().any(Chosen::may_use_gpu) {
+    pub(crate) fn run(
+        &self,
+        judge: &Judge,
+        mode: Mode,
+        report: Report,
+    ) -> Result<Vec<ReferenceVerdict>> {
+        if judge.sanitizes() && !self.may_use_gpu() {
             return Err(nothing_to_sanitize());
         }
         let mut verdicts = Vec::new();
@@ -88,6 +97,10 @@ impl References {
                 .hint("`skills show NAME` lists a skill's fixtures and their back ends"));
         }
         Ok(verdicts)
+    }
+
+    fn may_use_gpu(&self) -> bool {
+        self.fixtures.iter().any(Chosen::may_use_gpu)
     }
 
     fn add_named(&mut self, workspace: &Workspace, name: &str) -> Result<()> {
@@ -131,15 +144,21 @@ impl Chosen {
         let Ok(fixture) = &self.fixture else {
             return true;
         };
-        let mut kernels = fixture.spec.kernels.iter();
-        kernels
-            .any(|spec| Kernel::of_fixture(fixture, spec).is_ok_and(|kernel| kernel.is_for_gpu()))
+        fixture
+            .spec
+            .kernels
+            .iter()
+            .filter_map(|spec| Kernel::of_fixture(fixture, spec).ok())
+            .any(|kernel| kernel.is_for_gpu())
     }
 
     fn judge(&self, judge: &Judge, mode: Mode, report: Report) -> Result<Vec<ReferenceVerdict>> {
         let (fixture, problem) = match self.load() {
             Ok(loaded) => loaded,
-            Err(error) => return Ok(vec![self.conclude(None, Err(error), report)?]),
+            Err(error) => {
+                let verdict = self.conclude(None, Err(error), report)?;
+                return Ok(vec![verdict]);
+            }
         };
         // A fixture's kernels share its suites, so they take turns on one thread.
         let examination = judge.examine(&problem);
@@ -147,7 +166,8 @@ impl Chosen {
         for spec in &fixture.spec.kernels {
             let verdict = judge_kernel(&examination, fixture, spec, mode);
             judge.cancellation().check()?;
-            verdicts.push(self.conclude(Some(spec.backend), verdict, report)?);
+            let verdict = self.conclude(Some(spec.backend), verdict, report)?;
+            verdicts.push(verdict);
         }
         Ok(verdicts)
     }
@@ -164,7 +184,10 @@ impl Chosen {
         report: Report,
     ) -> Result<ReferenceVerdict> {
         // The problem is under test as much as its kernels are, so a broken one is a failure.
-        let mut verdict = verdict.unwrap_or_else(|error| Verdict::refused(error.to_string()));
+        let mut verdict = match verdict {
+            Ok(verdict) => verdict,
+            Err(error) => Verdict::refused(error.to_string()),
+        };
         // A reference kernel that compiles has shown all that this machine can show.
         if verdict.ran == Ran::Compiled {
             verdict.status = Status::Passed;

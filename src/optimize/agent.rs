@@ -65,16 +65,15 @@ impl<'a> Agent<'a> {
         if !ending.is_success() {
             return Ok(self.failure(&ending.to_string(), &script));
         }
-        Ok(
-            match find_code(&read_output(script.output), settings.backend) {
-                // No compiler takes these, and no prompt could show them for repair.
-                Some(code) if code.contains('\0') => {
-                    Answer::Failure("the agent's code holds zero bytes".into())
-                }
-                Some(code) => Answer::Code(code),
-                None => self.failure("printed no code", &script),
-            },
-        )
+        let answer = read_output(script.output);
+        let Some(code) = find_code(&answer, settings.backend) else {
+            return Ok(self.failure("printed no code", &script));
+        };
+        // No compiler takes these, and no prompt could show them for repair.
+        if code.contains('\0') {
+            return Ok(Answer::Failure("the agent's code holds zero bytes".into()));
+        }
+        Ok(Answer::Code(code))
     }
 
     /// A failure, with the last of what the agent said.
@@ -83,12 +82,11 @@ impl<'a> Agent<'a> {
         for file in [script.errors, script.output] {
             // Cutting first could leave half a password, which would no longer be known as one.
             let said = self.secrets.hide(read_output(file).trim());
-            let end = &said[said.ceil_char_boundary(said.len().saturating_sub(LAST_WORDS))..];
+            let start = said.len().saturating_sub(LAST_WORDS);
+            let end = &said[said.ceil_char_boundary(start)..];
             if !end.is_empty() {
-                return Answer::Failure(format!(
-                    "the agent {what_it_did}: {}",
-                    text::printable(end)
-                ));
+                let end = text::printable(end);
+                return Answer::Failure(format!("the agent {what_it_did}: {end}"));
             }
         }
         Answer::Failure(format!("the agent {what_it_did}"))
@@ -110,10 +108,13 @@ fn find_code(answer: &str, backend: Backend) -> Option<String> {
     let mut codes = Vec::new();
     for block in &blocks {
         // Agents label C++, CUDA and GLSL blocks loosely, so only Python is told from the rest.
-        let fits = Language::named(&block.language())
-            .is_some_and(|language| (language == Language::Python) == backend.is_python());
+        let fits = match Language::named(&block.language()) {
+            Some(Language::Python) => backend.is_python(),
+            Some(_) => !backend.is_python(),
+            None => block.info.is_empty(),
+        };
         let code = block.code(answer);
-        if (fits || block.info.is_empty()) && !code.trim().is_empty() {
+        if fits && !code.trim().is_empty() {
             codes.push(code);
         }
     }

@@ -11,7 +11,7 @@ pub(super) const SEED_ID: usize = 0;
 const LEAST_NOISE: f64 = 0.03;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Attempt {
+pub(crate) struct Attempt {
     /// Its place in the log, in which the seed has step 0.
     pub step: usize,
     pub parent_id: Option<usize>,
@@ -31,7 +31,7 @@ pub struct Attempt {
 
 /// How a kernel did. It has a time exactly if it passed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Outcome {
+pub(crate) struct Outcome {
     pub compile_ok: Option<bool>,
     pub precision_ok: Option<bool>,
     pub time_ms: Option<f64>,
@@ -69,7 +69,8 @@ impl Outcome {
             return true;
         };
         // A spread is half the distance between the quartiles, so twice it covers the middle half of the calls.
-        let noise = 2.0 * (self.spread.unwrap_or(0.0) + other.spread.unwrap_or(0.0));
+        let spreads = self.spread.unwrap_or(0.0) + other.spread.unwrap_or(0.0);
+        let noise = 2.0 * spreads;
         time * (1.0 + noise.max(LEAST_NOISE)) < other_time
     }
 

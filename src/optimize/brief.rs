@@ -32,7 +32,8 @@ impl Brief {
             }
             Problem::Fixture(fixture) => {
                 // The reference is C++ whatever the back end, so in the task it would attract the wrong skills.
-                let reference = text::fenced("cpp", &fixture.read(fixture::REFERENCE)?);
+                let source = fixture.read(fixture::REFERENCE)?;
+                let reference = text::fenced("cpp", &source);
                 requirements =
                     format!("It must compute what this reference does:\n\n{reference}\n\n");
                 format!(
@@ -58,10 +59,10 @@ impl Brief {
         done: &[Attempt],
     ) -> Result<Request> {
         let settings = &run.settings;
-        let parent = assignment
-            .attempt
-            .parent_id
-            .and_then(|id| attempt::find(done, id));
+        let parent = match assignment.attempt.parent_id {
+            Some(id) => attempt::find(done, id),
+            None => None,
+        };
         let details = self.details(run, parent, &assignment.examples, done)?;
         // The budget covers the whole prompt, so a long kernel would otherwise crowd the skills out.
         let mut budget =
@@ -80,7 +81,9 @@ impl Brief {
             let source = run.kernel(parent.child_id)?;
             request.error.clone_from(&parent.outcome.reason);
             budget += tokens::estimate(&source);
-            budget += request.error.as_deref().map_or(0, tokens::estimate);
+            if let Some(error) = &request.error {
+                budget += tokens::estimate(error);
+            }
             request.source = Some(Source {
                 path: settings.file_name("kernel").into(),
                 text: source,
@@ -98,7 +101,9 @@ impl Brief {
         done: &[Attempt],
     ) -> Result<String> {
         let mut paragraphs = vec![self.requirements.clone()];
-        if let Some(time) = parent.and_then(|parent| parent.outcome.time_ms) {
+        if let Some(parent) = parent
+            && let Some(time) = parent.outcome.time_ms
+        {
             paragraphs.push(format!("The current kernel takes {time:.4} ms."));
         }
         for other in done {
@@ -120,7 +125,10 @@ fn interface(examination: &Examination, backend: Backend) -> Result<String> {
     let fixture = examination.problem.as_fixture();
     // A candidate is checked in the first type of the fixture's own kernel.
     let own_kernel = fixture.and_then(|fixture| fixture.kernel(backend));
-    let dtype = own_kernel.map_or(Dtype::F32, |kernel| kernel.dtypes[0]);
+    let dtype = match own_kernel {
+        Some(kernel) => kernel.dtypes[0],
+        None => Dtype::F32,
+    };
     // This makes the suite, so a broken problem ends the run before an agent is asked.
     let declaration = examination.declaration(backend, dtype)?;
     Ok(match backend {

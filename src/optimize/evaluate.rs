@@ -68,15 +68,18 @@ impl<'a> Evaluator<'a> {
         source: &str,
         done: &[Attempt],
     ) -> Result<Attempt> {
-        fs::write_atomically(&self.run.kernel_file(attempt.child_id), source.as_bytes())?;
+        let file = self.run.kernel_file(attempt.child_id);
+        fs::write_atomically(&file, source.as_bytes())?;
         attempt.outcome = self.judge(source, done)?;
         Ok(attempt)
     }
 
     fn judge(&self, source: &str, done: &[Attempt]) -> Result<Outcome> {
         // Timed again and again, one kernel would in the end beat itself by luck.
-        if let Some(same) = done.iter().find(|other| self.has_source(other, source)) {
-            return Ok(same.outcome.clone());
+        for earlier in done {
+            if self.has_source(earlier, source) {
+                return Ok(earlier.outcome.clone());
+            }
         }
         let settings = &self.run.settings;
         let name = settings.file_name("kernel");
@@ -115,11 +118,12 @@ impl<'a> Evaluator<'a> {
 
     fn has_source(&self, attempt: &Attempt, source: &str) -> bool {
         // Such an attempt's folder may still hold the kernel of one that a kill dropped.
-        !attempt.agent_failed
-            && self
-                .run
-                .kernel(attempt.child_id)
-                .is_ok_and(|text| text == source)
+        if attempt.agent_failed {
+            return false;
+        }
+        self.run
+            .kernel(attempt.child_id)
+            .is_ok_and(|text| text == source)
     }
 
     fn measure(&self, kernel: &Kernel) -> Result<Outcome> {
@@ -130,10 +134,10 @@ impl<'a> Evaluator<'a> {
         if verdict.status != Status::Passed {
             return Ok(verdict.into());
         }
+        // Another attempt's build would take cores and cache from the kernel that is being timed.
         let _alone = self.machine.write();
-        Ok(self
-            .examination
-            .time(kernel, &self.run.settings.dims, verdict)?
-            .into())
+        let dims = &self.run.settings.dims;
+        let timed = self.examination.time(kernel, dims, verdict)?;
+        Ok(timed.into())
     }
 }

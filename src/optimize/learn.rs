@@ -25,12 +25,12 @@ const DESCRIPTION_LENGTH: usize = 900;
 const NAME_WORDS: usize = 5;
 
 /// A name for the skill that a run would give.
-pub fn default_name(run: &Run) -> String {
+pub(crate) fn default_name(run: &Run) -> String {
     format!("fast-{}-{}", subject(run), run.settings.backend)
 }
 
 /// Writes the skill into a new folder, which also names it, and gives the files that it wrote.
-pub fn learn(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn learn(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     if !skill::is_standard_name(&name) {
         return Err(Error::invalid(format!("`{name}` cannot name a skill"))
@@ -54,11 +54,12 @@ fn create_folder(folder: &Path) -> Result<()> {
     }
     // Making the folder is what proves it ours. A test beforehand would miss a broken link, or a race.
     match fs_err::create_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::conflict(
-            format!("`{}` already exists", folder.display()),
-        )
-        .hint("pass a new `--name`")),
-        result => Ok(result?),
+        Ok(()) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            let message = format!("`{}` already exists", folder.display());
+            Err(Error::conflict(message).hint("pass a new `--name`"))
+        }
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -83,8 +84,9 @@ impl<'a> Draft<'a> {
         let problem = settings.problem.restore(scratch.path())?;
         // The attempt's own file is the one that was verified; the best file may have been edited.
         let source = run.kernel(best.child_id)?;
-        let name = settings.file_name("best");
-        let winner = Kernel::candidate(Path::new(&name), source, Some(settings.backend), &problem)?;
+        let file = PathBuf::from(settings.file_name("best"));
+        let backend = Some(settings.backend);
+        let winner = Kernel::candidate(&file, source, backend, &problem)?;
         Ok(Self {
             run,
             attempts,
@@ -101,11 +103,16 @@ impl<'a> Draft<'a> {
                 files.insert(self.place.join(file), text.clone());
             }
         }
-        let spec = serde_yaml::to_string(&self.fixture_spec()?).map_err(Error::internal)?;
+        let spec = self.fixture_spec()?;
+        let spec = serde_yaml::to_string(&spec).map_err(Error::internal)?;
         files.insert(self.place.join(fixture::FILE_NAME), spec);
-        files.insert(self.place.join(&self.winner.path), self.winner.text.clone());
+        files.insert(self.winner_file(), self.winner.text.clone());
         files.insert(skill::FILE_NAME.into(), self.page(name)?);
         Ok(files)
+    }
+
+    fn winner_file(&self) -> PathBuf {
+        self.place.join(&self.winner.path)
     }
 
     /// Whether a file served only the kernels whose place the winner takes.
@@ -113,14 +120,22 @@ impl<'a> Draft<'a> {
         let Some(fixture) = self.problem.origin() else {
             return false;
         };
+        // A baseline may be the reference itself, which always stays.
+        if file == fixture::REFERENCE {
+            return false;
+        }
         // The winner keeps the first pass and the baselines of the kernel that it replaces, but not its file.
         let mut spec = self.winner.spec.clone();
         spec.file.clear();
-        let mut old_files = fixture.spec.kernels.iter().flat_map(KernelSpec::files);
-        // A baseline may be the reference itself, which always stays.
-        file != fixture::REFERENCE
-            && old_files.any(|old| old == file)
-            && spec.files().all(|kept| kept != file)
+        if spec.files().any(|kept| kept == file) {
+            return false;
+        }
+        fixture
+            .spec
+            .kernels
+            .iter()
+            .flat_map(KernelSpec::files)
+            .any(|old| old == file)
     }
 
     /// The problem's `fixture.yaml`, with the winner as its only kernel.
@@ -128,14 +143,21 @@ impl<'a> Draft<'a> {
         let settings = &self.run.settings;
         // The text is edited as plain data, so that keys which the author left out stay out.
         let mut spec = match settings.problem.files.get(fixture::FILE_NAME) {
-            Some(text) => yaml::parse_text(text).map_err(|error| Error::invalid(error.message))?,
+            Some(text) => match yaml::parse_text(text) {
+                Ok(spec) => spec,
+                Err(error) => return Err(Error::invalid(error.message)),
+            },
             None => json!({"description": self.description(), "model": MODEL_FILE}),
         };
         // The fixture's own kernel says how the winner is dispatched, and what workspace it may take.
         let backend = json!(settings.backend);
-        let mut kernels = spec["kernels"].as_array().into_iter().flatten();
-        let own = kernels.find(|kernel| kernel["backend"] == backend).cloned();
-        let mut kernel = own.unwrap_or_else(|| json!({"backend": backend}));
+        let mut kernel = spec["kernels"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|kernel| kernel["backend"] == backend)
+            .cloned()
+            .unwrap_or_else(|| json!({"backend": backend}));
         kernel["file"] = json!(self.winner.path);
         kernel["flags"] = json!(self.winner.spec.flags);
 
@@ -168,7 +190,8 @@ impl<'a> Draft<'a> {
             sections.push(errors);
         }
         // The page quotes an agent and a compiler, and will be shown in terminals and prompts.
-        Ok(text::printable(&(sections.join("\n\n") + "\n")).into_owned())
+        let page = sections.join("\n\n") + "\n";
+        Ok(text::printable(&page).into_owned())
     }
 
     fn front_matter(&self, name: &str) -> String {
@@ -195,7 +218,8 @@ impl<'a> Draft<'a> {
             Problem::Fixture(_) => self.run.settings.problem.files.get(fixture::REFERENCE),
         };
         // As `text`, the block is not linted as if it were advice.
-        let reference = text::fenced("text", reference.map_or("", String::as_str));
+        let source = reference.map_or("", String::as_str);
+        let reference = text::fenced("text", source);
         format!("## The problem\n\n{}\n\n{reference}", self.description())
     }
 
@@ -207,7 +231,7 @@ impl<'a> Draft<'a> {
             .map(|time| format!("{time:.4}"));
         let section = format!(
             "## The change that won\n\n[The kernel]({}) went through these times, in milliseconds: {}.",
-            self.place.join(&self.winner.path).display(),
+            self.winner_file().display(),
             text::list(times)
         );
         // A winner with no ancestor that passed has nothing to be compared with.
@@ -215,21 +239,24 @@ impl<'a> Draft<'a> {
             return Ok(section);
         };
         let before = self.run.kernel(oldest.child_id)?;
-        let diff = similar::TextDiff::from_lines(&before, &self.winner.text);
-        Ok(format!(
-            "{section}\n\n{}",
-            text::fenced("diff", &diff.unified_diff().to_string())
-        ))
+        let diff = similar::TextDiff::from_lines(&before, &self.winner.text)
+            .unified_diff()
+            .to_string();
+        let block = text::fenced("diff", &diff);
+        Ok(format!("{section}\n\n{block}"))
     }
 
     /// The winner and those of its ancestors that passed, the oldest first.
     fn lineage(&self) -> Vec<&Attempt> {
-        let ancestors = std::iter::successors(attempt::best(&self.attempts), |child| {
+        let winner = attempt::best(&self.attempts);
+        let ancestors = std::iter::successors(winner, |child| {
             attempt::find(&self.attempts, child.parent_id?)
         });
-        // A damaged log could lead in a circle.
-        let mut lineage: Vec<_> = ancestors.take(self.attempts.len()).collect();
-        lineage.retain(|attempt| attempt.passed());
+        let mut lineage: Vec<_> = ancestors
+            // A damaged log could lead in a circle.
+            .take(self.attempts.len())
+            .filter(|attempt| attempt.passed())
+            .collect();
         lineage.reverse();
         lineage
     }

@@ -16,11 +16,10 @@ mod start;
 mod strategy;
 mod summary;
 
-pub use self::attempt::Attempt;
-pub use self::learn::{default_name, learn};
-pub use self::run::{Run, State};
-pub use self::search::search;
-pub use self::settings::Settings;
-pub use self::start::{Changes, Request, Started, detach, leave_terminal, resume, start};
-pub use self::strategy::{Evolution, Strategy};
-pub use self::summary::Summary;
+pub(crate) use self::attempt::Attempt;
+pub(crate) use self::learn::{default_name, learn};
+pub(crate) use self::run::{Run, State};
+pub(crate) use self::search::search;
+pub(crate) use self::start::{Changes, Request, Started, detach, leave_terminal, resume, start};
+pub(crate) use self::strategy::{Evolution, Strategy};
+pub(crate) use self::summary::Summary;

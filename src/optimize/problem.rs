@@ -14,7 +14,7 @@ pub(super) const MODEL_FILE: &str = "problem.py";
 
 /// The problem's files as they were when the run started.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ProblemCopy {
+pub(crate) struct ProblemCopy {
     /// What the user called it.
     pub name: String,
     /// The fixture's id; nothing for a KernelBench file.
@@ -54,25 +54,27 @@ impl ProblemCopy {
     /// Writes the files under an empty folder, and reads the problem from there.
     pub(super) fn restore(&self, folder: &Path) -> Result<Problem> {
         let Some(id) = &self.fixture else {
-            let text = self.files.get(MODEL_FILE);
+            let Some(text) = self.files.get(MODEL_FILE) else {
+                return Err(Error::invalid("the run has no copy of its problem"));
+            };
             return Ok(Problem::Model {
                 path: folder.join(MODEL_FILE),
-                text: text
-                    .cloned()
-                    .ok_or_else(|| Error::invalid("the run has no copy of its problem"))?,
+                text: text.clone(),
                 fixture: None,
             });
         };
         let place = Path::new(fixture::FOLDER).join(id);
         for (file, text) in &self.files {
             // A run's folder may have come from someone else.
-            if !fs::stays_inside(place.join(file)) {
+            let path = place.join(file);
+            if !fs::stays_inside(&path) {
                 return Err(Error::invalid(format!(
                     "the run's problem names the file `{file}`, outside itself"
                 )));
             }
-            fs::write_atomically(&folder.join(&place).join(file), text.as_bytes())?;
+            fs::write_atomically(&folder.join(path), text.as_bytes())?;
         }
-        Problem::of(&verify::load_folder(&folder.join(place))?)
+        let fixture = verify::load_folder(&folder.join(place))?;
+        Problem::of(&fixture)
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
@@ -32,7 +33,7 @@ const CLAIM_TRIES: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub(crate) enum State {
     Running,
     Finished,
     Stopped,
@@ -55,7 +56,7 @@ pub(super) struct Progress {
 }
 
 #[derive(Debug)]
-pub struct Run {
+pub(crate) struct Run {
     pub folder: PathBuf,
     pub settings: Settings,
 }
@@ -80,25 +81,10 @@ impl Run {
     }
 
     /// Opens a run by its folder, or by its number in the current folder. With no name, the newest.
-    pub fn open(name: Option<&Path>) -> Result<Self> {
-        let runs = Path::new(RUNS);
+    pub(crate) fn open(name: Option<&Path>) -> Result<Self> {
         let folder = match name {
-            // A folder that merely happens to be named `1` must not hide run 1.
-            Some(name) if name.join(SETTINGS_FILE).exists() => name.to_owned(),
-            Some(name) if runs.join(name).is_dir() => runs.join(name),
-            Some(name) => {
-                return Err(
-                    Error::not_found(format!("there is no run `{}`", name.display()))
-                        .hint("name a run's folder or number"),
-                );
-            }
-            None => match newest(runs) {
-                Some(number) => runs.join(number.to_string()),
-                None => {
-                    return Err(Error::not_found("there is no run here")
-                        .hint("`skills optimize start` starts one"));
-                }
-            },
+            Some(name) => named_run(name)?,
+            None => newest_run()?,
         };
         Ok(Self {
             settings: read_settings(&folder.join(SETTINGS_FILE))?,
@@ -108,7 +94,11 @@ impl Run {
 
     pub(super) fn save(&self) -> Result<()> {
         let text = serde_json::to_string_pretty(&self.settings)?;
-        fs::write_atomically(&self.folder.join(SETTINGS_FILE), text.as_bytes())
+        self.write(SETTINGS_FILE, text.as_bytes())
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        fs::write_atomically(&self.folder.join(name), bytes)
     }
 
     /// The folder whose skills and settings the run uses, and in which its agent runs.
@@ -146,11 +136,14 @@ impl Run {
 
     pub(super) fn is_running(&self) -> bool {
         // Unlike a file of process ids, a lock cannot outlive its process.
-        File::open(&self.folder).is_ok_and(|folder| folder.try_lock_shared().is_err())
+        let Ok(folder) = File::open(&self.folder) else {
+            return false;
+        };
+        folder.try_lock_shared().is_err()
     }
 
     /// Asks the run's process to end, and waits until it has.
-    pub fn stop(&self) -> Result<()> {
+    pub(crate) fn stop(&self) -> Result<()> {
         while self.is_running() {
             // A run that is just starting clears this file, so it is written until it is obeyed.
             fs_err::write(self.folder.join(STOP_FILE), "")?;
@@ -191,10 +184,12 @@ impl Run {
 
     /// Copies an attempt's kernel to the best file, unless that holds somebody's own work.
     pub(super) fn publish_best(&self, id: usize) -> Result<()> {
-        if self.best_file_holds(&self.kernel_file(id)) || self.is_best_file_edited() {
+        let kernel = self.kernel_file(id);
+        if self.best_file_holds(&kernel) || self.is_best_file_edited() {
             return Ok(());
         }
-        fs::write_atomically(&self.best_file(), &fs_err::read(self.kernel_file(id))?)
+        let bytes = fs_err::read(kernel)?;
+        fs::write_atomically(&self.best_file(), &bytes)
     }
 
     /// Whether the best file is anything other than our copy of a kernel that the run still has.
@@ -207,20 +202,22 @@ impl Run {
             return true;
         }
         // The folders are asked, and not the log: a kill can fall between the copy and its line.
-        let attempts = self.folder.join(ATTEMPTS_FOLDER).read_dir();
+        let Ok(attempts) = self.folder.join(ATTEMPTS_FOLDER).read_dir() else {
+            return true;
+        };
         let name = self.settings.file_name("kernel");
-        !attempts
-            .into_iter()
+        let is_our_copy = attempts
             .flatten()
-            .flatten()
-            .any(|attempt| self.best_file_holds(&attempt.path().join(&name)))
+            .map(|attempt| attempt.path().join(&name))
+            .any(|kernel| self.best_file_holds(&kernel));
+        !is_our_copy
     }
 
     pub(super) fn best_file_holds(&self, kernel: &Path) -> bool {
-        match (std::fs::read(self.best_file()), std::fs::read(kernel)) {
-            (Ok(best), Ok(kernel)) => best == kernel,
-            _ => false,
-        }
+        let Ok(best) = std::fs::read(self.best_file()) else {
+            return false;
+        };
+        std::fs::read(kernel).is_ok_and(|kernel| kernel == best)
     }
 
     /// Every finished attempt, in the order in which they finished.
@@ -236,7 +233,8 @@ impl Run {
     pub(super) fn append(&self, attempt: &Attempt) -> Result<()> {
         let mut line = serde_json::to_string(attempt)? + "\n";
         // Joined to a line that was cut short, this one would be lost as well.
-        if self.read_log()?.last().is_some_and(|last| *last != b'\n') {
+        let logged = self.read_log()?;
+        if !logged.is_empty() && !logged.ends_with(b"\n") {
             line.insert(0, '\n');
         }
         let mut log = fs_err::OpenOptions::new()
@@ -245,11 +243,13 @@ impl Run {
             .open(self.folder.join(LOG_FILE))?;
         log.write_all(line.as_bytes())?;
         // An answer has cost the user minutes and money, so it should survive a power cut.
-        Ok(log.sync_data()?)
+        log.sync_data()?;
+        Ok(())
     }
 
     fn read_log(&self) -> io::Result<Vec<u8>> {
         match fs_err::read(self.folder.join(LOG_FILE)) {
+            // The log is made with its first line.
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             result => result,
         }
@@ -273,10 +273,8 @@ impl Run {
     }
 
     pub(super) fn set_state(&self, state: State, error: Option<&str>) -> Result<()> {
-        fs::write_atomically(
-            &self.folder.join(STATE_FILE),
-            &serde_json::to_vec(&(state, error))?,
-        )
+        let json = serde_json::to_vec(&(state, error))?;
+        self.write(STATE_FILE, &json)
     }
 
     /// How long the run has gone on, over all the times that it was resumed.
@@ -287,15 +285,36 @@ impl Run {
     }
 
     pub(super) fn set_time_used(&self, time: Duration) -> Result<()> {
-        fs::write_atomically(
-            &self.folder.join(SECONDS_FILE),
-            &serde_json::to_vec(&time.as_secs_f64())?,
-        )
+        let json = serde_json::to_vec(&time.as_secs_f64())?;
+        self.write(SECONDS_FILE, &json)
     }
 
-    fn read_json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.folder.join(name)).ok()?).ok()
+    fn read_json<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let bytes = std::fs::read(self.folder.join(name)).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
+}
+
+fn named_run(name: &Path) -> Result<PathBuf> {
+    // A folder that merely happens to be named `1` must not hide run 1.
+    if name.join(SETTINGS_FILE).exists() {
+        return Ok(name.to_owned());
+    }
+    let numbered = Path::new(RUNS).join(name);
+    if numbered.is_dir() {
+        return Ok(numbered);
+    }
+    let message = format!("there is no run `{}`", name.display());
+    Err(Error::not_found(message).hint("name a run's folder or number"))
+}
+
+fn newest_run() -> Result<PathBuf> {
+    let runs = Path::new(RUNS);
+    let Some(number) = newest(runs) else {
+        let error = Error::not_found("there is no run here");
+        return Err(error.hint("`skills optimize start` starts one"));
+    };
+    Ok(runs.join(number.to_string()))
 }
 
 fn read_settings(path: &Path) -> Result<Settings> {
@@ -305,7 +324,9 @@ fn read_settings(path: &Path) -> Result<Settings> {
     }
     let text = fs::read_text(path)?;
     // A newer format may not parse at all, so its number is read by itself.
-    if serde_json::from_str(&text).is_ok_and(|Version { format }| format > FORMAT) {
+    if let Ok(Version { format }) = serde_json::from_str(&text)
+        && format > FORMAT
+    {
         let message = format!("`{}` was written by a newer `skills`", path.display());
         return Err(Error::invalid(message).hint("upgrade"));
     }
@@ -326,7 +347,7 @@ fn empty_folder(folder: &Path) -> Result<PathBuf> {
 }
 
 fn numbered_folder(runs: &Path) -> Result<PathBuf> {
-    fs_err::create_dir_all(runs).map_err(|error| Error::from(error).hint("pass `--run`"))?;
+    fs_err::create_dir_all(runs).map_err(cannot_make_run)?;
     // Someone who wants runs in git will have changed this file.
     let ignore_file = runs.join(".gitignore");
     if ignore_file.symlink_metadata().is_err() {
@@ -341,14 +362,20 @@ fn numbered_folder(runs: &Path) -> Result<PathBuf> {
             Ok(()) => return Ok(folder),
             // Another run has started at the same moment.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(error) => return Err(Error::from(error).hint("pass `--run`")),
+            Err(error) => return Err(cannot_make_run(error)),
         }
     }
 }
 
+fn cannot_make_run(error: io::Error) -> Error {
+    Error::from(error).hint("pass `--run`")
+}
+
 fn newest(runs: &Path) -> Option<u32> {
-    let children = runs.read_dir().ok()?.flatten();
-    children
-        .filter_map(|child| child.file_name().to_str()?.parse().ok())
+    runs.read_dir()
+        .ok()?
+        .flatten()
+        .filter_map(|child| child.file_name().into_string().ok())
+        .filter_map(|name| name.parse().ok())
         .max()
 }

@@ -26,7 +26,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 const CLOCK_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Goes on with a run until it ends, and reports each attempt as it finishes.
-pub fn search(started: Started, report: impl Fn(&Attempt)) -> Result<Run> {
+pub(crate) fn search(started: Started, report: impl Fn(&Attempt)) -> Result<Run> {
     let Started {
         run,
         judge,
@@ -40,7 +40,10 @@ pub fn search(started: Started, report: impl Fn(&Attempt)) -> Result<Run> {
     // `stop` returns when the claim is released, and the judge's workers must be gone by then.
     drop(judge);
     match ending {
-        Ok(state) => run.set_state(state, None).map(|()| run),
+        Ok(state) => {
+            run.set_state(state, None)?;
+            Ok(run)
+        }
         Err(error) => {
             // On a full disk this fails too, and the first error is the one to tell.
             _ = run.set_state(State::Failed, Some(&error.to_string()));
@@ -140,6 +143,7 @@ impl<'a> Search<'a> {
         if self.done.is_empty()
             && let Some(source) = &self.run.settings.seed
         {
+            // The default attempt has the seed's id, and no parent.
             let seed = self.evaluator.evaluate(Attempt::default(), source, &[])?;
             self.finish(seed)?;
         }
@@ -191,9 +195,12 @@ impl<'a> Search<'a> {
         let thread = thread::Builder::new().stack_size(STACK_SIZE);
         thread.spawn_scoped(scope, move || {
             // The loop waits for an answer from every attempt, so even a panic must give one.
-            let result = catch_unwind(AssertUnwindSafe(|| evaluator.attempt(assignment, &done)));
-            _ = sender
-                .send(result.unwrap_or_else(|_| Err(Error::internal("an attempt has panicked"))));
+            let work = AssertUnwindSafe(|| evaluator.attempt(assignment, &done));
+            let result = match catch_unwind(work) {
+                Ok(result) => result,
+                Err(_) => Err(Error::internal("an attempt has panicked")),
+            };
+            _ = sender.send(result);
         })?;
         Ok(())
     }
@@ -206,6 +213,7 @@ impl<'a> Search<'a> {
         if !attempt.is_seed() {
             attempt.step = attempt::count_answers(&self.done) + 1;
         }
+        // Decided here and not in the attempt, since another may have finished while it ran.
         attempt.improved = attempt.outcome.improves_on(&self.done);
         // The file comes first, so that a best that the log names is always on the disk.
         if attempt.improved {

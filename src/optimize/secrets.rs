@@ -91,9 +91,10 @@ impl Secrets {
 
     /// Takes `user:password`, or a token that stands alone.
     fn add_credentials(&mut self, credentials: &str) {
-        let password = credentials
-            .split_once(':')
-            .map_or(credentials, |(_, password)| password);
+        let password = match credentials.split_once(':') {
+            Some((_, password)) => password,
+            None => credentials,
+        };
         self.add(password);
         // A verbose client shows the password decoded, and the header that it made of it.
         self.add(&percent_decode_str(password).decode_utf8_lossy());

@@ -17,7 +17,7 @@ use crate::verify::{self, Judge, Ran};
 pub(super) const FORMAT: u32 = 1;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Settings {
+pub(crate) struct Settings {
     pub format: u32,
     pub problem: ProblemCopy,
     pub backend: Backend,
@@ -45,7 +45,7 @@ pub struct Settings {
 
 impl Settings {
     /// A judge for these settings, unless the back end cannot run natively here.
-    pub fn judge(&self) -> Result<Judge> {
+    pub(crate) fn judge(&self) -> Result<Judge> {
         let options = verify::Options {
             fixed_shapes: self.fixed_shapes,
             sanitize: false,
@@ -53,6 +53,7 @@ impl Settings {
         };
         let judge = Judge::new(UserConfig::load()?, options)?;
         let readiness = judge.readiness(self.backend);
+        // An interpreter or an emulator would rank kernels by its own costs.
         if readiness.ran != Ran::Native {
             let message = format!(
                 "`{}` does not run natively here (ran: {}), so its times would mean nothing",

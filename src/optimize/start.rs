@@ -24,7 +24,7 @@ const BACKGROUND_LOG: &str = "run.log";
 
 /// What a new run is asked to do.
 #[derive(Debug)]
-pub struct Request {
+pub(crate) struct Request {
     pub problem: String,
     /// By default, the one in the user's config.
     pub agent: Option<String>,
@@ -47,14 +47,14 @@ pub struct Request {
 
 /// The settings that a resumed run may be given anew.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Changes {
+pub(crate) struct Changes {
     pub agent: Option<String>,
     pub max_attempts: Option<usize>,
     pub max_seconds: Option<u64>,
 }
 
 /// A run that is ready to be worked on.
-pub struct Started {
+pub(crate) struct Started {
     pub run: Run,
     /// The judge that found the back end fit. It may have imported torch already, so the search takes it over.
     pub judge: Judge,
@@ -64,7 +64,7 @@ pub struct Started {
 }
 
 /// Makes the run's folder. No attempt is made yet.
-pub fn start(workspace: &Workspace, request: Request) -> Result<Started> {
+pub(crate) fn start(workspace: &Workspace, request: Request) -> Result<Started> {
     let mut lookup = judging::lookup(workspace)?;
     let problem = lookup.problem(&request.problem)?;
     let seed = read_seed(&request, &problem)?;
@@ -72,6 +72,7 @@ pub fn start(workspace: &Workspace, request: Request) -> Result<Started> {
         format: FORMAT,
         problem: ProblemCopy::of(&request.problem, &problem)?,
         backend: seed.spec.backend,
+        // Without a file, the kernel is only the empty one that tried the back end.
         seed: request.seed.and(Some(seed.text)),
         agent: choose_agent(request.agent)?,
         folder: workspace.project().current.clone(),
@@ -101,7 +102,7 @@ pub fn start(workspace: &Workspace, request: Request) -> Result<Started> {
 }
 
 /// Readies a run that has ended or was killed.
-pub fn resume(mut run: Run, changes: Changes) -> Result<Started> {
+pub(crate) fn resume(mut run: Run, changes: Changes) -> Result<Started> {
     // To a process that is waiting in `detach`, the claim means success, so what can fail comes first.
     let judge = run.settings.judge()?;
     run.project_folder()?;
@@ -113,8 +114,12 @@ pub fn resume(mut run: Run, changes: Changes) -> Result<Started> {
     if let Some(agent) = changes.agent {
         settings.agent = agent;
     }
-    settings.max_attempts = changes.max_attempts.unwrap_or(settings.max_attempts);
-    settings.max_seconds = changes.max_seconds.or(settings.max_seconds);
+    if let Some(limit) = changes.max_attempts {
+        settings.max_attempts = limit;
+    }
+    if let Some(limit) = changes.max_seconds {
+        settings.max_seconds = Some(limit);
+    }
 
     if asks_for_more
         && let Some(limit) = run.settings.max_seconds
@@ -133,7 +138,7 @@ pub fn resume(mut run: Run, changes: Changes) -> Result<Started> {
 }
 
 /// Leaves the run to a process of its own, and returns once that has taken it.
-pub fn detach(started: Started) -> Result<Run> {
+pub(crate) fn detach(started: Started) -> Result<Run> {
     let run = started.run;
     // A lock cannot be handed over, so the other process takes one of its own.
     drop(started.claim);
@@ -164,7 +169,7 @@ pub fn detach(started: Started) -> Result<Run> {
 }
 
 /// For the process that [`detach`] starts: lets it outlive the terminal that it came from.
-pub fn leave_terminal() {
+pub(crate) fn leave_terminal() {
     // This fails only for a group's leader, which a process that we started is not.
     _ = rustix::process::setsid();
 }
@@ -172,10 +177,11 @@ pub fn leave_terminal() {
 /// The kernel to start from. With none, an empty one, which shows whether the back end suits the problem.
 fn read_seed(request: &Request, problem: &Problem) -> Result<Kernel> {
     if let Some(path) = &request.seed {
-        return Kernel::candidate(path, fs::read_text(path)?, request.backend, problem);
+        let source = fs::read_text(path)?;
+        return Kernel::candidate(path, source, request.backend, problem);
     }
-    let backend = request.backend.unwrap_or(Backend::Cpu);
-    Kernel::candidate(Path::new("kernel"), String::new(), Some(backend), problem)
+    let backend = request.backend.or(Some(Backend::Cpu));
+    Kernel::candidate(Path::new("kernel"), String::new(), backend, problem)
 }
 
 fn choose_agent(stated: Option<String>) -> Result<String> {
@@ -198,9 +204,8 @@ fn assign_variables(
     let mut sizes = Vec::new();
     for (name, value) in variables {
         // Whatever the procedure does not ask for must be a size, so a misspelt name is still refused.
-        if procedure
-            .as_ref()
-            .is_some_and(|procedure| procedure.inputs.contains_key(&name))
+        if let Some(procedure) = &procedure
+            && procedure.inputs.contains_key(&name)
         {
             settings.variables.insert(name, value);
         } else {
@@ -213,7 +218,8 @@ fn assign_variables(
 
 fn load_procedure(workspace: &Workspace, name: &str) -> Result<Sop> {
     let loaded = workspace.registry()?.load();
-    let procedure = Sop::load(&loaded.find(name)?.location).map_err(|diagnostic| *diagnostic)?;
+    let skill = loaded.find(name)?;
+    let procedure = Sop::load(&skill.location).map_err(|diagnostic| *diagnostic)?;
     procedure.ok_or_else(|| {
         Error::not_found(format!("`{name}` has no procedure"))
             .hint("a procedure is a `sop.yaml` beside the SKILL.md")

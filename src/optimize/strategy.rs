@@ -20,7 +20,7 @@ const JITTER: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "lowercase")]
-pub enum Strategy {
+pub(crate) enum Strategy {
     /// Parents by rank and upper confidence bound; a free slot is refilled at once.
     Adaptive,
     /// Rounds of attempts, on islands that breed apart.
@@ -28,7 +28,7 @@ pub enum Strategy {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Evolution {
+pub(crate) struct Evolution {
     pub round_size: NonZeroUsize,
     pub islands: NonZeroUsize,
     /// How many of the fastest kernels breed everywhere, and how many migrate to each island.
@@ -57,7 +57,8 @@ impl Strategy {
     pub(super) fn next(self, done: &[Attempt], under_way: &[Attempt]) -> Option<Assignment> {
         let history = History { done, under_way };
         // A kernel with a known fault is the nearest thing to a new one that works.
-        if let Some(failed) = done.iter().find(|attempt| history.needs_repair(attempt)) {
+        let failed = done.iter().find(|attempt| history.needs_repair(attempt));
+        if let Some(failed) = failed {
             let mut repair = history.assign(Some(failed), &[]);
             repair.attempt.repairs = failed.repairs + 1;
             repair.attempt.round = failed.round;
@@ -113,8 +114,11 @@ impl<'a> History<'a> {
     /// A child of `parent`, with examples from `ranking`.
     fn assign(self, parent: Option<&Attempt>, ranking: &[&Attempt]) -> Assignment {
         let parent_id = parent.map(|parent| parent.child_id);
-        let mut others: Vec<_> = ranking.iter().map(|attempt| attempt.child_id).collect();
-        others.retain(|id| Some(*id) != parent_id);
+        let others: Vec<_> = ranking
+            .iter()
+            .map(|attempt| attempt.child_id)
+            .filter(|id| Some(*id) != parent_id)
+            .collect();
         // The fastest shows what works, and one from the middle of the field shows another way.
         let mut examples: Vec<_> = [0, others.len() / 2]
             .into_iter()
@@ -151,10 +155,13 @@ fn adapt(history: History, random: &mut Rng) -> Assignment {
             .iter()
             .filter(|other| other.outcome.beats(&parent.outcome))
             .count();
-        let quality = 1.0 - faster as f64 / (ranking.len() - 1).max(1) as f64;
+        let rivals = (ranking.len() - 1).max(1);
+        let quality = 1.0 - faster as f64 / rivals as f64;
         let children = history.children(parent).count();
-        let uncertainty = ((all_children as f64 + 1.0).ln() / (children as f64 + 1.0)).sqrt();
-        let score = quality + EXPLORATION * uncertainty + JITTER * (2.0 * random.f64() - 1.0);
+        let evidence = (all_children as f64 + 1.0).ln();
+        let uncertainty = (evidence / (children as f64 + 1.0)).sqrt();
+        let chance = 2.0 * random.f64() - 1.0;
+        let score = quality + EXPLORATION * uncertainty + JITTER * chance;
         if score >= highest {
             highest = score;
             chosen = Some(*parent);
@@ -172,7 +179,7 @@ struct Place {
 
 impl Evolution {
     /// Small enough for the usual twenty attempts to make five rounds and two migrations.
-    pub const DEFAULT: Self = Self {
+    pub(crate) const DEFAULT: Self = Self {
         round_size: NonZeroUsize::new(4).unwrap(),
         islands: NonZeroUsize::new(2).unwrap(),
         elites: NonZeroUsize::new(3).unwrap(),
@@ -185,7 +192,8 @@ impl Evolution {
         let mut earlier = history.ranking();
         earlier.retain(|attempt| attempt.round < place.round);
         let population = self.population(&earlier, place);
-        let elites = &earlier[..earlier.len().min(self.elites.get())];
+        let elite_count = self.elites.get().min(earlier.len());
+        let elites = &earlier[..elite_count];
 
         // Half of the children refine the best kernels, and half keep their island's own line going.
         let parent = if population.is_empty() || random.bool() {

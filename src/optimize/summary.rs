@@ -9,7 +9,7 @@ use super::run::{Run, State};
 use crate::error::Result;
 
 #[derive(Debug, Serialize)]
-pub struct Summary {
+pub(crate) struct Summary {
     pub state: State,
     pub run: PathBuf,
     pub error: Option<String>,
@@ -22,7 +22,7 @@ pub struct Summary {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Best {
+pub(crate) struct Best {
     pub child_id: usize,
     pub time_ms: f64,
     /// Over the kernel that the run started from, or else over the problem's baseline.
@@ -32,13 +32,13 @@ pub struct Best {
 }
 
 /// An attempt, and how many ancestors it has.
-pub struct Node<'a> {
+pub(crate) struct Node<'a> {
     pub attempt: &'a Attempt,
     pub depth: usize,
 }
 
 impl Run {
-    pub fn summary(&self) -> Result<Summary> {
+    pub(crate) fn summary(&self) -> Result<Summary> {
         // In this order, a run that is said to have ended has all its attempts listed.
         let progress = self.progress();
         let mut attempts = self.attempts()?;
@@ -64,7 +64,8 @@ impl Run {
     fn best(&self, attempts: &[Attempt]) -> Option<Best> {
         let best = attempt::best(attempts)?;
         let time_ms = best.outcome.time_ms?;
-        let seed_ms = attempt::find(attempts, SEED_ID).and_then(|seed| seed.outcome.time_ms);
+        let seed = attempt::find(attempts, SEED_ID);
+        let seed_ms = seed.and_then(|seed| seed.outcome.time_ms);
         let mut path = self.kernel_file(best.child_id);
         // Once the user has edited the best file, its time is no longer known.
         if self.best_file_holds(&path) {
@@ -83,7 +84,7 @@ impl Run {
 
 impl Summary {
     /// Every attempt, each followed by its descendants.
-    pub fn tree(&self) -> Vec<Node<'_>> {
+    pub(crate) fn tree(&self) -> Vec<Node<'_>> {
         let mut nodes = Vec::new();
         self.add_children(None, 0, &mut nodes);
         nodes

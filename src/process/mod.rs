@@ -1,7 +1,7 @@
 //! Child processes that cannot outlive us, run for ever, or fill the disk.
 
 mod scratch;
-pub mod supervisor;
+pub(crate) mod supervisor;
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -12,14 +12,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, fmt};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::scratch::{Scratch, remove_scratch, scratch};
+pub(crate) use self::scratch::{Scratch, remove_scratch, scratch};
 use crate::error::{Error, Result};
 use crate::fs::MIB;
 
 /// Far more than any compiler or agent has to say, and little enough to read whole.
-pub const OUTPUT_LIMIT: u64 = 8 * MIB;
+pub(crate) const OUTPUT_LIMIT: u64 = 8 * MIB;
 
 /// About a screen of a log: enough for a stack trace's last frames and its message.
 const TAIL_BYTES: u64 = 2000;
@@ -29,17 +29,17 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// Ends a piece of work early. Clones share one state, and work that holds another value goes on.
 #[derive(Debug, Clone, Default)]
-pub struct Cancellation(Arc<AtomicBool>);
+pub(crate) struct Cancellation(Arc<AtomicBool>);
 
 impl Cancellation {
     /// Ends every child that is being waited for under this value, now or later.
-    pub fn cancel(&self) {
+    pub(crate) fn cancel(&self) {
         // The flag guards no other data, so it needs no ordering.
         self.0.store(true, Ordering::Relaxed);
     }
 
     /// Fails once the work has been cancelled.
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) {
             return Err(Error::cancelled());
         }
@@ -49,12 +49,12 @@ impl Cancellation {
 
 /// A process group that is killed when this is dropped, or when our own process dies in any way.
 #[derive(Debug)]
-pub struct Group {
+pub(crate) struct Group {
     leader: Child,
 }
 
 impl Group {
-    pub fn new() -> Result<Self> {
+    pub(crate) fn new() -> Result<Self> {
         // The leader waits on a pipe from us, which the kernel closes even after `kill -9`.
         let leader = Command::new("/bin/sh")
             .args(["-c", "read _; kill -KILL 0"])
@@ -66,13 +66,15 @@ impl Group {
         Ok(Self { leader })
     }
 
-    pub fn id(&self) -> i32 {
+    pub(crate) fn id(&self) -> i32 {
         self.leader.id().cast_signed()
     }
 
-    pub fn spawn(&self, command: &mut Command) -> Result<Child> {
-        command.process_group(self.id()).spawn().map_err(|error| {
-            Error::tool(error).about(format!("cannot run `{}`", command.get_program().display()))
+    pub(crate) fn spawn(&self, command: &mut Command) -> Result<Child> {
+        command.process_group(self.id());
+        command.spawn().map_err(|error| {
+            let program = command.get_program().display();
+            Error::tool(error).about(format!("cannot run `{program}`"))
         })
     }
 }
@@ -80,21 +82,21 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         // The leader has not been waited for, so its id cannot have passed to another group.
-        _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
+        _ = kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
         _ = self.leader.wait();
     }
 }
 
 /// How a child ended. It prints as the rest of a sentence about the child.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub(crate) enum Ending {
     Exited(ExitStatus),
     TimedOut(Duration),
     TooMuchOutput,
 }
 
 impl Ending {
-    pub fn is_success(self) -> bool {
+    pub(crate) fn is_success(self) -> bool {
         matches!(self, Self::Exited(status) if status.success())
     }
 }
@@ -118,7 +120,7 @@ impl fmt::Display for Ending {
 }
 
 /// Runs a command in a group of its own, with its output and errors in `log`.
-pub fn run(
+pub(crate) fn run(
     command: &mut Command,
     log: &Path,
     limit: Duration,
@@ -141,7 +143,7 @@ pub fn run(
 }
 
 /// Waits until `poll` gives a status, the time is up, a log grows too large, or the work is cancelled.
-pub fn watch(
+pub(crate) fn watch(
     logs: &[&Path],
     limit: Duration,
     cancellation: &Cancellation,
@@ -162,7 +164,8 @@ pub fn watch(
             return Ok(Ending::TimedOut(limit));
         }
         // A pause in step with the time so far adds about 5% to a short run, and keeps a long one cheap.
-        std::thread::sleep((start.elapsed() / 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        let pause = start.elapsed() / 20;
+        std::thread::sleep(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }
 }
 
@@ -171,7 +174,7 @@ fn is_too_large(log: &Path) -> bool {
 }
 
 /// The last lines of a log, or nothing if it cannot be read.
-pub fn tail(log: &Path) -> String {
+pub(crate) fn tail(log: &Path) -> String {
     let bytes = last_bytes(log).unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim().to_owned()
 }
@@ -186,14 +189,15 @@ fn last_bytes(log: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Finds a program that can be run, by its path or on the `PATH`.
-pub fn which(program: &Path) -> Option<PathBuf> {
+pub(crate) fn which(program: &Path) -> Option<PathBuf> {
     // A relative folder on the `PATH` would let a repository supply the compiler.
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
     let path = env::join_paths(folders)
         .ok()
         .filter(|path| !path.is_empty());
-    which::which_in(program, path, env::current_dir().unwrap_or_default()).ok()
+    let current = env::current_dir().unwrap_or_default();
+    which::which_in(program, path, current).ok()
 }
 
 #[cfg(test)]

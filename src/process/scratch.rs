@@ -1,10 +1,11 @@
 //! Temporary folders that go away even if the process that made them is killed: a later one clears them.
 
-use std::fs::File;
+use std::fs::{DirEntry, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
+use rustix::process::geteuid;
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::error::{Error, Result};
@@ -22,17 +23,18 @@ static LIVE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// An empty temporary folder, removed when this is dropped.
 #[derive(Debug)]
-pub struct Scratch {
+pub(crate) struct Scratch {
     contents: PathBuf,
     folder: TempDir,
     _marker: File,
 }
 
-pub fn scratch() -> Result<Scratch> {
+pub(crate) fn scratch() -> Result<Scratch> {
     // Listing a crowded temporary folder takes milliseconds, which once in a process is enough.
     static CLEARED: Once = Once::new();
-    CLEARED.call_once(|| clear_abandoned(&std::env::temp_dir()));
-    Scratch::new_in(&std::env::temp_dir()).map_err(|error| {
+    let parent = std::env::temp_dir();
+    CLEARED.call_once(|| clear_abandoned(&parent));
+    Scratch::new_in(&parent).map_err(|error| {
         error
             .about("cannot make a temporary folder")
             .hint("free some space, or set `TMPDIR` to another folder")
@@ -40,14 +42,14 @@ pub fn scratch() -> Result<Scratch> {
 }
 
 /// Removes this process's temporary folders, for when it is about to exit without unwinding.
-pub fn remove_scratch() {
+pub(crate) fn remove_scratch() {
     for folder in live_folders().iter() {
         remove(folder);
     }
 }
 
 impl Scratch {
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.contents
     }
 
@@ -83,23 +85,29 @@ fn live_folders() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 fn clear_abandoned(parent: &Path) {
-    // The temporary folder is shared, and anyone can make a folder there that looks like ours.
-    let user = rustix::process::geteuid().as_raw();
-    for child in parent.read_dir().into_iter().flatten().flatten() {
-        if !child.file_name().to_string_lossy().starts_with(PREFIX) {
-            continue;
-        }
-        // This metadata is a link's own, so a link to somewhere else is never followed.
-        let is_own_folder = child
-            .metadata()
-            .is_ok_and(|metadata| metadata.is_dir() && metadata.uid() == user);
-        if is_own_folder
+    let Ok(children) = parent.read_dir() else {
+        return;
+    };
+    for child in children.flatten() {
+        if is_own_folder(&child)
             && let Ok(marker) = File::open(child.path().join(MARKER))
             && marker.try_lock().is_ok()
         {
             remove(&child.path());
         }
     }
+}
+
+fn is_own_folder(entry: &DirEntry) -> bool {
+    if !entry.file_name().to_string_lossy().starts_with(PREFIX) {
+        return false;
+    }
+    // This metadata is a link's own, so a link to somewhere else is never followed.
+    let Ok(metadata) = entry.metadata() else {
+        return false;
+    };
+    // The temporary folder is shared, and anyone can make a folder there that looks like ours.
+    metadata.is_dir() && metadata.uid() == geteuid().as_raw()
 }
 
 fn remove(folder: &Path) {

@@ -11,20 +11,20 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait, waitpid};
 
 use super::{Cancellation, Ending, Group, LONGEST_PAUSE, watch};
 use crate::error::{Error, Result};
 
 /// The hidden command that runs [`serve`].
-pub const COMMAND: &str = "supervise";
+pub(crate) const COMMAND: &str = "supervise";
 
 /// A shell reports a child that a signal killed as this plus the signal's number.
 const SIGNAL_STATUS: i32 = 128;
 
 /// A command for `sh -c`, with the files that stand for its three streams.
 #[derive(Debug)]
-pub struct Script<'a> {
+pub(crate) struct Script<'a> {
     pub text: &'a str,
     pub folder: &'a Path,
     pub variables: &'a [(&'a str, String)],
@@ -35,7 +35,9 @@ pub struct Script<'a> {
 
 impl Script<'_> {
     /// Returns only when the command and all that it started are gone.
-    pub fn run(&self, limit: Duration, cancellation: &Cancellation) -> Result<Ending> {
+    pub(crate) fn run(&self, limit: Duration, cancellation: &Cancellation) -> Result<Ending> {
+        let output = fs_err::File::create(self.output)?;
+        let errors = fs_err::File::create(self.errors)?;
         let mut supervisor = Command::new(own_program()?)
             // Without the `--`, a command that starts with a hyphen would be read as our flag.
             .args([COMMAND, "--"])
@@ -45,8 +47,8 @@ impl Script<'_> {
             .current_dir(self.folder)
             .envs(self.variables.iter().cloned())
             .stdin(Stdio::piped())
-            .stdout(fs_err::File::create(self.output)?.into_file())
-            .stderr(fs_err::File::create(self.errors)?.into_file())
+            .stdout(output.into_file())
+            .stderr(errors.into_file())
             // A signal to our own group must not take the supervisor with it.
             .process_group(0)
             .spawn()
@@ -76,26 +78,31 @@ fn own_program() -> io::Result<PathBuf> {
 }
 
 /// The supervisor's side. Gives the status to exit with, which is the command's own.
-pub fn serve(input: &Path, script: &str) -> Result<i32> {
+pub(crate) fn serve(input: &Path, script: &str) -> Result<i32> {
     #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid())).map_err(Error::io)?;
+    {
+        use rustix::process::{getpid, set_child_subreaper};
+        // Orphans would otherwise pass to `init`, where we could not tell them from others.
+        set_child_subreaper(Some(getpid())).map_err(Error::io)?;
+    }
 
     let (order_to_end, orders) = mpsc::channel();
     // Killed by a signal, the supervisor would leave the orphans behind, so a signal is an order too.
     let on_signal = order_to_end.clone();
     ctrlc::set_handler(move || _ = on_signal.send(())).map_err(Error::io)?;
     std::thread::spawn(move || {
+        // Nothing is ever written to the pipe, so this returns only when it closes.
         _ = io::copy(&mut io::stdin(), &mut io::sink());
         _ = order_to_end.send(());
     });
 
     // The group still ends most commands if the supervisor itself is killed.
     let group = Group::new()?;
+    let input = fs_err::File::open(input)?;
     let mut command = Command::new("/bin/sh");
-    command
-        .args(["-c", script])
-        .stdin(fs_err::File::open(input)?.into_file());
-    let shell = Pid::from_child(&group.spawn(&mut command)?);
+    command.args(["-c", script]).stdin(input.into_file());
+    let shell = group.spawn(&mut command)?;
+    let shell = Pid::from_child(&shell);
 
     let status = loop {
         if let Some(status) = reap(shell) {
@@ -112,7 +119,7 @@ pub fn serve(input: &Path, script: &str) -> Result<i32> {
 
 /// Collects the children that have ended, orphans too. Gives the shell's status if it is among them.
 fn reap(shell: Pid) -> Option<i32> {
-    while let Ok(Some((child, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+    while let Ok(Some((child, status))) = wait(WaitOptions::NOHANG) {
         if child == shell {
             let signal = status.terminating_signal().unwrap_or_default();
             return Some(status.exit_status().unwrap_or(SIGNAL_STATUS + signal));
@@ -126,24 +133,22 @@ fn kill_descendants() {
     loop {
         let mut killed = children();
         // A child that has become another user is beyond us, and must not be waited for.
-        killed.retain(|child| rustix::process::kill_process(*child, Signal::KILL).is_ok());
+        killed.retain(|child| kill_process(*child, Signal::KILL).is_ok());
         if killed.is_empty() {
             return;
         }
         for child in killed {
-            _ = rustix::process::waitpid(Some(child), WaitOptions::empty());
+            _ = waitpid(Some(child), WaitOptions::empty());
         }
     }
 }
 
 fn children() -> Vec<Pid> {
+    let Ok(processes) = Path::new("/proc").read_dir() else {
+        return Vec::new();
+    };
     let mut children = Vec::new();
-    for process in Path::new("/proc")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for process in processes.flatten() {
         if let Ok(id) = process.file_name().to_string_lossy().parse()
             && let Some(child) = Pid::from_raw(id)
             && parent_of(&process.path()) == Some(std::process::id())
@@ -155,6 +160,7 @@ fn children() -> Vec<Pid> {
 }
 
 fn parent_of(process: &Path) -> Option<u32> {
+    // A process may end between the listing and this read.
     let stat = std::fs::read(process.join("stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The line is `id (name) state parent ...`, and a name can hold spaces and brackets.

@@ -26,25 +26,25 @@ const MIXED_KEY_LENGTH: usize = 8;
 
 /// A URL, or git's `user@host:path`. It prints without its credentials.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Address(String);
+pub(crate) struct Address(String);
 
 impl Address {
-    pub fn new(text: impl Into<String>) -> Self {
+    pub(crate) fn new(text: impl Into<String>) -> Self {
         Self(text.into())
     }
 
     /// The text to give to git or to a server, and to nobody else.
-    pub fn with_credentials(&self) -> &str {
+    pub(crate) fn with_credentials(&self) -> &str {
         &self.0
     }
 
     /// The parsed address, with its credentials.
-    pub fn url(&self) -> Result<Url> {
+    pub(crate) fn url(&self) -> Result<Url> {
         Url::parse(&self.0).map_err(|error| not_a_url(&self.0, error))
     }
 
     /// Removes credentials from another program's message: ours, and those of any URL in it.
-    pub fn redact(&self, message: &str) -> String {
+    pub(crate) fn redact(&self, message: &str) -> String {
         let mut message = message.to_owned();
         for secret in self.secrets() {
             for spelling in [secret.to_owned(), decode(secret)] {
@@ -56,8 +56,10 @@ impl Address {
             }
         }
         // Git's settings can rewrite our address to one with other credentials, or add a proxy.
-        let words = message.split_inclusive(char::is_whitespace);
-        words.map(redact_word).collect()
+        message
+            .split_inclusive(char::is_whitespace)
+            .map(redact_word)
+            .collect()
     }
 
     fn secrets(&self) -> Vec<&str> {
@@ -142,6 +144,15 @@ impl<'a> Parts<'a> {
     }
 }
 
+/// A source as it was typed or as npm `skills` locked it, fit to print even if it does not parse.
+pub(crate) fn redacted(source: &str) -> String {
+    // In a path, `:` and `@` are ordinary characters.
+    if source.starts_with(['/', '.', '~']) {
+        return source.to_owned();
+    }
+    redact_word(source)
+}
+
 fn redact_word(word: &str) -> String {
     // curl repeats a proxy's address as it was written, when it cannot parse it.
     match check_credentials(word) {
@@ -216,7 +227,10 @@ fn is_secret_word(word: &str) -> bool {
         "token",
     ];
     let singular = word.strip_suffix('s').unwrap_or(word);
-    WORDS.contains(&word) || ENDINGS.iter().any(|ending| singular.ends_with(ending))
+    if WORDS.contains(&word) {
+        return true;
+    }
+    ENDINGS.iter().any(|ending| singular.ends_with(ending))
 }
 
 /// The words of `X-Amz-Signature`, `api_key` or `accessKeyId`, in lower case.
@@ -260,6 +274,7 @@ fn looks_generated(value: &str) -> bool {
 /// path.
 pub(super) fn check_credentials(text: &str) -> Result<()> {
     let is_unclear = match text.split_once("://") {
+        // The `://` is then inside a password, as in `me:a://b@host`.
         Some((scheme, _)) if scheme.contains(':') => text.contains('@'),
         Some(("file", rest)) if rest.starts_with('/') => false,
         Some((_, rest)) => url_has_stray_at(rest.trim_start_matches('/')),
@@ -277,7 +292,8 @@ pub(super) fn check_credentials(text: &str) -> Result<()> {
 
 /// Whether an `@` after the apparent host could be the one that ends `user:password`.
 fn url_has_stray_at(text: &str) -> bool {
-    let (authority, rest) = text.split_at(text.find(HOST_ENDS).unwrap_or(text.len()));
+    let host_end = text.find(HOST_ENDS).unwrap_or(text.len());
+    let (authority, rest) = text.split_at(host_end);
     // The colons of an IPv6 address start no password.
     if !authority.contains(':') || authority.starts_with('[') {
         return false;
@@ -287,7 +303,9 @@ fn url_has_stray_at(text: &str) -> bool {
         return rest.contains('@');
     }
     for (at, _) in rest.match_indices('@') {
-        if !is_ordinary_at(&rest[..at], &rest[at + 1..]) {
+        let before = &rest[..at];
+        let after = &rest[at + 1..];
+        if !is_ordinary_at(before, after) {
             return true;
         }
     }
@@ -305,7 +323,8 @@ fn is_ordinary_at(before: &str, after: &str) -> bool {
     }
     // As in npm's `/@scope/package`.
     let segment = after.split('/').next().unwrap_or_default();
-    before.ends_with('/') && !segment.contains(['.', ':']) && segment != "localhost"
+    let may_be_host = segment.contains(['.', ':']) || segment == "localhost";
+    before.ends_with('/') && !may_be_host
 }
 
 /// Whether a source with no scheme has the form `user:password@host`.
@@ -337,5 +356,7 @@ pub(super) fn mask(text: &str) -> String {
 }
 
 pub(super) fn not_a_url(text: &str, error: url::ParseError) -> Error {
-    Error::invalid(format!("`{}` is not a URL: {error}", mask(text))).hint("check its spelling")
+    Error::invalid(error)
+        .about(format!("`{}` is not a URL", mask(text)))
+        .hint("check its spelling")
 }

@@ -14,7 +14,7 @@ const GITHUB_PREFIX: &str = "https://github.com/";
 
 impl Source {
     /// The source that a lock entry records. Local paths are relative to `base`.
-    pub fn of_entry(entry: &Entry, base: &Path) -> Result<Self> {
+    pub(crate) fn of_entry(entry: &Entry, base: &Path) -> Result<Self> {
         let place = match entry.source_type.as_str() {
             "local" => Place::Local(base.join(&entry.source)),
             "well-known" => Place::WellKnown(web_address(entry)?),
@@ -23,9 +23,10 @@ impl Source {
             "gitlab" => Place::Git(repository(entry, Forge::GitLab)?),
             "git" => Place::Git(repository(entry, Forge::Other)?),
             kind => {
-                let message = format!("sources of the type `{kind}` are not supported");
-                let hint = "manage this skill with the tool that added it";
-                return Err(Error::invalid(message).hint(hint));
+                return Err(Error::invalid(format!(
+                    "sources of the type `{kind}` are not supported"
+                ))
+                .hint("manage this skill with the tool that added it"));
             }
         };
         Ok(place.into())
@@ -34,7 +35,7 @@ impl Source {
     /// The fields of a lock entry that say where a skill came from.
     ///
     /// `base` is the folder of a project's lock. The user's own lock has none.
-    pub fn entry(&self, base: Option<&Path>) -> Entry {
+    pub(crate) fn entry(&self, base: Option<&Path>) -> Entry {
         match &self.place {
             Place::Local(path) => Entry {
                 source_type: "local".into(),
@@ -58,24 +59,24 @@ impl Source {
     }
 }
 
-fn recorded_url(entry: &Entry) -> &str {
-    entry.source_url.as_ref().unwrap_or(&entry.source)
-}
-
 fn web_address(entry: &Entry) -> Result<Address> {
     // In a user's lock, npm `skills` has the skill's own file in `sourceUrl`, and the site here.
-    let site = entry.other.get("sourceBaseUrl");
-    let url = site.and_then(|url| url.as_str());
-    let address = Address::new(url.unwrap_or(recorded_url(entry)));
-    Ok(address.url()?.into())
+    let text = entry
+        .other
+        .get("sourceBaseUrl")
+        .and_then(|url| url.as_str())
+        .unwrap_or(entry.address());
+    let url = Address::new(text).url()?;
+    Ok(url.into())
 }
 
 fn repository(entry: &Entry, forge: Forge) -> Result<Repository> {
-    let url = recorded_url(entry);
+    let url = entry.address();
     // We record no password, but npm `skills` records what was typed.
     if url.contains("://") && Url::parse(url).is_err() {
         address::check_credentials(url)?;
     }
+    // A project's lock has only `owner/repo` for GitHub.
     let address = if forge == Forge::GitHub && !url.contains(':') {
         Address::new(format!("{GITHUB_PREFIX}{url}.git"))
     } else {
@@ -132,5 +133,6 @@ fn recorded_path(path: &Path, base: Option<&Path>) -> String {
 
 fn site_name(address: &Address) -> Option<String> {
     let url = address.url().ok()?;
-    Some(url.host_str()?.trim_start_matches("www.").to_owned())
+    let host = url.host_str()?;
+    Some(host.trim_start_matches("www.").to_owned())
 }

@@ -10,21 +10,26 @@ mod well_known;
 use std::fmt;
 use std::path::PathBuf;
 
-pub use self::address::Address;
-pub use self::well_known::WellKnownPath;
+pub(crate) use self::address::{Address, redacted};
+pub(crate) use self::well_known::WellKnownPath;
 use crate::error::{Error, Result};
 use crate::fs;
 
+const GIT_SCHEMES: [&str; 5] = ["http", "https", "ssh", "git", "file"];
+
+/// These have a meaning in a refspec or a revision, so no ref may hold one.
+const REFSPEC_CHARACTERS: &str = r" :*?[\^~";
+
 /// What the user gives to `skills add`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
+pub(crate) struct Source {
     pub place: Place,
     /// The skill that `owner/repo@skill`, or its own URL on a site, selects.
     pub skill: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Place {
+pub(crate) enum Place {
     /// A folder, an archive or a `SKILL.md`.
     Local(PathBuf),
     Git(Repository),
@@ -35,7 +40,7 @@ pub enum Place {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Repository {
+pub(crate) struct Repository {
     pub address: Address,
     pub forge: Forge,
     /// A branch, a tag or a full commit id. Without one, the default branch is meant.
@@ -49,7 +54,7 @@ pub struct Repository {
 
 /// The kinds of git host that npm `skills` tells apart in a lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Forge {
+pub(crate) enum Forge {
     GitHub,
     GitLab,
     Other,
@@ -85,14 +90,16 @@ impl Repository {
 
     /// Refuses whatever git could take for an option, a refspec or a program to run.
     fn check(&self) -> Result<()> {
-        if !is_safe_for_git(self.address.with_credentials()) || !fs::stays_inside(&self.folder) {
-            return Err(unsafe_source(self.address.with_credentials()));
+        let url = self.address.with_credentials();
+        if !is_safe_for_git(url) || !fs::stays_inside(&self.folder) {
+            return Err(unsafe_source(url));
         }
         if let Some(reference) = &self.reference
             && !is_plain_reference(reference)
         {
-            let message = format!("`{}` is not a git ref", address::mask(reference));
-            return Err(Error::invalid(message).hint("name a branch, a tag or a full commit id"));
+            let shown = address::mask(reference);
+            return Err(Error::invalid(format!("`{shown}` is not a git ref"))
+                .hint("name a branch, a tag or a full commit id"));
         }
         Ok(())
     }
@@ -107,23 +114,24 @@ fn is_safe_for_git(url: &str) -> bool {
         return !url.contains("::");
     };
     // Git hands the host to ssh, which would read a leading dash as an option.
-    matches!(scheme, "http" | "https" | "ssh" | "git" | "file") && !rest.starts_with('-')
+    GIT_SCHEMES.contains(&scheme) && !rest.starts_with('-')
 }
 
 fn is_plain_reference(reference: &str) -> bool {
-    // A dash starts an option, and the rest have a meaning in a refspec or a revision.
+    // A dash starts an option, and a plus forces a refspec.
     !reference.starts_with(['-', '+'])
-        && !reference.contains([' ', ':', '*', '?', '[', '\\', '^', '~'])
+        && !reference.contains(|character| REFSPEC_CHARACTERS.contains(character))
         && !reference.contains(char::is_control)
 }
 
 fn unsafe_source(text: &str) -> Error {
-    let message = format!("`{}` is not a safe git source", address::mask(text));
-    Error::invalid(message).hint("use an https, ssh, git or file URL with no `..` in it")
+    let shown = address::mask(text);
+    Error::invalid(format!("`{shown}` is not a safe git source"))
+        .hint("use an https, ssh, git or file URL with no `..` in it")
 }
 
 /// Undoes percent-encoding.
-pub fn decode(text: &str) -> String {
+pub(crate) fn decode(text: &str) -> String {
     percent_encoding::percent_decode_str(text)
         .decode_utf8_lossy()
         .into_owned()

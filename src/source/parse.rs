@@ -17,7 +17,7 @@ const GITHUB_DOWNLOAD_HOSTS: [&str; 2] = ["raw.githubusercontent.com", "codeload
 
 impl Source {
     /// `github_host` is the host that `owner/repo` means.
-    pub fn parse(text: &str, github_host: &str, home: &Path) -> Result<Self> {
+    pub(crate) fn parse(text: &str, github_host: &str, home: &Path) -> Result<Self> {
         // In a path, `#` and `@` are ordinary characters.
         if text == "~" || text.starts_with("~/") {
             let path = home.join(text[1..].trim_start_matches('/'));
@@ -27,29 +27,46 @@ impl Source {
             return Ok(Place::Local(text.into()).into());
         }
         let text = expand_prefix(text)?;
-        let (location, fragment) = text.split_once('#').unwrap_or((&text, ""));
+        let (location, fragment) = split_at_mark(&text, '#');
         let mut source = parse_remote(location, github_host)?;
 
         let fragment = decode(fragment);
-        let (reference, skill) = fragment.split_once('@').unwrap_or((&fragment, ""));
+        let (reference, skill) = split_at_mark(&fragment, '@');
         if !skill.is_empty() {
             source.skill = Some(skill.to_owned());
         }
         if let Place::Git(repository) = &mut source.place {
             if !reference.is_empty() {
                 repository.reference = Some(reference.to_owned());
+                // A ref after `#` is whole, unlike one in a page's path.
                 repository.reference_may_continue = false;
             }
-            // Parsing a URL resolves `..`, so it has to be looked for in what was typed.
-            let climbs = location.split('/').any(|part| part == "..");
-            let is_local = location.starts_with("file:");
-            if location.starts_with('-') || (climbs && !is_local) {
+            if is_unsafe_spelling(location) {
                 return Err(unsafe_source(&text));
             }
             repository.check()?;
         }
         Ok(source)
     }
+}
+
+/// What stands before and after the first `mark`. With no mark, all of the text stands before.
+fn split_at_mark(text: &str, mark: char) -> (&str, &str) {
+    text.split_once(mark).unwrap_or((text, ""))
+}
+
+/// Parsing a URL resolves `..`, so it has to be looked for in what was typed.
+fn is_unsafe_spelling(location: &str) -> bool {
+    if location.starts_with("file:") {
+        return false;
+    }
+    location.starts_with('-') || segments(location).contains(&"..")
+}
+
+fn segments(path: &str) -> Vec<&str> {
+    path.split('/')
+        .filter(|segment| !segment.is_empty())
+        .collect()
 }
 
 /// Spells out `github:`, `gitlab:` and a forge's name with no scheme.
@@ -90,15 +107,16 @@ fn parse_shorthand(text: &str, github_host: &str) -> Result<Source> {
         Some((path, skill)) => (path, Some(skill.to_owned())),
         None => (text, None),
     };
-    let segments: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+    let segments = segments(path);
     let [owner, name, folder @ ..] = segments.as_slice() else {
-        let message = format!("`{}` is not a source", address::mask(text));
-        let hint = "use `owner/repo`, a URL, or a path that starts with `./`";
-        return Err(Error::invalid(message).hint(hint));
+        let shown = address::mask(text);
+        return Err(Error::invalid(format!("`{shown}` is not a source"))
+            .hint("use `owner/repo`, a URL, or a path that starts with `./`"));
     };
     let name = name.trim_end_matches(".git");
-    let address = Address::new(format!("https://{github_host}/{owner}/{name}.git"));
-    let mut repository = Repository::new(address, github_forge(github_host));
+    let url = format!("https://{github_host}/{owner}/{name}.git");
+    let forge = github_forge(github_host);
+    let mut repository = Repository::new(Address::new(url), forge);
     repository.folder = folder.join("/");
     Ok(Source {
         place: Place::Git(repository),
@@ -140,22 +158,20 @@ fn parse_forge(url: &Url, github_host: &str) -> Option<Place> {
     if GITHUB_DOWNLOAD_HOSTS.contains(&host) {
         return Some(Place::Download(url.clone().into()));
     }
-    let segments: Vec<_> = url
-        .path()
-        .split('/')
-        .filter(|part| !part.is_empty())
-        .collect();
+    let segments = segments(url.path());
 
-    if (host == GITHUB || host == github_host) && segments.len() >= 2 {
+    let is_github = host == GITHUB || host == github_host;
+    // Anything shorter than `owner/repo` is a page of the site itself.
+    if is_github && segments.len() >= 2 {
         let (project, page) = segments.split_at(2);
         return Some(forge_page(url, github_forge(host), project, page));
     }
     // GitLab's groups nest to any depth, so it puts `/-/` between a project and its pages.
     if let Some(dash) = segments.iter().position(|segment| *segment == "-") {
+        let project = &segments[..dash];
         let page = &segments[dash + 1..];
-        let is_known_page = matches!(page, ["archive" | "raw", ..] | ["tree" | "blob", _, ..]);
-        if is_known_page || host == GITLAB {
-            return Some(forge_page(url, Forge::GitLab, &segments[..dash], page));
+        if host == GITLAB || is_gitlab_page(page) {
+            return Some(forge_page(url, Forge::GitLab, project, page));
         }
     }
     if host == GITLAB && segments.len() >= 2 {
@@ -165,13 +181,15 @@ fn parse_forge(url: &Url, github_host: &str) -> Option<Place> {
     if let [.., "_git", _] = segments.as_slice() {
         return Some(Place::Git(azure_repository(url, &segments)));
     }
-    if segments
-        .last()
-        .is_some_and(|name| name.as_bytes().ends_with(b".git"))
-    {
+    let name = segments.last()?;
+    if name.as_bytes().ends_with(b".git") {
         return Some(forge_page(url, Forge::Other, &segments, &[]));
     }
     None
+}
+
+fn is_gitlab_page(page: &[&str]) -> bool {
+    matches!(page, ["archive" | "raw", ..] | ["tree" | "blob", _, ..])
 }
 
 /// Reads the URL of a project's page, whose path is `project` and then `page`.
@@ -184,8 +202,10 @@ fn forge_page(url: &Url, forge: Forge, project: &[&str], page: &[&str]) -> Place
     if is_download {
         return Place::Download(url.clone().into());
     }
-    let path = format!("{}.git", project.join("/").trim_end_matches(".git"));
-    let mut repository = Repository::new(with_path(url, &path), forge);
+    let project = project.join("/");
+    let path = format!("{}.git", project.trim_end_matches(".git"));
+    let address = with_path(url, &path);
+    let mut repository = Repository::new(address, forge);
     if let ["tree" | "blob", reference, folder @ ..] = page {
         // People copy the URL of the file that they are reading.
         let folder = folder.strip_suffix(&[skill::FILE_NAME]).unwrap_or(folder);
@@ -198,7 +218,8 @@ fn forge_page(url: &Url, forge: Forge, project: &[&str], page: &[&str]) -> Place
 
 fn azure_repository(url: &Url, segments: &[&str]) -> Repository {
     // Azure takes a `.git` at the end for a part of the name.
-    let address = with_path(url, segments.join("/").trim_end_matches(".git"));
+    let path = segments.join("/");
+    let address = with_path(url, path.trim_end_matches(".git"));
     let mut repository = Repository::new(address, Forge::Other);
     for (name, value) in url.query_pairs() {
         match &*name {
@@ -213,6 +234,7 @@ fn azure_repository(url: &Url, segments: &[&str]) -> Repository {
 
 fn with_path(url: &Url, path: &str) -> Address {
     let mut url = url.clone();
+    // A page's query, such as `?ref_type=heads`, means nothing to git.
     url.set_query(None);
     url.set_path(path);
     url.into()

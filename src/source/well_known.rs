@@ -9,7 +9,7 @@ const FOLDERS: [&str; 2] = ["agent-skills", "skills"];
 
 /// A URL's path, read as `SITE/.well-known/FOLDER/ITEM/...`. The parts that it lacks are empty.
 #[derive(Default)]
-pub struct WellKnownPath<'a> {
+pub(crate) struct WellKnownPath<'a> {
     site: &'a str,
     folder: &'a str,
     /// The index, or a skill's folder or archive.
@@ -17,7 +17,7 @@ pub struct WellKnownPath<'a> {
 }
 
 impl<'a> WellKnownPath<'a> {
-    pub fn of(url: &'a Url) -> Self {
+    pub(crate) fn of(url: &'a Url) -> Self {
         let Some((site, rest)) = url.path().split_once(WELL_KNOWN) else {
             return Self {
                 site: url.path().trim_end_matches('/'),
@@ -33,7 +33,7 @@ impl<'a> WellKnownPath<'a> {
     }
 
     /// The paths of the folders that may hold the index, the likelier first.
-    pub fn folders(&self) -> [String; 2] {
+    pub(crate) fn folders(&self) -> [String; 2] {
         let mut folders = FOLDERS;
         // A site can have both, with different skills.
         folders.sort_by_key(|folder| *folder != self.folder);

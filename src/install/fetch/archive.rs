@@ -2,10 +2,12 @@
 //!
 //! They are told apart by content, because a URL such as `/get?id=7` has no extension.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::{Component, Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use tar::EntryType;
+use zip::ZipArchive;
 
 use super::destination::{self, Destination, Mode, Omission};
 use super::links::{self, Links};
@@ -106,14 +108,18 @@ impl Unpacker<'_> {
         // The limit also covers what the tar reader takes in by itself, such as long names.
         let mut stream = MultiGzDecoder::new(bytes).take(2 * UNPACKED_LIMIT);
         let mut bytes = Vec::new();
-        let mut head = stream.by_ref().take(HEAD_LENGTH as u64);
-        head.read_to_end(&mut bytes).map_err(damaged)?;
+        stream
+            .by_ref()
+            .take(HEAD_LENGTH as u64)
+            .read_to_end(&mut bytes)
+            .map_err(damaged)?;
         let format = Format::of(&bytes);
         if let Some(Format::Tar) = format {
             return self.tar(bytes.chain(stream));
         }
         let mut rest = stream.take(SIZE_LIMIT);
         rest.read_to_end(&mut bytes).map_err(damaged)?;
+        // At its limit the reader just ends, which would pass for a whole file.
         if rest.limit() == 0 {
             return Err(too_large());
         }
@@ -125,7 +131,8 @@ impl Unpacker<'_> {
             Some(Format::Zip) => self.zip(bytes),
             Some(Format::Tar) => self.tar(bytes),
             Some(Format::SkillFile) => {
-                self.add(Path::new(skill::FILE_NAME), Kind::File(Mode::Plain), bytes)
+                let path = Path::new(skill::FILE_NAME);
+                self.add(path, Kind::File(Mode::Plain), bytes)
             }
             // A gzip file can be made to hold itself, so only one layer is opened.
             Some(Format::Gzip) | None => Err(unrecognised()),
@@ -133,14 +140,16 @@ impl Unpacker<'_> {
     }
 
     fn zip(&mut self, bytes: &[u8]) -> Result<()> {
-        let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+        let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(damaged)?;
-            let name = zip_name(entry.name_raw(), &entry.name().map_err(damaged)?);
+            let decoded = entry.name().map_err(damaged)?;
+            let name = zip_name(entry.name_raw(), &decoded);
             let kind = if name.ends_with('/') {
                 Kind::Folder
             } else if entry.is_symlink() {
-                Kind::Link(links::read_target(&mut entry).map_err(damaged)?)
+                let target = links::read_target(&mut entry).map_err(damaged)?;
+                Kind::Link(target)
             } else {
                 // A zip from Windows has no permissions.
                 let permissions = entry.unix_mode().unwrap_or(0);
@@ -152,27 +161,12 @@ impl Unpacker<'_> {
     }
 
     fn tar(&mut self, stream: impl Read) -> Result<()> {
-        use tar::EntryType;
-
-        for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
+        let mut archive = tar::Archive::new(stream);
+        for entry in archive.entries().map_err(damaged)? {
             let entry = entry.map_err(damaged)?;
-            let path = plain(&entry.path().map_err(damaged)?);
-            let target = entry.link_name().map_err(damaged)?.unwrap_or_default();
-            let kind = match entry.header().entry_type() {
-                EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                    let permissions = entry.header().mode().map_err(damaged)?;
-                    Kind::File(Mode::of_permissions(permissions))
-                }
-                // `git archive` starts with a global header that holds the commit id.
-                EntryType::Directory | EntryType::XGlobalHeader => Kind::Folder,
-                EntryType::Symlink => Kind::Link(target.into_owned()),
-                // A hard link names its target from the archive's root.
-                EntryType::Link => {
-                    let folder = path.with_file_name("");
-                    Kind::Link(fs::relative(&folder, &plain(&target)))
-                }
-                _ => Kind::Special,
-            };
+            let path = entry.path().map_err(damaged)?;
+            let path = plain(&path);
+            let kind = tar_kind(&entry, &path).map_err(damaged)?;
             self.add(&path, kind, entry)?;
         }
         Ok(())
@@ -191,17 +185,20 @@ impl Unpacker<'_> {
             Kind::File(mode) => {
                 // A stated size can be false, so what counts is what is read.
                 let contents = contents.take(self.room + 1);
-                let size = self
-                    .destination
-                    .write(&self.locate(&path)?, contents, mode)?;
-                self.room = self.room.checked_sub(size).ok_or_else(too_large)?;
+                let path = self.locate(&path)?;
+                let size = self.destination.write(&path, contents, mode)?;
+                if size > self.room {
+                    return Err(too_large());
+                }
+                self.room -= size;
             }
             // A folder is made with its first file, and git keeps no empty one either.
             Kind::Folder => {}
             Kind::Link(target) => self.links.insert(path, target),
-            Kind::Special => self
-                .destination
-                .omit(&self.locate(&path)?, Omission::SpecialFile),
+            Kind::Special => {
+                let path = self.locate(&path)?;
+                self.destination.omit(&path, Omission::SpecialFile);
+            }
         }
         Ok(())
     }
@@ -209,10 +206,12 @@ impl Unpacker<'_> {
     /// Links come last, because one can lead through another that is later in the archive.
     fn make_links(&self) -> Result<()> {
         for path in self.links.paths() {
-            let target = self.links.resolve(path);
-            let target = target.map(|target| self.folder.join(target));
-            self.destination
-                .link(&self.locate(path)?, target.as_deref())?;
+            let target = self
+                .links
+                .resolve(path)
+                .map(|target| self.folder.join(target));
+            let link = self.locate(path)?;
+            self.destination.link(&link, target.as_deref())?;
         }
         Ok(())
     }
@@ -221,6 +220,26 @@ impl Unpacker<'_> {
         destination::check_path(path)?;
         Ok(self.folder.join(path))
     }
+}
+
+fn tar_kind(entry: &tar::Entry<impl Read>, path: &Path) -> io::Result<Kind> {
+    let header = entry.header();
+    let target = entry.link_name()?.unwrap_or_default();
+    let kind = match header.entry_type() {
+        EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+            Kind::File(Mode::of_permissions(header.mode()?))
+        }
+        // `git archive` starts with a global header that holds the commit id.
+        EntryType::Directory | EntryType::XGlobalHeader => Kind::Folder,
+        EntryType::Symlink => Kind::Link(target.into_owned()),
+        // A hard link names its target from the archive's root.
+        EntryType::Link => {
+            let folder = path.with_file_name("");
+            Kind::Link(fs::relative(&folder, &plain(&target)))
+        }
+        _ => Kind::Special,
+    };
+    Ok(kind)
 }
 
 /// A zip entry's path, from its bytes and from the library's reading of them.
@@ -238,8 +257,9 @@ fn zip_name(raw: &[u8], decoded: &str) -> String {
 
 /// The path without the `./` that `tar -c .` puts before it.
 fn plain(path: &Path) -> PathBuf {
-    let parts = path.components();
-    parts.filter(|part| *part != Component::CurDir).collect()
+    path.components()
+        .filter(|part| *part != Component::CurDir)
+        .collect()
 }
 
 fn damaged(error: impl std::fmt::Display) -> Error {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::os::unix::fs::{OpenOptionsExt, symlink};
 
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
@@ -20,11 +20,6 @@ pub(super) const SIZE_LIMIT: u64 = 2048 * MIB;
 /// Nearly every file of a skill fits, and then takes one write.
 const CHUNK: u64 = MIB;
 
-const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
-
-/// Git LFS specifies that a pointer is smaller than this.
-const LFS_POINTER_LIMIT: usize = 1024;
-
 pub(super) struct Destination {
     root: PathBuf,
     written: AtomicU64,
@@ -32,7 +27,7 @@ pub(super) struct Destination {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     Plain,
     Executable,
 }
@@ -40,7 +35,6 @@ pub(super) enum Mode {
 /// Why something in a source is not among its fetched files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Omission {
-    LfsContent,
     Submodule,
     /// A device or a named pipe in an archive.
     SpecialFile,
@@ -71,13 +65,11 @@ impl Mode {
 
 impl Omission {
     fn note(self, path: &Path) -> String {
-        const HOW: &str = "clone the source and add the folder";
         let path = path.display();
         match self {
-            Self::LfsContent => {
-                format!("`{path}` is only a Git LFS pointer; for its content, {HOW}")
-            }
-            Self::Submodule => format!("left out the submodule `{path}`; for its files, {HOW}"),
+            Self::Submodule => format!(
+                "left out the submodule `{path}`; for its files, clone the source and add the folder"
+            ),
             Self::SpecialFile => format!("left out `{path}`, which is not a regular file"),
         }
     }
@@ -104,34 +96,21 @@ impl Destination {
         mut contents: impl Read,
         mode: Mode,
     ) -> Result<u64> {
-        let path = self.locate(relative)?;
-        let mut options = fs_err::OpenOptions::new();
-        options.write(true).create(true).truncate(true);
-        // The user's umask narrows these.
-        options.mode(match mode {
-            Mode::Plain => 0o666,
-            Mode::Executable => 0o777,
-        });
-        let mut file = create_with_parents(&path, || options.open(&path))?;
-
+        let mut file = create_file(&self.locate(relative)?, mode)?;
         let mut size = 0;
         loop {
             let mut chunk = Vec::new();
-            let length = match contents.by_ref().take(CHUNK).read_to_end(&mut chunk) {
-                Ok(length) => length as u64,
+            contents
+                .by_ref()
+                .take(CHUNK)
+                .read_to_end(&mut chunk)
                 // Unlike a failure to write, this is the source's fault.
-                Err(error) => return Err(unreadable(relative, &error)),
-            };
+                .map_err(|error| unreadable(relative, &error))?;
+            let length = chunk.len() as u64;
             // One count serves all threads, so a site cannot get round it with many archives.
             let before = self.written.fetch_add(length, Ordering::Relaxed);
             if before + length > SIZE_LIMIT {
-                let message = format!("the source has more than {} MiB of files", SIZE_LIMIT / MIB);
-                return Err(Error::limit(message).hint("add fewer skills at a time"));
-            }
-            // The pointer is installed all the same, as npm `skills` does, so that the hashes
-            // agree.
-            if size == 0 && is_lfs_pointer(&chunk) {
-                self.omit(relative, Omission::LfsContent);
+                return Err(too_large());
             }
             file.write_all(&chunk)?;
             size += length;
@@ -146,8 +125,7 @@ impl Destination {
         let path = self.locate(relative)?;
         // A link to itself cannot be followed, and installing names it as left out.
         let target = self.locate(target.unwrap_or(relative))?;
-        let made = create_with_parents(&path, || fs_err::os::unix::fs::symlink(&target, &path));
-        match made {
+        match create_with_parents(&path, || symlink(&target, &path)) {
             // An archive can have two entries of one name, and then the file stands.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
             made => made?,
@@ -209,13 +187,37 @@ pub(super) fn check_path(path: &Path) -> Result<()> {
     if fs::stays_inside(path) {
         return Ok(());
     }
-    let message = format!("the path `{}` leads out of the source", path.display());
-    Err(Error::invalid(message).hint("do not install from this source"))
+    Err(Error::invalid(format!(
+        "the path `{}` leads out of the source",
+        path.display()
+    ))
+    .hint("do not install from this source"))
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Error {
-    let message = format!("`{}` is damaged: {error}", path.display());
-    Error::invalid(message).hint("get the source again")
+    Error::invalid(format!("`{}` is damaged: {error}", path.display())).hint("get the source again")
+}
+
+fn too_large() -> Error {
+    let limit = SIZE_LIMIT / MIB;
+    Error::limit(format!("the source has more than {limit} MiB of files"))
+        .hint("add fewer skills at a time")
+}
+
+/// Opens an empty file, and makes the folders on the way to it.
+pub(crate) fn create_file(path: &Path, mode: Mode) -> io::Result<fs_err::File> {
+    // The user's umask narrows these, as it does for git.
+    let permissions = match mode {
+        Mode::Plain => 0o666,
+        Mode::Executable => 0o777,
+    };
+    let mut options = fs_err::OpenOptions::new();
+    options
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(permissions);
+    create_with_parents(path, || options.open(path))
 }
 
 fn create_with_parents<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
@@ -227,8 +229,4 @@ fn create_with_parents<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io
         }
         result => result,
     }
-}
-
-fn is_lfs_pointer(bytes: &[u8]) -> bool {
-    bytes.len() < LFS_POINTER_LIMIT && bytes.starts_with(LFS_POINTER_START)
 }

@@ -33,9 +33,10 @@ impl Links {
     pub(super) fn resolve(&self, path: &Path) -> Option<PathBuf> {
         let mut resolved = PathBuf::new();
         // The next step is last, so that a link's target can be put in front of the rest.
-        let mut steps: Vec<OsString> = path.iter().rev().map(ToOwned::to_owned).collect();
+        let mut steps: Vec<OsString> = reversed_steps(path).collect();
         let mut hops = 0;
         while let Some(step) = steps.pop() {
+            // An absolute target names a file on this machine, and none of the source.
             if step == "/" {
                 return None;
             }
@@ -56,11 +57,15 @@ impl Links {
                 }
                 // A target is relative to the folder that holds the link.
                 resolved.pop();
-                steps.extend(target.iter().rev().map(ToOwned::to_owned));
+                steps.extend(reversed_steps(target));
             }
         }
         Some(resolved)
     }
+}
+
+fn reversed_steps(path: &Path) -> impl Iterator<Item = OsString> {
+    path.iter().rev().map(ToOwned::to_owned)
 }
 
 /// Reads a link that is stored as a file with its target in it, as in git and in a zip.

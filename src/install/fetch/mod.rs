@@ -17,6 +17,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use self::destination::Destination;
+pub(super) use self::destination::{Mode, create_file};
 use self::git::Checkout;
 use self::http::Client;
 use crate::diagnostic::Diagnostic;
@@ -34,7 +35,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 const TIMEOUTS_PER_TRANSFER: u32 = 30;
 
 /// A source with at least every `SKILL.md` in place.
-pub struct Fetched {
+pub(crate) struct Fetched {
     /// With what fetching has settled: a local path is absolute, a ref is whole, and a site that
     /// turned out to have no index is a download.
     pub source: Source,
@@ -54,7 +55,7 @@ pub struct Fetched {
 
 /// What a fetch is for, which lets it leave the rest alone.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Need<'a> {
+pub(crate) struct Need<'a> {
     /// A commit to use instead of the ref's newest.
     pub commit: Option<&'a str>,
     /// The skills to download from a site; all of them if empty.
@@ -66,7 +67,7 @@ pub struct Need<'a> {
 impl Fetched {
     /// For a git source, the error's kind is `NotFound` only if the server has answered and lacks
     /// the ref or commit.
-    pub fn new(source: &Source, need: Need) -> Result<Self> {
+    pub(crate) fn new(source: &Source, need: Need) -> Result<Self> {
         let mut source = source.clone();
         if let Place::Local(path) = &mut source.place {
             *path = local_path(path)?;
@@ -106,7 +107,7 @@ impl Fetched {
     }
 
     /// The folder to search for skills.
-    pub fn start(&self) -> PathBuf {
+    pub(crate) fn start(&self) -> PathBuf {
         match &self.source.place {
             Place::Git(repository) if !repository.folder.is_empty() => {
                 let start = self.root.join(&repository.folder);
@@ -118,9 +119,12 @@ impl Fetched {
     }
 
     /// Brings the rest of these skills' files.
-    pub fn complete(&self, folders: &[PathBuf]) -> Result<()> {
+    pub(crate) fn complete(&self, folders: &[PathBuf]) -> Result<()> {
         // Only git fetches a part of a source.
-        let (Some(checkout), Some(destination)) = (&self.checkout, &self.destination) else {
+        let Some(checkout) = &self.checkout else {
+            return Ok(());
+        };
+        let Some(destination) = &self.destination else {
             return Ok(());
         };
         let folders = folders
@@ -132,7 +136,7 @@ impl Fetched {
     }
 
     /// Notes on what a completed skill has in its source and not here, such as a submodule.
-    pub fn left_out(&self, folder: &Path) -> Vec<String> {
+    pub(crate) fn left_out(&self, folder: &Path) -> Vec<String> {
         match &self.destination {
             Some(destination) => destination.left_out(folder),
             None => Vec::new(),
@@ -156,7 +160,10 @@ impl Fetched {
         archive::unpack(bytes, destination, Path::new(""))
             .map_err(|error| error.about(format!("`{}`", self.source)))?;
         // Archives of a repository wrap it in a folder whose name changes with each version.
-        let top: Vec<_> = fs_err::read_dir(&self.root)?.collect::<Result<_, _>>()?;
+        let mut top = Vec::new();
+        for entry in fs_err::read_dir(&self.root)? {
+            top.push(entry?);
+        }
         if let [only] = top.as_slice()
             && only.file_type()?.is_dir()
         {
@@ -192,7 +199,10 @@ impl Fetched {
                 self.unpack(&download.bytes, destination)
             }
             _ if let Some(error) = index_error => Err(error),
-            Ok(_) => Err(archive::unrecognised().about(format!("`{}`", self.source))),
+            Ok(_) => {
+                let subject = format!("`{}`", self.source);
+                Err(archive::unrecognised().about(subject))
+            }
             Err(failure) => Err(failure.into()),
         }
     }
@@ -207,7 +217,9 @@ fn local_path(path: &Path) -> Result<PathBuf> {
         _ => path,
     };
     path.canonicalize().map_err(|error| {
-        Error::io(format!("cannot read `{}`: {error}", path.display())).hint("check the path")
+        Error::io(error)
+            .about(format!("cannot read `{}`", path.display()))
+            .hint("check the path")
     })
 }
 
@@ -219,8 +231,10 @@ fn network_timeout() -> Result<Duration> {
     }
     // A narrow type keeps the deadlines that are computed from it from overflowing.
     let Ok(seconds @ 1..) = stated.parse::<u16>() else {
-        let message = format!("`{TIMEOUT_VARIABLE}={stated}` is not a timeout");
-        return Err(Error::invalid(message).hint("give a number of seconds, from 1 to 65535"));
+        return Err(
+            Error::invalid(format!("`{TIMEOUT_VARIABLE}={stated}` is not a timeout"))
+                .hint("give a number of seconds, from 1 to 65535"),
+        );
     };
     Ok(Duration::from_secs(seconds.into()))
 }

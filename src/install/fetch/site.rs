@@ -116,21 +116,20 @@ impl Index {
             entries: BTreeMap::new(),
             skipped: Vec::new(),
         };
-        match index.read_entries(&text) {
-            Ok(()) => Ok(Some(index)),
-            Err(error) => Err(error.about(format!("the index `{}`", Address::from(index.url)))),
+        if let Err(error) = index.read_entries(&text) {
+            let address = Address::from(index.url);
+            return Err(error.about(format!("the index `{address}`")));
         }
+        Ok(Some(index))
     }
 
     fn read_entries(&mut self, text: &str) -> Result<()> {
-        let document: Document = serde_json::from_str(text)
-            .map_err(|error| Error::invalid(error).hint(TELL_THE_OWNER))?;
+        let document: Document = serde_json::from_str(text).map_err(sites_fault)?;
         // The specification forbids reading an index of a schema that one does not know.
         if let Some(schema) = &document.schema
             && schema != SCHEMA
         {
-            let message = format!("the schema `{schema}` is unknown");
-            return Err(Error::invalid(message).hint("a newer `skills` may know it"));
+            return Err(unknown("schema", schema));
         }
         let mut requests = 0;
         for (position, value) in document.skills.iter().enumerate() {
@@ -150,32 +149,33 @@ impl Index {
             }
         }
         if requests > REQUEST_LIMIT {
-            let message = format!("it lists more than {REQUEST_LIMIT} files");
-            return Err(Error::limit(message).hint("add a skill's archive by its own URL"));
+            return Err(
+                Error::limit(format!("it lists more than {REQUEST_LIMIT} files"))
+                    .hint("add a skill's archive by its own URL"),
+            );
         }
         Ok(())
     }
 
     fn check_entry(&self, value: &Value) -> Result<Listed> {
-        let listed = Listed::deserialize(value).map_err(bad_entry)?;
+        let listed = Listed::deserialize(value).map_err(sites_fault)?;
         // The name becomes a folder's.
         if !skill::is_standard_name(&listed.name) {
-            return Err(bad_entry(
+            return Err(sites_fault(
                 "a name is lower-case letters, digits and hyphens",
             ));
         }
         if self.entries.contains_key(&listed.name) {
-            return Err(bad_entry("an earlier one has the same name"));
+            return Err(sites_fault("an earlier one has the same name"));
         }
         if let Some(kind) = &listed.kind
             && !matches!(kind.as_str(), "skill-md" | "archive")
         {
-            let message = format!("the type `{kind}` is unknown");
-            return Err(Error::invalid(message).hint("a newer `skills` may know it"));
+            return Err(unknown("type", kind));
         }
         match (&listed.url, &listed.digest) {
-            (Some(_), None) => Err(bad_entry("it has no `digest`")),
-            (None, _) if listed.files.is_empty() => Err(bad_entry("it has no `url`")),
+            (Some(_), None) => Err(sites_fault("it has no `digest`")),
+            (None, _) if listed.files.is_empty() => Err(sites_fault("it has no `url`")),
             _ => Ok(listed),
         }
     }
@@ -186,8 +186,11 @@ impl Index {
         if item.is_empty() || item == INDEX_FILE {
             return Search::Found(self);
         }
-        let mut entries = self.entries.values();
-        let name = match entries.find(|listed| self.links_to(listed, url)) {
+        let linked = self
+            .entries
+            .values()
+            .find(|listed| self.links_to(listed, url));
+        let name = match linked {
             Some(listed) => listed.name.clone(),
             None => item.to_owned(),
         };
@@ -224,6 +227,7 @@ impl Index {
         names: &[String],
         destination: &Destination,
     ) -> Result<Skills> {
+        // The names in an index are in lower case, and `--skill` takes any.
         let mut wanted: Vec<String> = names.iter().map(|name| name.to_lowercase()).collect();
         // A name that is not listed may be `*`, or one that only a skill's front matter has.
         let are_listed = wanted.iter().all(|name| self.entries.contains_key(name));
@@ -252,7 +256,10 @@ impl Index {
                         }
                         digests.insert(folder, digest);
                     }
-                    Outcome::Skipped(reason) => self.skipped.push(skipped_skill(folder, reason)),
+                    Outcome::Skipped(reason) => {
+                        let problem = skipped_skill(folder, reason);
+                        self.skipped.push(problem);
+                    }
                 }
             }
         }
@@ -298,13 +305,25 @@ impl Index {
         if let Some(link) = &listed.url {
             let url = http::join(&self.url, link)?;
             let bytes = client.get(&url)?.bytes;
-            let digest = format!("sha256:{}", text::sha256([&bytes]));
-            if listed.digest.as_ref() != Some(&digest) {
-                return Err(bad_entry("the download does not match its digest").into());
+            let digest = digest_of([&bytes]);
+            let stated = listed.digest.as_deref().unwrap_or_default();
+            if !stated.eq_ignore_ascii_case(&digest) {
+                return Err(sites_fault("the download does not match its digest").into());
             }
             archive::unpack(&bytes, destination, folder)?;
             return Ok(digest);
         }
+        self.download_files(client, listed, destination)
+    }
+
+    /// The same, for an entry of the first draft.
+    fn download_files(
+        &self,
+        client: &Client,
+        listed: &Listed,
+        destination: &Destination,
+    ) -> Result<String, Failure> {
+        let folder = Path::new(&listed.name);
         let mut hashed = Vec::new();
         for file in &listed.files {
             // Before the request, or the path could name any page of the site.
@@ -315,23 +334,36 @@ impl Index {
                 segments.extend(file.split('/'));
             }
             let bytes = client.get(&url)?.bytes;
-            destination.write(&folder.join(file), bytes.as_slice(), Mode::Plain)?;
+            let path = folder.join(file);
+            destination.write(&path, bytes.as_slice(), Mode::Plain)?;
             // This is the form that npm `skills` hashes.
             hashed.extend([file.clone().into_bytes(), vec![0], bytes, vec![0]]);
         }
-        Ok(format!("sha256:{}", text::sha256(hashed)))
+        Ok(digest_of(hashed))
     }
+}
+
+fn digest_of(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    format!("sha256:{}", text::sha256(parts))
+}
+
+fn unknown(what: &str, value: &str) -> Error {
+    Error::invalid(format!("the {what} `{value}` is unknown")).hint("a newer `skills` may know it")
 }
 
 fn required_names(folder: &Path) -> Vec<String> {
     // A skill that does not load is reported when the whole source is read.
-    let Ok(skill) = Skill::load(Location::Disk(folder.join(skill::FILE_NAME))) else {
+    let file = folder.join(skill::FILE_NAME);
+    let Ok(skill) = Skill::load(Location::Disk(file)) else {
         return Vec::new();
     };
-    let requirements = skill.requirements().into_iter();
-    requirements.map(|requirement| requirement.name).collect()
+    skill
+        .requirements()
+        .into_iter()
+        .map(|requirement| requirement.name)
+        .collect()
 }
 
-fn bad_entry(fault: impl std::fmt::Display) -> Error {
+fn sites_fault(fault: impl std::fmt::Display) -> Error {
     Error::invalid(fault).hint(TELL_THE_OWNER)
 }

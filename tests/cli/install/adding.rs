@@ -186,12 +186,53 @@ fn a_broken_lock_is_left_alone() {
 }
 
 #[rstest]
-#[case("add ../up --list --copy")]
-#[case("add ../up --metadata {}")]
-#[case("install --copy")]
-#[case("list --builtin -a codex")]
-fn a_flag_that_would_do_nothing_is_refused(#[case] command: &str) {
+#[case("add ../up --list --copy", "`--copy` has no effect")]
+#[case("add ../up --list -a codex", "`--agent` has no effect")]
+#[case("add ../up --metadata {}", "`--metadata` has no effect")]
+fn a_flag_that_npms_scripts_pass_gets_a_warning(#[case] command: &str, #[case] warning: &str) {
     let project = Project::new();
     project.skill("../up/a", "a", "");
-    project.run(command).exits(2).stderr_has("Usage:");
+    project.run(command).exits(0).stderr_has(warning);
+}
+
+#[test]
+fn a_flag_that_needs_a_source_is_refused_without_one() {
+    Project::new()
+        .run("install --copy")
+        .exits(2)
+        .stderr_has("Usage:");
+}
+
+#[test]
+fn built_in_skills_are_listed_for_any_agent() {
+    Project::new()
+        .run("list --builtin -a codex")
+        .exits(0)
+        .stdout_has("split-k");
+}
+
+#[test]
+fn the_repositorys_skills_are_listed_in_a_nested_project() {
+    let project = Project::new();
+    project
+        .skill("../up/a", "a", "")
+        .write("package/skills.toml", "")
+        .run_script("git init -q");
+    project.run("add ../up").exits(0);
+    let listed = project.run_from("package", "list --json").exits(0);
+    assert_eq!(listed.column("name"), ["a"]);
+}
+
+#[test]
+fn many_links_to_one_tree_of_folders_meet_the_limit() {
+    let project = Project::new();
+    project.skill("../up/a", "a", "");
+    for number in 0..320 {
+        std::fs::create_dir_all(project.path(&format!("../up/tree/{number}"))).unwrap();
+        project.link_to(&format!("../up/a/{number}"), "../tree");
+    }
+    project
+        .run("add ../up")
+        .exits(2)
+        .stderr_has("passes the limit");
 }

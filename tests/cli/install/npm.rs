@@ -150,9 +150,12 @@ fn copies_that_npms_lock_does_not_tell_apart_need_force() {
 #[rstest]
 #[case("list --json")]
 #[case("add ../up")]
-fn a_password_in_npms_lock_is_never_shown(#[case] command: &str) {
+fn a_password_in_npms_lock_is_never_shown(
+    #[case] command: &str,
+    #[values("hunter2", "a/hunter2")] password: &str,
+) {
     let project = Project::new();
-    let url = "https://me:hunter2@example.invalid/skills.git";
+    let url = format!("https://me:{password}@example.invalid/skills.git");
     let entry = json!({"source": url, "sourceUrl": url, "sourceType": "git"});
     let lock = json!({"version": 1, "skills": {"a": entry}});
     project.write("skills-lock.json", lock.to_string());

@@ -217,3 +217,15 @@ fn the_lock_is_found_from_a_package_whose_skills_are_missing() {
     project.run_from("kernels", "install").exits(0);
     assert!(project.has(INSTALLED));
 }
+
+#[test]
+fn the_last_skill_to_leave_a_source_is_gone() {
+    let project = Project::new();
+    let url = project.publish_version("one");
+    project.run(&format!("add {url}")).exits(0);
+    project
+        .delete_folder("../up/a")
+        .write("../up/README.md", "")
+        .commit("../up");
+    project.run("check").exits(1).stdout_has("no longer has it");
+}

@@ -78,8 +78,8 @@ fn a_tars_links_are_installed_or_named() {
 
     let output = project.run("add ../up.tar").exits(0);
     output
-        .says("left out the link `outside.md`")
-        .says("left out `pipe`");
+        .stdout_has("left out the link `outside.md`")
+        .stdout_has("left out `pipe`");
     assert_eq!(project.read(".agents/skills/demo/shared/notes.md"), "notes");
     assert_eq!(project.read(".agents/skills/demo/hard.md"), "notes");
     assert!(!project.has(".agents/skills/demo/outside.md"));

@@ -141,12 +141,12 @@ fn a_commit_that_upstream_dropped_is_told_from_a_failure() {
     forget_all_but_the_lock(&project);
     let dropped = project.run("install --frozen");
     assert_ne!(dropped.code, 0);
-    dropped.says("skills update");
+    dropped.stdout_has("skills update");
 
     shell(&project, "..", "rm -rf up");
     let unreachable = project.run("install --frozen").exits(2);
     unreachable
-        .says("check the address")
+        .stderr_has("check the address")
         .never_says("skills update");
 }
 
@@ -206,7 +206,7 @@ fn lfs_pointers_and_submodules_are_named() {
         .run(&format!("add {url} -y"))
         .exits(0)
         .stdout_has("`table.bin` is only a Git LFS pointer")
-        .stdout_has("`../assets/weights.bin` is only a Git LFS pointer")
+        .stdout_has("`weights.bin` is only a Git LFS pointer")
         .stdout_has("left out the submodule `vendor`")
         .stdout_has("its folder is a git submodule")
         .stdout_has("borrowed")
@@ -225,7 +225,7 @@ fn links_are_followed_through_other_links() {
     project
         .run(&format!("add {url}"))
         .exits(0)
-        .says("left out the link `home`");
+        .stdout_has("left out the link `home`");
     assert_eq!(project.read(".agents/skills/demo/shared/notes.md"), "notes");
 }
 
@@ -255,7 +255,7 @@ fn a_link_to_a_skill_outside_a_local_source_is_named() {
     project
         .run("add ../up -y")
         .exits(0)
-        .says("a link that leads out of the source");
+        .stdout_has("a link that leads out of the source");
     assert!(project.has(INSTALLED) && !project.has(".agents/skills/away"));
 }
 
@@ -274,4 +274,32 @@ fn one_broken_skill_costs_only_itself() {
     assert_eq!(added.column("status"), ["installed", "skipped", "skipped"]);
     let named = project.run(&format!("add {url} --skill typo")).exits(2);
     named.stderr_has("the skill `typo` does not load");
+}
+
+#[test]
+fn an_lfs_pointer_in_a_local_clone_is_named() {
+    let project = Project::new();
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:07\nsize 9\n";
+    project
+        .skill("../up/demo", "demo", "")
+        .write("../up/demo/table.bin", pointer);
+    project
+        .run("add ../up")
+        .exits(0)
+        .stdout_has("`table.bin` is only a Git LFS pointer");
+}
+
+#[test]
+fn a_damaged_pack_is_fetched_again() {
+    let (project, url) = project_and_url();
+    project.run(&format!("add {url}")).exits(0);
+    let installed = project.read(INSTALLED);
+    // The newest pack has the files. Its last object ends just before a checksum of 20 bytes.
+    let damage = r#"rm -r .agents
+        pack=$(ls -t $(find ../home/.cache -name '*.pack') | head -1)
+        chmod u+w "$pack"
+        printf XXXX | dd of="$pack" bs=1 seek=$(($(wc -c <"$pack") - 26)) conv=notrunc"#;
+    shell(&project, ".", damage);
+    project.run("install").exits(0);
+    assert_eq!(project.read(INSTALLED), installed);
 }

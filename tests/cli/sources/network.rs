@@ -192,3 +192,27 @@ fn the_lock_keeps_a_query_without_its_secrets() {
         .stderr_has("404 Not Found")
         .never_says("hunter2");
 }
+
+#[rstest]
+#[case::an_extra_argument("add ./a URL")]
+#[case::no_command("URL")]
+#[case::in_gits_short_form("remove me:hunter2@host:example.invalid/r.git")]
+#[case::an_unknown_skill("update URL")]
+#[case::an_unknown_source("remove URL")]
+fn a_misplaced_url_is_quoted_without_its_password(#[case] line: &str) {
+    let line = line.replace("URL", "https://me:hunter2@example.invalid/r.git");
+    Project::new()
+        .run(&line)
+        .exits(2)
+        .stderr_has("example.invalid/r.git")
+        .never_says("hunter2");
+}
+
+#[test]
+fn help_does_not_show_the_agents_command() {
+    let variables = [("SKILLS_AGENT", "ask --token hunter2")];
+    run_with_variables(&Project::new(), "optimize start --help", &variables)
+        .exits(0)
+        .stdout_has("SKILLS_AGENT")
+        .never_says("hunter2");
+}

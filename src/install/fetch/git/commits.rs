@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use super::objects::{HashFormat, Objects};
 use super::tree::Tree;
 use crate::cache::{self, Bucket};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::fs;
 use crate::source::Address;
 
@@ -34,17 +34,22 @@ pub(super) struct Commit {
 impl Commit {
     /// The object ids of the entries at these positions in the tree.
     pub(super) fn ids(&self, positions: &[usize]) -> Vec<&str> {
-        let entries = positions
+        positions
             .iter()
-            .map(|position| &self.tree.entries[*position]);
-        entries.map(|entry| entry.id.as_str()).collect()
+            .map(|position| self.tree.entries[*position].id.as_str())
+            .collect()
     }
 }
 
 impl Commits {
     pub(super) fn open(address: &Address, scratch: &Path) -> Result<Self> {
-        // A home folder that cannot be written, as in some sandboxes, must not stop an install.
-        let entry = cache::entry(Bucket::Git, address.to_string()).ok();
+        let entry = match cache::entry(Bucket::Git, address.to_string()) {
+            Ok(entry) => Some(entry),
+            // A misspelt limit would otherwise turn the cache off without a word.
+            Err(error) if error.kind == ErrorKind::Invalid => return Err(error),
+            // A home folder that cannot be written, as in some sandboxes, must not stop an install.
+            Err(_) => None,
+        };
         let folder = match &entry {
             Some(entry) => entry.path().to_owned(),
             None => scratch.join("commits"),
@@ -113,9 +118,13 @@ impl Commits {
     }
 
     fn drop_old_commits(&self) {
+        let Ok(entries) = self.folder.read_dir() else {
+            return;
+        };
         let mut commits = Vec::new();
-        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
-            if HashFormat::of_id(&entry.file_name().to_string_lossy()).is_some() {
+        for entry in entries.flatten() {
+            let name = entry.file_name();
+            if HashFormat::of_id(&name.to_string_lossy()).is_some() {
                 commits.push(entry);
             }
         }

@@ -40,6 +40,8 @@ const SETTINGS: [&str; 7] = [
 const LOCAL_SERVER: &str =
     "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack";
 
+const OWNER_ONLY: u32 = 0o700;
+
 pub(super) struct Connection {
     address: Address,
     /// A folder that is no repository, for the commands that need none.
@@ -68,7 +70,8 @@ impl Connection {
         let scratch = scratch.join("connection");
         // Git's questions are left here. They name the user, and a token can stand in a user's
         // place.
-        std::fs::DirBuilder::new().mode(0o700).create(&scratch)?;
+        let mut builder = std::fs::DirBuilder::new();
+        builder.mode(OWNER_ONLY).create(&scratch)?;
         let mut connection = Self {
             credentials: Credentials::new(key, scratch.clone(), terminal, timeout),
             address,
@@ -125,7 +128,8 @@ impl Connection {
         // It goes round twice at most, because credentials are asked for only once.
         loop {
             let mut command = self.command(&folder);
-            let reply = run::watched(command.args(arguments), input.into(), &watch)?;
+            command.args(arguments);
+            let reply = run::watched(&mut command, input.into(), &watch)?;
             if let Reply::Output(_) = reply {
                 self.credentials.after_success();
                 return Ok(reply);
@@ -139,22 +143,17 @@ impl Connection {
     /// The error for what git printed.
     pub(super) fn failure(&self, refusal: &str) -> Error {
         // Cutting comes second, or it could leave half of a secret that no longer matches.
-        let message = text::one_line(&self.address.redact(refusal), MESSAGE_LENGTH);
-        Error::network(message).hint("check the address and your access")
+        let message = self.address.redact(refusal);
+        Error::network(text::one_line(&message, MESSAGE_LENGTH))
+            .hint("check the address and your access")
     }
 
     fn command(&self, folder: &Path) -> Command {
         let mut command = run::git(folder);
         // The user's settings could allow `ext::`, and rewrite an address to it.
         command.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
-        for setting in SETTINGS {
-            command.args(["-c", setting]);
-        }
-        // The remote exists only on the command line, so that its credentials stay off the disk.
-        let url = self.address.with_credentials();
-        command.args(["-c", &format!("remote.{REMOTE}.url={url}")]);
-        if url.starts_with("file:") {
-            command.args(["-c", &format!("remote.{REMOTE}.uploadpack={LOCAL_SERVER}")]);
+        for setting in self.settings() {
+            command.arg("-c").arg(setting);
         }
         if let Some(file) = &self.certificates {
             command.env("GIT_SSL_CAINFO", file);
@@ -174,6 +173,17 @@ impl Connection {
         command
     }
 
+    fn settings(&self) -> Vec<String> {
+        let mut settings = SETTINGS.map(String::from).to_vec();
+        // The remote exists only on the command line, so that its credentials stay off the disk.
+        let url = self.address.with_credentials();
+        settings.push(format!("remote.{REMOTE}.url={url}"));
+        if url.starts_with("file:") {
+            settings.push(format!("remote.{REMOTE}.uploadpack={LOCAL_SERVER}"));
+        }
+        settings
+    }
+
     fn uses_ssh(&self) -> Result<bool> {
         // Many people have `url.<base>.insteadOf` turn every GitHub address into an ssh one.
         let address = self.address.to_string();
@@ -185,8 +195,10 @@ impl Connection {
     }
 
     fn has_own_ssh_command(&self) -> Result<bool> {
-        if env::var_os("GIT_SSH_COMMAND").is_some() || env::var_os("GIT_SSH").is_some() {
-            return Ok(true);
+        for name in ["GIT_SSH_COMMAND", "GIT_SSH"] {
+            if env::var_os(name).is_some() {
+                return Ok(true);
+            }
         }
         Ok(!self.ask_git(&["config", "core.sshCommand"])?.is_empty())
     }
@@ -202,16 +214,17 @@ impl Connection {
             return Ok(None);
         }
         let own = self.ask_git(&["config", "--get-urlmatch", "http.sslCAInfo", &address])?;
-        Ok(if own.is_empty() { Some(file) } else { None })
+        if !own.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(file))
     }
 
     /// The answer to a question about the user's settings; empty for one that is not set.
     fn ask_git(&self, arguments: &[&str]) -> Result<String> {
-        Ok(
-            match run::local(run::git(&self.scratch).args(arguments), &[])? {
-                Reply::Output(text) => String::from_utf8_lossy(&text).trim().to_owned(),
-                Reply::Refusal(_) => String::new(),
-            },
-        )
+        let mut command = run::git(&self.scratch);
+        command.args(arguments);
+        let answer = run::local(&mut command)?.text();
+        Ok(answer.unwrap_or_default())
     }
 }

@@ -67,17 +67,18 @@ impl Credentials {
     /// Makes a git command use our helper, and never prompt.
     pub(super) fn attach(&self, command: &mut Command) {
         // An empty value clears the list of helpers that the user's settings have built.
-        command.args(["-c", "credential.helper="]);
-        command.arg("-c").arg(format!("credential.helper={HELPER}"));
-        // An empty `GIT_ASKPASS` also turns off `core.askPass` and the use of `SSH_ASKPASS`.
         command
+            .args(["-c", "credential.helper="])
+            .args(["-c", &format!("credential.helper={HELPER}")])
+            // An empty `GIT_ASKPASS` also turns off `core.askPass` and the use of `SSH_ASKPASS`.
             .env("GIT_ASKPASS", "")
-            .env("GIT_TERMINAL_PROMPT", "0");
-        command.env("SKILLS_GIT_ASKED", &self.folder);
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("SKILLS_GIT_ASKED", &self.folder);
         // Unlike its arguments, a process's environment is hidden from other users.
         if let Some(answer) = &self.answer {
-            command.env("SKILLS_GIT_HOST", &answer.host);
-            command.env("SKILLS_GIT_ANSWER", &answer.text);
+            command
+                .env("SKILLS_GIT_HOST", &answer.host)
+                .env("SKILLS_GIT_ANSWER", &answer.text);
         }
     }
 
@@ -85,19 +86,22 @@ impl Credentials {
     pub(super) fn after_refusal(&mut self) -> Result<bool> {
         if self.was_asked_to("erase") {
             self.report("reject");
-            let error = Error::network("the server refused the credentials");
-            return Err(error.hint("check the user and the password or token"));
+            return Err(Error::network("the server refused the credentials")
+                .hint("check the user and the password or token"));
         }
         if self.answer.is_some() {
             return Ok(false);
         }
-        let Ok(question) = std::fs::read_to_string(self.folder.join("get")) else {
+        // If git asked our helper nothing, it failed for another reason than credentials.
+        let question_file = self.folder.join("get");
+        let Ok(question) = std::fs::read_to_string(question_file) else {
             return Ok(false);
         };
         // The lock is held while we ask, so that two prompts never share the terminal.
         let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
         if !answers.contains_key(&self.address) {
-            answers.insert(self.address.clone(), self.ask(&question)?);
+            let answer = self.ask(&question)?;
+            answers.insert(self.address.clone(), answer);
             self.is_untried = true;
         }
         self.answer = answers.get(&self.address).cloned();

@@ -21,7 +21,7 @@ use super::destination::{Destination, Omission};
 use super::links::{self, Links};
 use super::{Need, skipped_skill};
 use crate::diagnostic::Diagnostic;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::source::Repository;
 use crate::{lockfile, skill};
 
@@ -118,14 +118,15 @@ impl Checkout {
             }
         }
         // One that is far from any skill is more likely a library, and naming it would be noise.
-        let parents: BTreeSet<_> = skill_folders.iter().map(|folder| folder.parent()).collect();
+        let parents: BTreeSet<_> = skill_folders.iter().copied().map(Path::parent).collect();
         let mut skipped = Vec::new();
         for path in submodules {
             // One inside a skill is named when that skill is installed.
             let is_in_skill = path
                 .ancestors()
                 .any(|folder| skill_folders.contains(folder));
-            if !is_in_skill && (parents.is_empty() || parents.contains(&path.parent())) {
+            let is_near_skills = parents.is_empty() || parents.contains(&path.parent());
+            if is_near_skills && !is_in_skill {
                 let reason = Error::invalid("its folder is a git submodule, which is not fetched")
                     .hint("add the submodule's own repository");
                 skipped.push(skipped_skill(path, reason));
@@ -150,7 +151,8 @@ impl Checkout {
         let folder = Path::new(&self.supply.repository.folder);
         let mut positions = Vec::new();
         let mut skill_folders = Vec::new();
-        for (position, entry) in self.commit.tree.entries.iter().enumerate() {
+        let entries = &self.commit.tree.entries;
+        for (position, entry) in entries.iter().enumerate() {
             // Any link can lie on the way to a skill's file. They are small, so all are read now.
             if entry.kind == Kind::Link {
                 positions.push(position);
@@ -192,12 +194,13 @@ impl Checkout {
     fn write_linked_listing_files(&mut self, destination: &Destination) -> Result<()> {
         let folder = Path::new(&self.supply.repository.folder);
         // The folder that was asked for may itself be behind a link, as `.claude/skills` often is.
-        if let Some(link) = folder
+        let outermost_link = folder
             .ancestors()
             .filter(|path| self.links.contains(path))
-            .last()
-        {
-            destination.link(link, self.links.resolve(link).as_deref())?;
+            .last();
+        if let Some(link) = outermost_link {
+            let target = self.links.resolve(link);
+            destination.link(link, target.as_deref())?;
         }
         let start = self.start();
         let mut wanted = Vec::new();
@@ -225,6 +228,24 @@ impl Checkout {
         guessed: &[usize],
         destination: &Destination,
     ) -> Result<()> {
+        let result = self.read_or_fetch(positions, guessed, destination);
+        if !result
+            .as_ref()
+            .is_err_and(|error| error.kind == ErrorKind::Tool)
+        {
+            return result;
+        }
+        // A damaged pack would fail every later command too, so the commit is fetched afresh.
+        self.supply.fetch_again(&self.commit)?;
+        self.read_or_fetch(positions, &[], destination)
+    }
+
+    fn read_or_fetch(
+        &mut self,
+        positions: &[usize],
+        guessed: &[usize],
+        destination: &Destination,
+    ) -> Result<()> {
         let missing = self.read_cached(positions, destination)?;
         if missing.is_empty() {
             return Ok(());
@@ -232,11 +253,12 @@ impl Checkout {
         let request = [&missing, guessed].concat();
         self.supply.fetch_files(&self.commit, &request)?;
         // Git has reported success, so what is still missing lies in a pack that cannot be read.
-        if let Some(position) = self.read_cached(&missing, destination)?.first() {
-            let path = self.commit.tree.entries[*position].path.display();
-            return Err(objects::damaged(&format!("`{path}` is missing")));
-        }
-        Ok(())
+        let unreadable = self.read_cached(&missing, destination)?;
+        let Some(position) = unreadable.first() else {
+            return Ok(());
+        };
+        let path = self.commit.tree.entries[*position].path.display();
+        Err(objects::damaged(&format!("`{path}` is missing")))
     }
 
     /// Gives the positions that the cache lacks.

@@ -1,9 +1,10 @@
 //! A bare repository of ours, which holds one commit. Nothing here talks to a server.
 
-use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::connection::MESSAGE_LENGTH;
 use super::remote::FETCHED;
 use super::run::{self, Reply};
 use super::tree::Tree;
@@ -15,6 +16,12 @@ const WHOLE_MARK: &str = "objects/whole";
 
 /// The size of a pipe on Linux, so that one read empties it.
 const READ_BUFFER: usize = 64 * 1024;
+
+const SHA256_CONFIG: &str = "[core]
+repositoryFormatVersion = 1
+[extensions]
+objectFormat = sha256
+";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum HashFormat {
@@ -42,8 +49,9 @@ impl HashFormat {
 
 impl Objects {
     pub(super) fn at(folder: &Path) -> Self {
-        let folder = folder.to_owned();
-        Self { folder }
+        Self {
+            folder: folder.to_owned(),
+        }
     }
 
     /// Makes an empty repository, in place of whatever is at `folder`.
@@ -57,9 +65,7 @@ impl Objects {
         fs_err::create_dir(folder.join("refs"))?;
         fs_err::write(folder.join("HEAD"), "ref: refs/unborn\n")?;
         if format == HashFormat::Sha256 {
-            let config =
-                "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n";
-            fs_err::write(folder.join("config"), config)?;
+            fs_err::write(folder.join("config"), SHA256_CONFIG)?;
         }
         Ok(Self::at(folder))
     }
@@ -69,7 +75,8 @@ impl Objects {
     }
 
     pub(super) fn mark_whole(&self) -> Result<()> {
-        Ok(fs_err::write(self.folder.join(WHOLE_MARK), "")?)
+        fs_err::write(self.folder.join(WHOLE_MARK), "")?;
+        Ok(())
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -78,16 +85,29 @@ impl Objects {
 
     /// Takes over the objects of another repository, and removes that.
     pub(super) fn absorb(&self, other: &Self) -> Result<()> {
-        move_files(&other.folder.join("objects"), &self.folder.join("objects"))?;
-        Ok(fs_err::remove_dir_all(&other.folder)?)
+        move_files(&other.objects_folder(), &self.objects_folder())?;
+        fs_err::remove_dir_all(&other.folder)?;
+        Ok(())
+    }
+
+    /// Drops every object, since git does not say which are damaged.
+    pub(super) fn clear(&self) -> Result<()> {
+        fs_err::remove_dir_all(self.objects_folder())?;
+        Ok(())
+    }
+
+    fn objects_folder(&self) -> PathBuf {
+        self.folder.join("objects")
     }
 
     /// Removes what a killed fetch has left. The caller makes sure that none is running.
     pub(super) fn remove_leftovers(&self) {
         _ = std::fs::remove_file(self.folder.join("shallow.lock"));
-        let packs = self.folder.join("objects/pack").read_dir();
-        for entry in packs.into_iter().flatten().flatten() {
-            if entry.file_name().as_encoded_bytes().starts_with(b"tmp_") {
+        let Ok(packs) = self.objects_folder().join("pack").read_dir() else {
+            return;
+        };
+        for entry in packs.flatten() {
+            if entry.file_name().to_string_lossy().starts_with("tmp_") {
                 _ = std::fs::remove_file(entry.path());
             }
         }
@@ -97,8 +117,8 @@ impl Objects {
     pub(super) fn commit_of(&self, name: &str) -> Result<Option<String>> {
         // Only commits are listed as shallow, so a ref that is listed needs no process to peel it.
         if name == FETCHED
-            && let Ok(id) = std::fs::read_to_string(self.folder.join(FETCHED))
-            && let Ok(shallow) = std::fs::read_to_string(self.folder.join("shallow"))
+            && let Some(id) = self.read_own_file(FETCHED)
+            && let Some(shallow) = self.read_own_file("shallow")
             && shallow == id
         {
             return Ok(Some(id.trim().to_owned()));
@@ -106,16 +126,17 @@ impl Objects {
         let mut command = self.git();
         let peeled = format!("{name}^{{commit}}");
         command.args(["rev-parse", "--verify", &peeled]);
-        Ok(match run::local(&mut command, &[])? {
-            Reply::Output(id) => Some(String::from_utf8_lossy(&id).trim().to_owned()),
-            Reply::Refusal(_) => None,
-        })
+        Ok(run::local(&mut command)?.text())
+    }
+
+    fn read_own_file(&self, name: &str) -> Option<String> {
+        std::fs::read_to_string(self.folder.join(name)).ok()
     }
 
     pub(super) fn tree(&self, commit: &str) -> Result<Tree> {
         let mut command = self.git();
         command.args(["ls-tree", "-r", "-z", "--full-tree", commit]);
-        match run::local(&mut command, &[])? {
+        match run::local(&mut command)? {
             Reply::Output(listing) => Ok(Tree::parse(&listing)),
             Reply::Refusal(refusal) => Err(damaged(&refusal)),
         }
@@ -133,13 +154,14 @@ impl Objects {
         let lines = ids.join("\n") + "\n";
         request.write_all(lines.as_bytes())?;
         request.rewind()?;
-        let mut command = self.git();
-        command.args(["cat-file", "--batch", "--buffer"]);
-        command
+        let mut child = self
+            .git()
+            .args(["cat-file", "--batch", "--buffer"])
             .stdin(request)
             .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut child = command.spawn().map_err(|error| run::cannot_run(&error))?;
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| run::cannot_run(&error))?;
         let missing = match child.stdout.take() {
             Some(stdout) => {
                 let answers = BufReader::with_capacity(READ_BUFFER, stdout);
@@ -179,10 +201,13 @@ fn read_answers(
             [_, "blob", size] => size.parse().ok(),
             _ => None,
         };
-        let size = size.ok_or_else(|| damaged("a file cannot be read"))?;
+        let Some(size) = size else {
+            return Err(damaged("a file cannot be read"));
+        };
         let mut contents = answers.by_ref().take(size);
         take(position, &mut contents)?;
-        std::io::copy(&mut contents, &mut std::io::sink())?;
+        // A link is read only in part, and the next answer starts after all of it.
+        io::copy(&mut contents, &mut io::sink())?;
         // A newline follows the contents. Without it, git has died, and the file is cut short.
         if answers.skip_until(b'\n')? == 0 {
             return Err(damaged("a file is cut short"));
@@ -207,7 +232,7 @@ fn move_files(from: &Path, to: &Path) -> Result<()> {
 }
 
 pub(super) fn damaged(reason: &str) -> Error {
-    let reason = text::one_line(reason, super::connection::MESSAGE_LENGTH);
+    let reason = text::one_line(reason, MESSAGE_LENGTH);
     Error::tool(format!(
         "the cached copy of the repository is damaged: {reason}"
     ))

@@ -93,6 +93,7 @@ impl Remote {
             Attempt::Fetched(commit) => return Ok(commit),
             Attempt::Refused(refusal) => refusal,
         };
+        // ssh was tried without prompts, and may only have wanted its passphrase.
         if self.connection.allow_prompts() {
             return self.fetch_commit(folder, wanted);
         }
@@ -109,7 +110,8 @@ impl Remote {
         }
         let format = references.format;
         // The first request may have failed for its hash format, or for a passing fault.
-        if let Attempt::Fetched(commit) = self.fetch_into_new(folder, format, extent, wanted)? {
+        let attempt = self.fetch_into_new(folder, format, extent, wanted)?;
+        if let Attempt::Fetched(commit) = attempt {
             return Ok(commit);
         }
         self.fetch_whole(folder, format, wanted)
@@ -131,10 +133,16 @@ impl Remote {
         {
             return Ok(());
         }
+        self.fetch_into_spare(commit, spare)?;
+        objects.absorb(&Objects::at(spare))
+    }
+
+    /// Makes a repository at `spare` with all of a known commit's files.
+    pub(super) fn fetch_into_spare(&mut self, commit: &str, spare: &Path) -> Result<()> {
         self.connection.allow_prompts();
         let format = HashFormat::of_id(commit).unwrap_or(HashFormat::Sha1);
         self.fetch_whole(spare, format, commit)?;
-        objects.absorb(&Objects::at(spare))
+        Ok(())
     }
 
     /// Whether the server has a ref of this name.
@@ -156,18 +164,26 @@ impl Remote {
 
     /// Like [`Self::fetch_commit`], with all of the commit's files.
     fn fetch_whole(&mut self, folder: &Path, format: HashFormat, wanted: &str) -> Result<String> {
-        if let Attempt::Fetched(commit) =
-            self.fetch_into_new(folder, format, Extent::Commit, wanted)?
-        {
+        let attempt = self.fetch_into_new(folder, format, Extent::Commit, wanted)?;
+        if let Attempt::Fetched(commit) = attempt {
             return Ok(commit);
         }
-        if HashFormat::of_id(wanted).is_none() {
-            return match self.fetch_into_new(folder, format, Extent::History, wanted)? {
-                Attempt::Fetched(commit) => Ok(commit),
-                Attempt::Refused(refusal) => Err(refusal),
-            };
+        if HashFormat::of_id(wanted).is_some() {
+            return self.fetch_all_history(folder, format, wanted);
         }
-        // An old server gives a commit only as an ancestor of a ref, and we do not know of which.
+        match self.fetch_into_new(folder, format, Extent::History, wanted)? {
+            Attempt::Fetched(commit) => Ok(commit),
+            Attempt::Refused(refusal) => Err(refusal),
+        }
+    }
+
+    /// An old server gives a commit only as an ancestor of a ref, and we do not know of which.
+    fn fetch_all_history(
+        &mut self,
+        folder: &Path,
+        format: HashFormat,
+        wanted: &str,
+    ) -> Result<String> {
         let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
         let objects = Objects::create(folder, format)?;
         if let Reply::Output(_) = self.fetch(&objects, Extent::CommitsOnly, &refspecs, "")?
@@ -176,7 +192,8 @@ impl Remote {
             return Err(not_there(wanted));
         }
         let objects = Objects::create(folder, format)?;
-        if let Reply::Refusal(refusal) = self.fetch(&objects, Extent::History, &refspecs, "")? {
+        let reply = self.fetch(&objects, Extent::History, &refspecs, "")?;
+        if let Reply::Refusal(refusal) = reply {
             return Err(self.connection.failure(&refusal));
         }
         objects.mark_whole()?;
@@ -193,8 +210,10 @@ impl Remote {
         // A failed request can leave objects that git would take for a whole commit.
         let objects = Objects::create(folder, format)?;
         let refspec = format!("+{wanted}:{FETCHED}");
-        if let Reply::Refusal(refusal) = self.fetch(&objects, extent, &[&refspec], "")? {
-            return Ok(Attempt::Refused(self.connection.failure(&refusal)));
+        let reply = self.fetch(&objects, extent, &[&refspec], "")?;
+        if let Reply::Refusal(refusal) = reply {
+            let error = self.connection.failure(&refusal);
+            return Ok(Attempt::Refused(error));
         }
         if !extent.is_filtered() {
             objects.mark_whole()?;
@@ -239,10 +258,9 @@ impl Remote {
 
     /// Nothing, if the server refuses to list them.
     fn references(&mut self) -> Result<Option<&References>> {
-        if self.references.is_none()
-            && let Reply::Output(listing) = self.connection.run(None, &["ls-remote", REMOTE], "")?
-        {
-            self.references = Some(References::parse(&String::from_utf8_lossy(&listing)));
+        if self.references.is_none() {
+            let reply = self.connection.run(None, &["ls-remote", REMOTE], "")?;
+            self.references = reply.text().as_deref().map(References::parse);
         }
         Ok(self.references.as_ref())
     }

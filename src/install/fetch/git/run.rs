@@ -39,12 +39,23 @@ const MESSAGES_LIMIT: u64 = MIB;
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 const INSTALL_GIT: &str = "install git 2.30 or newer";
+const CLONE_IT: &str = "clone it yourself, and add the folder";
 
 /// What git answered.
 pub(super) enum Reply {
     Output(Vec<u8>),
     /// It failed, and printed this. The text may hold credentials.
     Refusal(String),
+}
+
+impl Reply {
+    /// The output without its line end; nothing if git failed.
+    pub(super) fn text(self) -> Option<String> {
+        match self {
+            Self::Output(bytes) => Some(String::from_utf8_lossy(&bytes).trim().to_owned()),
+            Self::Refusal(_) => None,
+        }
+    }
 }
 
 /// The limits on a command that talks to a server.
@@ -77,10 +88,9 @@ pub(super) fn git(folder: &Path) -> Command {
 }
 
 /// Runs a command that needs no server.
-pub(super) fn local(command: &mut Command, input: &[u8]) -> Result<Reply> {
+pub(super) fn local(command: &mut Command) -> Result<Reply> {
     let messages = redirect(command)?;
-    let child = command.spawn().map_err(|error| cannot_run(&error))?;
-    finish(child, input)?.reply(messages)
+    finish(spawn(command)?, &[])?.reply(messages)
 }
 
 /// Runs a command that talks to the user, for as long as they take.
@@ -88,8 +98,11 @@ pub(super) fn attended(command: &mut Command, input: &[u8]) -> Result<Reply> {
     let messages = redirect(command)?;
     // Credential helpers print the address to log in at.
     command.stderr(Stdio::inherit());
-    let child = command.spawn().map_err(|error| cannot_run(&error))?;
-    finish(child, input)?.reply(messages)
+    finish(spawn(command)?, input)?.reply(messages)
+}
+
+fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().map_err(|error| cannot_run(&error))
 }
 
 /// Runs a command that talks to a server, and ends it if it stalls or receives too much.
@@ -103,7 +116,7 @@ pub(super) fn watched(command: &mut Command, input: Vec<u8>, watch: &Watch) -> R
         Some(group) => group
             .spawn(command)
             .map_err(|error| Error::tool(error.message).hint(INSTALL_GIT))?,
-        None => command.spawn().map_err(|error| cannot_run(&error))?,
+        None => spawn(command)?,
     };
     let pid = Pid::from_child(&child);
     let (sender, receiver) = mpsc::channel();
@@ -132,9 +145,12 @@ pub(super) fn watched(command: &mut Command, input: Vec<u8>, watch: &Watch) -> R
 fn terminate_with_children(pid: Pid) {
     // Only Linux lists them. Elsewhere, ssh ends when it notices that its pipes have closed.
     let id = pid.as_raw_nonzero();
-    let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children"));
-    for child in children.unwrap_or_default().split_whitespace() {
-        if let Some(child) = child.parse().ok().and_then(Pid::from_raw) {
+    let list = format!("/proc/{id}/task/{id}/children");
+    let children = std::fs::read_to_string(list).unwrap_or_default();
+    for child in children.split_whitespace() {
+        if let Ok(child) = child.parse()
+            && let Some(child) = Pid::from_raw(child)
+        {
             terminate_with_children(child);
         }
     }
@@ -175,8 +191,9 @@ fn finish(mut child: Child, input: &[u8]) -> Result<Finished> {
     // The pipe is closed by now, which ends a git that has more to write.
     let status = child.wait()?;
     if output.len() as u64 == OUTPUT_LIMIT {
-        let error = Error::limit("the repository has too many files or refs to list");
-        return Err(error.hint("clone it yourself, and add the folder"));
+        return Err(
+            Error::limit("the repository has too many files or refs to list").hint(CLONE_IT),
+        );
     }
     Ok(Finished { status, output })
 }
@@ -189,10 +206,12 @@ impl Finished {
         let mut bytes = Vec::new();
         messages.rewind()?;
         messages.take(MESSAGES_LIMIT).read_to_end(&mut bytes)?;
-        if bytes.is_empty() {
-            return Ok(Reply::Refusal(format!("git ended with {}", self.status)));
-        }
-        Ok(Reply::Refusal(String::from_utf8_lossy(&bytes).into_owned()))
+        let refusal = if bytes.is_empty() {
+            format!("git ended with {}", self.status)
+        } else {
+            String::from_utf8_lossy(&bytes).into_owned()
+        };
+        Ok(Reply::Refusal(refusal))
     }
 }
 
@@ -224,7 +243,7 @@ impl Transfer {
                 SIZE_LIMIT / MIB,
                 MESSAGES_LIMIT / MIB
             );
-            return Err(Error::limit(message).hint("clone it yourself, and add the folder"));
+            return Err(Error::limit(message).hint(CLONE_IT));
         }
         if self.last_change.elapsed() > watch.timeout {
             return Err(timed_out(watch.timeout));
@@ -237,13 +256,19 @@ impl Transfer {
 }
 
 fn folder_size(folder: &Path) -> u64 {
+    let Ok(entries) = folder.read_dir() else {
+        return 0;
+    };
     let mut size = 0;
-    // Git renames files while we look, so one that has gone is no error.
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        match entry.metadata() {
-            Ok(metadata) if metadata.is_dir() => size += folder_size(&entry.path()),
-            Ok(metadata) => size += metadata.len(),
-            Err(_) => {}
+    for entry in entries.flatten() {
+        // Git renames files while we look, so one that has gone is no error.
+        let Ok(metadata) = entry.metadata() else {
+            continue;
+        };
+        if metadata.is_dir() {
+            size += folder_size(&entry.path());
+        } else {
+            size += metadata.len();
         }
     }
     size

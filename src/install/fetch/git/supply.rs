@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::commits::{Commit, Commits};
 use super::connection::Connection;
-use super::objects::HashFormat;
+use super::objects::{HashFormat, Objects};
 use super::remote::Remote;
 use super::run::Terminal;
 use crate::error::{Error, ErrorKind, Result};
@@ -35,8 +35,10 @@ impl Supply {
     pub(super) fn locked_commit(&mut self, id: &str) -> Result<Commit> {
         // The id comes from a lock that others write, and goes into a path and a refspec.
         if HashFormat::of_id(id).is_none() {
-            let message = format!("the lock's commit `{id}` is not a commit id");
-            return Err(Error::invalid(message).hint("run `skills update`"));
+            return Err(
+                Error::invalid(format!("the lock's commit `{id}` is not a commit id"))
+                    .hint("run `skills update`"),
+            );
         }
         self.commit(id)
     }
@@ -71,7 +73,8 @@ impl Supply {
             reference = format!("{reference}/{segment}");
             if self.remote.has_reference(&reference)? {
                 self.repository.reference = Some(reference.clone());
-                self.repository.folder = segments.collect::<Vec<_>>().join("/");
+                let rest: Vec<_> = segments.collect();
+                self.repository.folder = rest.join("/");
                 return Ok(Some(reference));
             }
         }
@@ -79,6 +82,7 @@ impl Supply {
     }
 
     fn commit(&mut self, wanted: &str) -> Result<Commit> {
+        // A source has one folder to fetch into, so processes take turns.
         let _lock = self.commits.lock()?;
         // A commit's id fixes its contents, so the server need not be asked.
         if HashFormat::of_id(wanted).is_some()
@@ -88,7 +92,10 @@ impl Supply {
         }
         match self.remote.fetch_commit(&self.commits.incoming(), wanted) {
             Ok(id) => self.commits.keep_incoming(&id),
-            Err(error) => Err(self.failed(&format!("`{wanted}`"), error)),
+            Err(error) => {
+                let what = format!("`{wanted}`");
+                Err(self.failed(&what, error))
+            }
         }
     }
 
@@ -96,10 +103,20 @@ impl Supply {
         let _lock = self.commits.lock()?;
         let ids = commit.ids(positions);
         let spare = self.commits.incoming();
-        let fetched = self
-            .remote
-            .fetch_files(&commit.objects, &commit.id, &ids, &spare);
-        fetched.map_err(|error| self.failed("files", error))
+        self.remote
+            .fetch_files(&commit.objects, &commit.id, &ids, &spare)
+            .map_err(|error| self.failed("files", error))
+    }
+
+    /// Replaces all that is cached of a commit.
+    pub(super) fn fetch_again(&mut self, commit: &Commit) -> Result<()> {
+        let _lock = self.commits.lock()?;
+        let spare = self.commits.incoming();
+        self.remote
+            .fetch_into_spare(&commit.id, &spare)
+            .map_err(|error| self.failed("files", error))?;
+        commit.objects.clear()?;
+        commit.objects.absorb(&Objects::at(&spare))
     }
 
     fn failed(&self, what: &str, error: Error) -> Error {

@@ -28,8 +28,10 @@ pub(super) enum Kind {
 impl Tree {
     /// Reads the output of `ls-tree -r -z`.
     pub(super) fn parse(listing: &[u8]) -> Self {
-        let lines = listing.split(|byte| *byte == 0);
-        let mut entries: Vec<_> = lines.filter_map(Entry::parse).collect();
+        let mut entries: Vec<_> = listing
+            .split(|byte| *byte == 0)
+            .filter_map(Entry::parse)
+            .collect();
         // Git lists them in this order already, unless the commit was made by other means.
         entries.sort_by(|a, b| a.bytes().cmp(b.bytes()));
         Self { entries }
@@ -61,7 +63,7 @@ impl Tree {
 impl Entry {
     /// Reads `MODE TYPE ID`, a tab, and a path that need not be UTF-8.
     fn parse(line: &[u8]) -> Option<Self> {
-        let tab = line.iter().position(|byte| *byte == b'\t')?;
+        let tab = memchr::memchr(b'\t', line)?;
         let head = str::from_utf8(&line[..tab]).ok()?;
         let (mode, _) = head.split_once(' ')?;
         let (_, id) = head.rsplit_once(' ')?;

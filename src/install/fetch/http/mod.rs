@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ureq::http::{Response, StatusCode, header};
+use ureq::http::{HeaderName, Response, StatusCode, header};
+use ureq::tls::TlsConfig;
 use ureq::typestate::WithoutBody;
-use ureq::{Agent, Body, ProxyProtocol, RequestBuilder};
+use ureq::{Agent, Body, ProxyProtocol, RequestBuilder, Timeout};
 use url::Url;
 
 use super::archive::SIZE_LIMIT;
+use super::{TIMEOUTS_PER_TRANSFER, network_timeout, timed_out, too_slow};
 use crate::error::{Error, Result};
 use crate::fs::MIB;
 use crate::source::{self, Address};
@@ -75,17 +77,19 @@ impl From<Failure> for Error {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let cause = Cause::Other;
-        Self { cause, error }
+        Self {
+            cause: Cause::Other,
+            error,
+        }
     }
 }
 
 impl Client {
     pub(super) fn new() -> Result<Self> {
-        let timeout = super::network_timeout()?;
+        let timeout = network_timeout()?;
         Ok(Self {
             timeout,
-            plain: agent(timeout, ureq::tls::TlsConfig::default()),
+            plain: agent(timeout, TlsConfig::default()),
             secure: OnceLock::new(),
         })
     }
@@ -101,7 +105,8 @@ impl Client {
                 && let Some(backoff) = waits.next()
                 && retry_after.is_none_or(|wait| wait <= RETRY_AFTER_LIMIT)
             {
-                std::thread::sleep(backoff.max(retry_after.unwrap_or_default()));
+                let stated = retry_after.unwrap_or_default();
+                std::thread::sleep(backoff.max(stated));
                 continue;
             }
             let address = Address::from(url.clone());
@@ -126,8 +131,12 @@ impl Client {
             if !response.status().is_success() {
                 return Err(refusal(&response));
             }
-            let body = response.body_mut().with_config().limit(SIZE_LIMIT);
-            let bytes = body.read_to_vec().map_err(|error| self.explain(&error))?;
+            let bytes = response
+                .body_mut()
+                .with_config()
+                .limit(SIZE_LIMIT)
+                .read_to_vec()
+                .map_err(|error| self.explain(&error))?;
             return Ok(Download { url, bytes });
         }
         Err(Failure {
@@ -139,14 +148,20 @@ impl Client {
 
     fn request(&self, url: &Url) -> Result<Response<Body>, Failure> {
         let proxy = proxy::choose(url, |name| std::env::var(name).ok())?;
-        let protocol = proxy.as_ref().map(ureq::Proxy::protocol);
-        let agent = if url.scheme() == "https" || protocol == Some(ProxyProtocol::Https) {
+        // A plain download through an HTTPS proxy needs the certificates too.
+        let is_proxy_secure = proxy
+            .as_ref()
+            .is_some_and(|proxy| proxy.protocol() == ProxyProtocol::Https);
+        let agent = if url.scheme() == "https" || is_proxy_secure {
             self.secure_agent()?
         } else {
             &self.plain
         };
-        let request = get_with_credentials(agent, url);
-        let response = request.config().proxy(proxy.clone()).build().call();
+        let response = get_with_credentials(agent, url)
+            .config()
+            .proxy(proxy.clone())
+            .build()
+            .call();
         response.map_err(|error| {
             let mut failure = self.explain(&error);
             // People forget that a proxy is set, and then look for the fault at the server.
@@ -159,10 +174,13 @@ impl Client {
     }
 
     fn secure_agent(&self) -> Result<&Agent> {
-        let secure = self
-            .secure
-            .get_or_init(|| Ok(agent(self.timeout, tls::config()?)));
-        secure.as_ref().map_err(Error::clone)
+        self.secure
+            .get_or_init(|| {
+                let tls = tls::config()?;
+                Ok(agent(self.timeout, tls))
+            })
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     fn explain(&self, error: &ureq::Error) -> Failure {
@@ -171,16 +189,17 @@ impl Client {
             ureq::Error::Timeout(timeout) => Failure {
                 cause: Cause::Stalled,
                 error: match timeout {
-                    ureq::Timeout::Global => super::too_slow(self.timeout),
+                    Timeout::Global => too_slow(self.timeout),
                     // Connecting has a shorter limit, which the variable does not raise.
-                    ureq::Timeout::Connect => general,
-                    _ => super::timed_out(self.timeout),
+                    Timeout::Connect => general,
+                    _ => timed_out(self.timeout),
                 },
             },
             ureq::Error::BodyExceedsLimit(_) => {
-                let message = format!("it is larger than the limit of {} MiB", SIZE_LIMIT / MIB);
-                let hint = "unpack it yourself, and add the folder";
-                Error::limit(message).hint(hint).into()
+                let limit = SIZE_LIMIT / MIB;
+                Error::limit(format!("it is larger than the limit of {limit} MiB"))
+                    .hint("unpack it yourself, and add the folder")
+                    .into()
             }
             _ if is_untrusted(error) => general
                 .hint("if you trust the certificate's issuer, name its PEM file in `SSL_CERT_FILE`")
@@ -196,14 +215,19 @@ impl Client {
 
 /// Resolves a link in a download. The credentials of `base` go to its own origin and to no other.
 pub(super) fn join(base: &Url, link: &str) -> Result<Url> {
-    let joined = base.join(link).ok();
-    let Some(mut url) = joined.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+    let mut url = match base.join(link) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
         // The link is not shown, since it may hold credentials that no parser can find.
-        let error = Error::invalid("it leads to something that is not an HTTP URL");
-        return Err(error.hint("tell the site's owner"));
+        _ => {
+            return Err(
+                Error::invalid("it leads to something that is not an HTTP URL")
+                    .hint("tell the site's owner"),
+            );
+        }
     };
     // An absolute link loses the credentials that a relative one inherits.
-    if url.origin() == base.origin() && url.username().is_empty() {
+    let is_same_origin = url.origin() == base.origin();
+    if is_same_origin && url.username().is_empty() {
         _ = url.set_username(base.username());
         _ = url.set_password(base.password());
     }
@@ -225,17 +249,19 @@ fn get_with_credentials(agent: &Agent, url: &Url) -> RequestBuilder<WithoutBody>
     request.header(header::AUTHORIZATION, format!("Basic {encoded}"))
 }
 
-fn agent(timeout: Duration, tls: ureq::tls::TlsConfig) -> Agent {
+fn agent(timeout: Duration, tls: TlsConfig) -> Agent {
     Agent::config_builder()
         .tls_config(tls)
         // The library reads the proxy variables in a way of its own.
         .proxy(None)
+        // `follow` does this, to choose the proxy and the credentials for each host.
         .max_redirects(0)
+        // The error would drop the headers, and `Retry-After` with them.
         .http_status_as_error(false)
         .timeout_resolve(Some(timeout))
         .timeout_connect(Some(timeout.min(CONNECT_TIMEOUT)))
         .timeout_per_read(Some(timeout))
-        .timeout_global(Some(timeout * super::TIMEOUTS_PER_TRANSFER))
+        .timeout_global(Some(timeout * TIMEOUTS_PER_TRANSFER))
         .build()
         .new_agent()
 }
@@ -281,9 +307,10 @@ fn busy(response: &Response<Body>, error: Error) -> Failure {
     }
 }
 
-fn header_text<'a>(response: &'a Response<Body>, name: &header::HeaderName) -> Option<&'a str> {
+fn header_text<'a>(response: &'a Response<Body>, name: &HeaderName) -> Option<&'a str> {
+    let value = response.headers().get(name)?;
     // Servers put UTF-8 into `Location`, which the library's own conversion refuses.
-    str::from_utf8(response.headers().get(name)?.as_bytes()).ok()
+    str::from_utf8(value.as_bytes()).ok()
 }
 
 fn is_untrusted(error: &ureq::Error) -> bool {

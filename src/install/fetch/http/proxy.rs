@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ureq::Proxy;
 use url::{Host, Url};
 
 use crate::error::{Error, Result};
@@ -10,7 +11,7 @@ use crate::error::{Error, Result};
 pub(super) fn choose(
     url: &Url,
     variable: impl Fn(&str) -> Option<String>,
-) -> Result<Option<ureq::Proxy>> {
+) -> Result<Option<Proxy>> {
     if let Some(exceptions) = first_set(&["no_proxy", "NO_PROXY"], &variable)
         && let Some(host) = url.host()
         && is_exempt(&host, &exceptions.value)
@@ -50,21 +51,23 @@ fn first_set(names: &[&'static str], variable: impl Fn(&str) -> Option<String>) 
     None
 }
 
-fn parse(text: &str) -> Option<ureq::Proxy> {
+fn parse(text: &str) -> Option<Proxy> {
     /// curl's port for every proxy but an HTTPS one. The library's would be 80.
     const DEFAULT_PORT: u16 = 1080;
 
+    // As in curl, an address with no scheme is an HTTP proxy's.
     let (scheme, rest) = text.split_once("://").unwrap_or(("http", text));
     let authority = rest.trim_end_matches('/');
-    let proxy = ureq::Proxy::new(&format!("{scheme}://{authority}")).ok()?;
     // What has a path is most likely a password with a slash, and its user would pass for the host.
     if authority.contains(['/', '?', '#']) {
         return None;
     }
+    let url = format!("{scheme}://{authority}");
+    let proxy = Proxy::new(&url).ok()?;
     if proxy.uri().port().is_some() || scheme == "https" {
         return Some(proxy);
     }
-    ureq::Proxy::new(&format!("{scheme}://{authority}:{DEFAULT_PORT}")).ok()
+    Proxy::new(&format!("{url}:{DEFAULT_PORT}")).ok()
 }
 
 fn is_exempt(host: &Host<&str>, exceptions: &str) -> bool {
@@ -109,9 +112,10 @@ fn is_in_network(address: IpAddr, network: &str) -> bool {
         }
         _ => return false,
     };
-    length
-        .parse()
-        .is_ok_and(|length: u32| shared_bits >= length)
+    match length.parse::<u32>() {
+        Ok(length) => shared_bits >= length,
+        Err(_) => false,
+    }
 }
 
 #[cfg(test)]

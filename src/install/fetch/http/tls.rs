@@ -29,8 +29,11 @@ fn authorities() -> Result<RootCerts> {
         if let Some(path) = std::env::var_os(name)
             && !path.is_empty()
         {
-            let message = format!("`{name}={}` names no certificate", path.display());
-            return Err(Error::invalid(message).hint("check the path, and that the format is PEM"));
+            return Err(Error::invalid(format!(
+                "`{name}={}` names no certificate",
+                path.display()
+            ))
+            .hint("check the path, and that the format is PEM"));
         }
     }
     // Small container images have no store at all, so Mozilla's list is built in.
