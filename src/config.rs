@@ -83,10 +83,6 @@ impl Project {
         })
     }
 
-    pub fn find() -> Result<Self> {
-        Self::open(".".as_ref())
-    }
-
     /// Whether someone made this a project. If not, the root is only where the command was run.
     pub fn is_marked(&self) -> bool {
         marked_root(&self.root).is_some()

@@ -81,7 +81,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
             if let Some(name) = &arguments.skill {
                 request.names.push(name.clone());
             }
-            prompt::render(index, &workspace.linter(Options::default())?, &request)?
+            workspace.render(&request)?
         }
     };
     for warning in &prompt.warnings {

@@ -41,12 +41,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         arguments.query.join(" ")
     };
     let workspace = super::workspace()?.with_skills_from(&arguments.from);
-    let index = workspace.index()?;
-    output::problems(&index.problems);
-    for warning in index.check_filter(&arguments.filter)? {
+    let found = workspace.search(&query, &arguments.filter, arguments.limit)?;
+    output::problems(&found.problems);
+    for warning in found.warnings {
         output::warning(warning);
     }
-    let hits = index.search(&query, &arguments.filter, arguments.limit)?;
+    let hits = found.hits;
     // An empty result is an answer, so the status stays 0 and the note goes to stderr.
     if hits.is_empty() {
         output::note("no skill fits that query");

@@ -13,10 +13,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::files;
+use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint::{Options, Report};
 use crate::prompt::{self, Overview, Request, Source, Stage, Template};
-use crate::search::{self, Filter, Index};
+use crate::search::{self, Filter};
 use crate::workspace::{LintOptions, Workspace};
 use crate::{fs, text};
 
@@ -129,13 +130,12 @@ struct Search {
 
 impl Arguments for Search {
     fn run(self, workspace: &Workspace) -> Result<Answer> {
-        let index = workspace.index()?;
-        let mut warnings = index.check_filter(&self.filter)?;
-        warnings.extend(skipped_skills(index));
         let limit = self.limit.unwrap_or(search::DEFAULT_LIMIT);
-        let hits = index.search(&self.query, &self.filter, limit)?;
+        let found = workspace.search(&self.query, &self.filter, limit)?;
+        let mut warnings = found.warnings;
+        warnings.extend(skipped_skills(&found.problems));
         Ok(Answer {
-            text: text::json(&hits)?,
+            text: text::json(&found.hits)?,
             warnings,
         })
     }
@@ -236,7 +236,7 @@ impl Arguments for Render {
         };
         let index = workspace.index()?;
         let mut prompt = prompt::render(index, &linter, &request)?;
-        prompt.warnings.extend(skipped_skills(index));
+        prompt.warnings.extend(skipped_skills(&index.problems));
         Ok(Answer {
             text: text::printable(&prompt.prompt).into_owned(),
             warnings: prompt.warnings,
@@ -313,11 +313,11 @@ fn lint_source(
 }
 
 /// One line for all the skills that do not load, since it comes with every answer.
-fn skipped_skills(index: &Index) -> Vec<String> {
-    if index.problems.is_empty() {
+fn skipped_skills(problems: &[Diagnostic]) -> Vec<String> {
+    if problems.is_empty() {
         return Vec::new();
     }
-    let skipped = text::count(index.problems.len(), "skill");
+    let skipped = text::count(problems.len(), "skill");
     vec![format!(
         "{skipped} could not be loaded; `skills validate` says why"
     )]

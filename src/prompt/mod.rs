@@ -36,6 +36,7 @@ use crate::lint::{Linter, Options};
 use crate::search::{Filter, Index, RuleRecord};
 use crate::target::Target;
 use crate::text;
+use crate::workspace::Workspace;
 
 /// Later findings mostly repeat the first ones, or follow from them.
 const FINDING_LIMIT: usize = 20;
@@ -46,19 +47,33 @@ const REMEDY_LIMIT: usize = 2;
 /// In characters. A listing can leave out thousands of skills, and `--json` names them all.
 const NOTE_LIMIT: usize = 400;
 
+/// A prompt, and what went into it.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct Prompt {
+    /// The text to give to a model.
     pub prompt: String,
+    /// An estimate of its length.
     pub tokens: usize,
+    /// The skills that are in it, whole or in part.
     pub included: Vec<String>,
     /// The skills for which there was no room at all.
     pub omitted: Vec<String>,
     /// Each as `skill: title`.
     pub omitted_sections: Vec<String>,
+    /// What it asks the model to do.
     pub stage: Stage,
     /// Parts of the request that could have no effect, for whoever made it.
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+// This is here because `prompt` builds on `workspace`, and not the other way round.
+impl Workspace {
+    /// Writes a prompt from the skills that a request names, or from those that fit its task.
+    pub fn render(&self, request: &Request) -> Result<Prompt> {
+        render(self.index()?, &self.linter(Options::default())?, request)
+    }
 }
 
 pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Prompt> {

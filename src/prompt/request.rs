@@ -11,29 +11,37 @@ use crate::error::{Error, Result};
 use crate::search::Filter;
 use crate::target::Target;
 
+/// What a prompt is to be about. Start from the default, and set what you know.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Request {
     /// Skills that are in the prompt whatever the task and the budget.
     pub names: Vec<String>,
     /// Skills that are never chosen.
     pub exclude: Vec<String>,
+    /// What the kernel must do.
     pub task: Option<String>,
     /// More of the task, which is shown and plays no part in choosing skills.
     pub details: Option<String>,
     /// What the kernel is written for, if the caller knows.
     pub target: Option<Target>,
+    /// The current kernel.
     pub source: Option<Source>,
     /// What the compiler or the judge said.
     pub error: Option<String>,
+    /// By default, what `source` and `error` suggest.
     pub stage: Option<Stage>,
+    /// Which skills may be chosen.
     pub filter: Filter,
     /// In tokens.
     pub budget: Option<usize>,
     /// Inputs of a procedure, and values for the placeholders in skills.
     pub variables: BTreeMap<String, String>,
+    /// Leave out a named skill's procedure.
     pub skips_procedure: bool,
     /// A procedure's input may be the path of a file to show.
     pub reads_files: bool,
+    /// How to lay the prompt out.
     pub template: Template,
 }
 
@@ -42,6 +50,7 @@ pub struct Request {
 pub struct Source {
     /// It tells the language, and need not exist.
     pub path: PathBuf,
+    /// The code.
     pub text: String,
 }
 
@@ -51,8 +60,11 @@ pub struct Source {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
+    /// Write a first kernel.
     Initial,
+    /// Mend a kernel that fails.
     Debug,
+    /// Speed up a kernel that works.
     Optimize,
 }
 

@@ -12,12 +12,16 @@ const MARKDOWN: &str = "markdown";
 const INDEX: &str = "index";
 const NAMES: [&str; 4] = [MARKDOWN, "xml", "chat", INDEX];
 
+/// The layout of a prompt.
 #[derive(Debug, Clone)]
 pub enum Template {
+    /// One of ours, from [`Template::builtin`].
     Builtin(&'static str),
     /// A user's file.
     Custom {
+        /// What errors call it.
         path: String,
+        /// A minijinja template.
         text: String,
     },
 }
@@ -29,6 +33,7 @@ impl Default for Template {
 }
 
 impl Template {
+    /// `markdown`, `xml`, `chat` or `index`.
     pub fn builtin(name: &str) -> Result<Self> {
         // The index is what goes into an `AGENTS.md`.
         let name = if name == "agents" { INDEX } else { name };

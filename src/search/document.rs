@@ -61,10 +61,14 @@ pub struct Record {
     pub rule: Option<RuleRecord>,
 }
 
+/// What a search needs to know of a lint rule.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RuleRecord {
+    /// The rule's id.
     pub id: String,
+    /// What it forbids.
     pub summary: String,
+    /// What to write instead.
     pub help: Option<String>,
     /// The compiler messages that the rule heads off.
     pub prevents: Vec<String>,

@@ -13,6 +13,7 @@ use crate::target::{Hardware, Target, squash};
 /// The value of a label that a skill lacks, or lists `all` for.
 const ANY: &str = "all";
 
+/// Narrows down the skills by their metadata.
 #[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Filter {
@@ -38,7 +39,7 @@ pub struct Filter {
 
 impl Filter {
     /// The backend of the stated chip.
-    pub fn hardware_backend(&self) -> Option<&'static str> {
+    pub(crate) fn hardware_backend(&self) -> Option<&'static str> {
         let hardware = Hardware::find(self.hardware.as_ref()?)?;
         Some(hardware.backend)
     }

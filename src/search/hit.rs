@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Filter, Index, Ranked, RuleRecord, Weights};
+use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::{markdown, text};
 
@@ -15,11 +16,29 @@ const SNIPPET_LIMIT: usize = 200;
 /// Three decimals are enough to tell scores apart.
 const SCORE_STEPS: f64 = 1000.0;
 
+/// The answer to a search.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Found {
+    /// The best first.
+    pub hits: Vec<Hit>,
+    /// Parts of the filter that no skill meets, which are often misspelt.
+    pub warnings: Vec<String>,
+    /// The skills that do not load, and so could not be found.
+    pub problems: Vec<Diagnostic>,
+}
+
+/// A skill that fits a query.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Hit {
+    /// The skill's name.
     pub name: String,
+    /// What the skill says that it is for.
     pub description: String,
+    /// The skill's folder.
     pub path: String,
+    /// How well it fits. Scores compare only within one search.
     pub score: f64,
     /// The title of the section that fits best.
     pub section: String,
@@ -31,13 +50,19 @@ pub struct Hit {
 }
 
 impl Index {
-    pub fn search(&self, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+    pub fn search(&self, text: &str, filter: &Filter, limit: usize) -> Result<Found> {
+        let warnings = self.check_filter(filter)?;
         let query = self.query(text)?;
         let weights = self.weights(&query)?;
-        self.rank(&query, filter, limit)?
-            .into_iter()
-            .map(|ranked| Hit::new(ranked, &weights))
-            .collect()
+        let mut hits = Vec::new();
+        for ranked in self.rank(&query, filter, limit)? {
+            hits.push(Hit::new(ranked, &weights)?);
+        }
+        Ok(Found {
+            hits,
+            warnings,
+            problems: self.problems.clone(),
+        })
     }
 }
 

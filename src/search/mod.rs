@@ -20,7 +20,7 @@ mod update;
 
 pub use self::document::{Record, RuleRecord};
 pub use self::facets::{Filter, Role, operators};
-pub use self::hit::{DEFAULT_LIMIT, Hit};
+pub use self::hit::{DEFAULT_LIMIT, Found, Hit};
 pub use self::query::Query;
 pub use self::rank::Ranked;
 use self::reader::Reader;

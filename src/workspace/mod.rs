@@ -13,7 +13,7 @@ use crate::config::Project;
 use crate::error::Result;
 use crate::lint::{Linter, Options, RuleSet, Unsaved};
 use crate::registry::Registry;
-use crate::search::Index;
+use crate::search::{Filter, Found, Index};
 
 /// A project, with the skills and rules that can be seen from it.
 ///
@@ -66,6 +66,11 @@ impl Workspace {
     /// Goes back to what is on disk at `path`.
     pub fn clear_unsaved(&mut self, path: impl AsRef<Path>) {
         self.unsaved.remove(&self.absolute(path.as_ref()));
+    }
+
+    /// Finds at most `limit` skills by keywords, an API name, a compiler error or a whole task.
+    pub fn search(&self, query: &str, filter: &Filter, limit: usize) -> Result<Found> {
+        self.index()?.search(query, filter, limit)
     }
 
     pub(crate) fn project(&self) -> &Project {
