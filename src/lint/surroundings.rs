@@ -165,7 +165,7 @@ impl Projects {
 }
 
 fn holds_home(folder: &Path) -> bool {
-    fs::home().is_ok_and(|home| home.starts_with(folder))
+    fs::home().is_ok_and(|home| fs::normalize(&home).starts_with(folder))
 }
 
 impl Surroundings {
