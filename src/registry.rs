@@ -85,23 +85,6 @@ impl Registry {
         self.locate().load()
     }
 
-    /// What [`Loaded::find`] gives, without parsing the skills that cannot be meant.
-    pub fn find(&self, wanted: &str) -> Result<Skill> {
-        let mut located = self.locate();
-        located.skills = located
-            .skills
-            .into_par_iter()
-            // Starting the thread pool costs more than looking at this many skills.
-            .with_min_len(64)
-            .filter(|(_, location)| skill::may_be_named(location, wanted))
-            .collect();
-        if let Ok(skill) = located.load().find(wanted) {
-            return Ok(skill.clone());
-        }
-        // To say what was meant, the error needs all the other names.
-        self.load().find(wanted).cloned()
-    }
-
     fn empty(has_builtin: bool) -> Self {
         Self {
             roots: Vec::new(),

@@ -28,7 +28,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let workspace = super::workspace()?.with_skills_from(&arguments.from);
-    let skill = workspace.registry()?.find(&arguments.name)?;
+    let skill = workspace.skill(&arguments.name)?;
     // A description that YAML has cut short would otherwise pass for the whole one.
     for flaw in &skill.flaws {
         output::warning(Error::from(flaw.clone()));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::io::ErrorKind;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -103,7 +103,7 @@ impl Listing {
         }
     }
 
-    fn add_tracked(&mut self, folder: &Path, repository: &Path, git: std::io::Result<Child>) {
+    fn add_tracked(&mut self, folder: &Path, repository: &Path, git: io::Result<Child>) {
         let names = match finish_git(git) {
             Ok(names) => names,
             Err(error) => {
@@ -134,11 +134,7 @@ impl Listing {
                 Ok(metadata) if metadata.is_file() => missed.push(file),
                 Ok(metadata) if metadata.is_symlink() => self.links.push(file),
                 // Reading it will fail too, and that makes a finding.
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    if !self.is_known_unreadable(&file) {
-                        missed.push(file);
-                    }
-                }
+                Err(error) if self.is_newly_unreadable(&file, &error) => missed.push(file),
                 // It was deleted, or a sparse checkout leaves it out.
                 _ => {}
             }
@@ -148,10 +144,13 @@ impl Listing {
         self.files.extend(missed);
     }
 
-    fn is_known_unreadable(&self, file: &Path) -> bool {
-        self.unreadable
+    fn is_newly_unreadable(&self, file: &Path, error: &io::Error) -> bool {
+        // One finding for a locked folder stands for all the files in it.
+        let is_reported = self
+            .unreadable
             .iter()
-            .any(|folder| file.starts_with(&folder.path))
+            .any(|folder| file.starts_with(&folder.path));
+        error.kind() == io::ErrorKind::PermissionDenied && !is_reported
     }
 
     /// Adds the links whose files are not listed under another name.
@@ -195,7 +194,7 @@ fn below(folder: &Path, path: &Path) -> PathBuf {
     path.strip_prefix(folder).unwrap_or(path).to_owned()
 }
 
-fn start_git(folder: &Path) -> std::io::Result<Child> {
+fn start_git(folder: &Path) -> io::Result<Child> {
     Command::new("git")
         // The file monitor is the one program that a repository could make this command run.
         // Without it, a checkout of another user's, as in a container, is safe to list.
@@ -220,7 +219,7 @@ fn start_git(folder: &Path) -> std::io::Result<Child> {
         .spawn()
 }
 
-fn finish_git(git: std::io::Result<Child>) -> Result<Vec<u8>> {
+fn finish_git(git: io::Result<Child>) -> Result<Vec<u8>> {
     let output = git?.wait_with_output()?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);

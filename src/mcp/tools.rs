@@ -151,7 +151,7 @@ struct Show {
 
 impl Arguments for Show {
     fn run(self, workspace: &Workspace) -> Result<Answer> {
-        let skill = workspace.registry()?.find(&self.name)?;
+        let skill = workspace.skill(&self.name)?;
         // A file may be copied from here, so its characters stay; the transport escapes them.
         if let Some(file) = self.file {
             return Ok(Answer::new(skill.location.read_text(file)?));

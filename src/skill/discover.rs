@@ -35,6 +35,8 @@ pub struct Found {
     /// Every folder that was read: a skill can appear or vanish only if one of them changes.
     pub folders: Vec<PathBuf>,
     pub problems: Vec<Diagnostic>,
+    /// Whether any skill was reached through a linked folder, and so may be listed twice.
+    pub has_links: bool,
 }
 
 pub fn discover(root: &Path, links: Links) -> Found {
@@ -73,6 +75,7 @@ pub fn discover(root: &Path, links: Links) -> Found {
         found.files.extend(child.files);
         found.folders.extend(child.folders);
         found.problems.extend(child.problems);
+        found.has_links |= child.has_links;
     }
     found
 }
@@ -132,6 +135,7 @@ fn search(folder: Entry, links: Links) -> Found {
     let file = folder.path.join(FILE_NAME);
     if file.is_file() {
         found.files.push(file);
+        found.has_links = true;
     }
     // Even a link that leads nowhere is noted, since its skill may appear later.
     found.folders.push(folder.path);

@@ -5,7 +5,6 @@
 mod builtin;
 mod discover;
 mod front_matter;
-mod glance;
 mod location;
 mod requirement;
 mod schema;
@@ -19,7 +18,6 @@ use serde_json::{Map, Value};
 pub use self::builtin::{BuiltinRule, BuiltinSkill};
 pub use self::discover::{Found, Links, discover};
 use self::front_matter::Layout;
-pub use self::glance::may_be_named;
 pub use self::location::Location;
 pub use self::requirement::Requirement;
 pub use self::schema::schema;

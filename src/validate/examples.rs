@@ -1,6 +1,7 @@
 //! Lints the code that a skill shows: its rules' examples, its Markdown blocks and its reference
 //! kernels.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -216,11 +217,15 @@ impl<'a> Examples<'a> {
         findings
     }
 
-    fn linter_for(&self, target: Option<Target>) -> Linter<'a> {
-        self.linter.with(Options {
-            target: target.map(Into::into),
+    fn linter_for(&self, target: Option<Target>) -> Cow<'_, Linter<'a>> {
+        // Choosing the rules again for each of thousands of skills would add up.
+        let Some(target) = target else {
+            return Cow::Borrowed(&self.linter);
+        };
+        Cow::Owned(self.linter.with(Options {
+            target: Some(target.into()),
             ..Options::default()
-        })
+        }))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::examples::{self, Examples};
-use super::{Format, prose};
+use super::{Format, builtin, prose};
+use crate::config::Project;
 use crate::diagnostic::{Diagnostic, SourceFile};
 use crate::fixture::{self, Fixture};
 use crate::rule::{self, Rule};
@@ -12,8 +13,14 @@ use crate::sop::{self, Sop};
 use crate::{fs, yaml};
 
 /// `file` is the skill's `SKILL.md`.
-pub(super) fn check(skill: &Skill, file: &SourceFile, examples: &Examples) -> Vec<Diagnostic> {
+pub(super) fn check(
+    skill: &Skill,
+    file: &SourceFile,
+    examples: &Examples,
+    project: &Project,
+) -> Vec<Diagnostic> {
     let mut checker = Checker {
+        project,
         skill,
         examples,
         findings: Vec::new(),
@@ -33,6 +40,7 @@ pub(super) fn check(skill: &Skill, file: &SourceFile, examples: &Examples) -> Ve
 }
 
 struct Checker<'a> {
+    project: &'a Project,
     skill: &'a Skill,
     examples: &'a Examples<'a>,
     findings: Vec<Diagnostic>,
@@ -73,6 +81,11 @@ impl Checker<'_> {
         // Other tools keep YAML of their own in a `rules` folder.
         if loaded.is_err() && !rule::is_lint_rule(file.text) {
             return;
+        }
+        if !builtin::is_exempt(skill, self.project)
+            && let Some(finding) = builtin::rule_collision(skill, id, relative, file)
+        {
+            self.findings.push(finding);
         }
         if let Some(rule) = self.check_yaml(Format::Rule, file, loaded) {
             self.findings.extend(examples::check_rule(rule, file));

@@ -24,6 +24,7 @@ pub struct Selection {
 pub fn locate(paths: &[PathBuf]) -> Result<Selection> {
     let mut files = Vec::new();
     let mut problems = Vec::new();
+    let mut may_repeat = paths.len() > 1;
     for path in paths {
         let is_folder = fs::is_folder(path)
             .map_err(|error| error.hint("name a skill, or a folder of skills"))?;
@@ -41,25 +42,37 @@ pub fn locate(paths: &[PathBuf]) -> Result<Selection> {
         }
         files.append(&mut found.files);
         problems.append(&mut found.problems);
+        may_repeat |= found.has_links;
     }
     // The order decides which of two skills with one name is reported, so it must not be the user's.
     if paths.len() > 1 {
         files.sort();
     }
-    Ok(Selection {
-        skills: distinct(&files),
-        problems,
-    })
+    if may_repeat {
+        files = distinct(&files);
+    }
+    Ok(Selection::new(&files, problems))
 }
 
 impl Selection {
     /// The skills under the current folder, which may well be none.
     pub fn here() -> Self {
-        let found = skill::discover(".".as_ref(), Links::ToSkills);
-        Self {
-            skills: distinct(&found.files),
-            problems: found.problems,
+        let mut found = skill::discover(".".as_ref(), Links::ToSkills);
+        // Telling repeats apart takes a look at each skill's folder, so it waits for a reason.
+        if found.has_links {
+            found.files = distinct(&found.files);
         }
+        Self::new(&found.files, found.problems)
+    }
+
+    fn new(files: &[PathBuf], problems: Vec<Diagnostic>) -> Self {
+        let mut skills = Vec::new();
+        for file in files {
+            // `./a/SKILL.md` is shown as `a/SKILL.md`.
+            let shown = file.strip_prefix(".").unwrap_or(file);
+            skills.push(Location::Disk(shown.to_owned()));
+        }
+        Self { skills, problems }
     }
 }
 
@@ -90,21 +103,21 @@ fn owner(path: &Path) -> Option<PathBuf> {
 }
 
 /// Drops the paths that reach a skill again, as each agent's link to an installed skill does.
-fn distinct(files: &[PathBuf]) -> Vec<Location> {
+fn distinct(files: &[PathBuf]) -> Vec<PathBuf> {
     let mut reached: Vec<_> = files.par_iter().map(|file| Reached::new(file)).collect();
     // A finding should name the file that is to be edited, and not a link to it.
     reached.sort_by_key(|skill| skill.is_link);
     let mut seen = FxHashSet::default();
-    let mut locations = Vec::new();
+    let mut kept = Vec::new();
     for skill in reached {
         if let Some(folder) = skill.folder
             && !seen.insert(folder)
         {
             continue;
         }
-        locations.push(Location::Disk(skill.file));
+        kept.push(skill.file);
     }
-    locations
+    kept
 }
 
 struct Reached {
@@ -142,7 +155,7 @@ impl Reached {
         Self {
             folder: metadata.as_ref().map(Identity::of),
             is_link,
-            file: file.strip_prefix(".").unwrap_or(file).to_owned(),
+            file: file.to_owned(),
         }
     }
 }

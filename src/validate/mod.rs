@@ -123,8 +123,12 @@ impl Checker<'_> {
         let faults = Format::Skill.check(&file, &front_matter, |keys| skill.locate(keys));
         findings.extend(faults);
         findings.extend(standard::check(skill, &file, self.options));
-        findings.extend(builtin::collisions(skill, &file, self.project));
-        findings.extend(files::check(skill, &file, &self.examples));
+        if !builtin::is_exempt(skill, self.project)
+            && let Some(finding) = builtin::name_collision(skill, &file)
+        {
+            findings.push(finding);
+        }
+        findings.extend(files::check(skill, &file, &self.examples, self.project));
         for finding in &mut findings {
             // A lint finding keeps the name of the skill that its rule comes from.
             finding.skill.get_or_insert_with(|| skill.name.clone());

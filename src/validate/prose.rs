@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use memchr::{memchr2_iter, memchr3_iter};
 use percent_encoding::percent_decode_str;
 
 use crate::diagnostic::{Diagnostic, Severity, SourceFile};
@@ -54,7 +55,7 @@ fn local_path(destination: &str) -> Option<&str> {
 /// One finding for all of them, since a hidden message has hundreds.
 pub(super) fn hidden_characters(file: &SourceFile) -> Option<Diagnostic> {
     let hidden = hidden_offsets(file.text);
-    let offset = *hidden.first()?;
+    let offset = *hidden.iter().min()?;
     let first = file.text[offset..].chars().next()?;
     let message = format!(
         "U+{:04X} is invisible or reorders text; the file has {}",
@@ -68,13 +69,10 @@ pub(super) fn hidden_characters(file: &SourceFile) -> Option<Diagnostic> {
 }
 
 fn hidden_offsets(text: &str) -> Vec<usize> {
-    let mut offsets = Vec::new();
-    for (offset, byte) in text.bytes().enumerate() {
-        // Every hidden character starts with one of these bytes, and most Chinese does not.
-        let is_suspect = matches!(byte, 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3);
-        if is_suspect && text[offset..].starts_with(text::is_hidden) {
-            offsets.push(offset);
-        }
-    }
-    offsets
+    let bytes = text.as_bytes();
+    // Every hidden character starts with one of these bytes, and most Chinese does not.
+    let suspects = memchr3_iter(0xE1, 0xE2, 0xEF, bytes).chain(memchr2_iter(0xD8, 0xF3, bytes));
+    suspects
+        .filter(|offset| text[*offset..].starts_with(text::is_hidden))
+        .collect()
 }

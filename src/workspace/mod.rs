@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::lint::{Linter, Options, RuleSet, Unsaved};
 use crate::registry::Registry;
 use crate::search::{Filter, Found, Index};
+use crate::skill::{BuiltinSkill, Location, Skill};
 
 /// A project, with the skills and rules that can be seen from it.
 ///
@@ -91,6 +92,19 @@ impl Workspace {
 
     pub(crate) fn index(&self) -> Result<&Index> {
         get_or_load(&self.index, || Index::open(&self.registry()?))
+    }
+
+    /// The skill that a user means by `name` or `name@version`.
+    pub(crate) fn skill(&self, wanted: &str) -> Result<Skill> {
+        // With no skill on disk to shadow it, a built-in one is found without the index.
+        if let Some(builtin) = BuiltinSkill::named(wanted)
+            && self.registry()?.roots.is_empty()
+        {
+            let location = Location::Builtin(builtin);
+            return Skill::load(location).map_err(|problem| (*problem).into());
+        }
+        // Asking whether the index is fresh costs far less than reading every skill's name.
+        self.index()?.find(wanted)
     }
 
     /// A linter for one run. It remembers the headers and modules that it reads, so do not keep it.

@@ -289,7 +289,6 @@ fn show_and_render_mean_the_same_skill_by_a_name(#[case] wanted: &str, #[case] f
     let body = format!("In folder {folder}.");
     let shown = project.run_with(&["show", wanted, "--from", "."]);
     shown.stdout_has(&body);
-    assert!(!project.has("../home/.cache"), "`show` opened an index");
     let rendered = project.run_with(&["render", wanted, "--from", "."]);
     rendered.stdout_has(&body);
 }
