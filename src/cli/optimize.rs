@@ -288,6 +288,11 @@ impl Resume {
             max_seconds: self.max_time.map(NonZeroU64::get),
         };
         let started = optimize::resume(self.which.open()?, changes)?;
+        // A run can come with a repository, so the user may never have seen this command.
+        if !self.detached {
+            let agent = started.run.settings.shown_agent();
+            output::note(format!("the agent is `{agent}`"));
+        }
         if self.background {
             return detach(started, self.which.format());
         }
@@ -313,7 +318,6 @@ fn announce(started: &Started) {
     for note in &started.notes {
         output::warning(note);
     }
-    // The agent's command is not shown, since it may hold a password.
     output::note(format!("run {}", started.run.folder.display()));
 }
 

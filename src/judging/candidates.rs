@@ -60,6 +60,9 @@ impl Candidates {
     pub(crate) fn read(self, workspace: &Workspace) -> Result<Verification> {
         let mut lookup = super::lookup(workspace)?;
         let problem = lookup.problem(&self.problem)?;
+        if let Some(fixture) = problem.origin() {
+            lookup.notes.extend(fixture.notes());
+        }
         self.check_dtypes(&problem)?;
         let linter = workspace.linter(lint::Options::default())?;
         let mut candidates = Vec::new();

@@ -57,14 +57,14 @@ impl References {
         for name in names {
             references.add_named(workspace, name)?;
         }
-        if !backends.is_empty() {
-            for chosen in &mut references.fixtures {
-                if let Ok(fixture) = &mut chosen.fixture {
-                    fixture
-                        .spec
-                        .kernels
-                        .retain(|kernel| backends.contains(&kernel.backend));
-                }
+        for chosen in &mut references.fixtures {
+            let Ok(fixture) = &mut chosen.fixture else {
+                continue;
+            };
+            references.notes.extend(fixture.notes());
+            if !backends.is_empty() {
+                let kernels = &mut fixture.spec.kernels;
+                kernels.retain(|kernel| backends.contains(&kernel.backend));
             }
         }
         Ok(references)

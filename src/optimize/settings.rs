@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::problem::ProblemCopy;
+use super::secrets::Secrets;
 use super::strategy::Strategy;
 use crate::config::UserConfig;
 use crate::error::{Error, Result};
@@ -23,7 +24,7 @@ pub(crate) struct Settings {
     pub backend: Backend,
     /// The text of the kernel to start from.
     pub seed: Option<String>,
-    /// A command for `sh -c`. It may hold a password, so it is never printed.
+    /// A command for `sh -c`. It may hold a password, so only [`Self::shown_agent`] is printed.
     pub agent: String,
     /// Where the run was started.
     pub folder: PathBuf,
@@ -65,6 +66,11 @@ impl Settings {
             )));
         }
         Ok(judge)
+    }
+
+    /// The agent's command, with its passwords masked.
+    pub(crate) fn shown_agent(&self) -> String {
+        Secrets::of(&self.agent, std::env::vars_os()).hide(&self.agent)
     }
 
     /// The name of a kernel's file, such as `best.cpp`.

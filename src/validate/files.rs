@@ -101,6 +101,7 @@ impl Checker<'_> {
                 if let Some(fixture) = checker.check_yaml(Format::Fixture, file, loaded) {
                     let findings = checker.examples.check_fixture(&fixture);
                     checker.findings.extend(findings);
+                    checker.findings.extend(fixture.warnings);
                 }
             });
         }

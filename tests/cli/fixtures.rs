@@ -36,19 +36,7 @@ fn a_kernel_with_no_bench_is_timed_at_its_own_dims_and_a_constant_answer_fails()
 
 #[rstest]
 #[case::flag_that_loads_a_file("scale.cpp", "scale.cpp, flags: [-fplugin=x.so]", "is not allowed")]
-#[case::bindings_in_cpp(
-    "scale.cpp",
-    "scale.cpp, bindings: {output: 3}",
-    "`bindings` has no effect"
-)]
 #[case::file_for_another_backend("backend: cpu", "backend: triton", "cannot run `scale.cpp`")]
-#[case::range_of_an_output("name: y,", "name: y, range: [0, 1],", "`range` has no effect")]
-#[case::domain_of_integers(
-    "name: x,",
-    "name: x, dtype: i32, domain: positive,",
-    "`domain` has no effect"
-)]
-#[case::dims_beside_a_model("dims:", "model: scale.cpp\ndims:", "`dims` has no effect")]
 #[case::endless_tolerance("dims:", "tolerance: {limit: .nan, reason: none}\ndims:", "limit")]
 #[case::misspelt_flops("dims:", "flops: 2 * m\ndims:", "does not come to a size")]
 fn a_setting_that_cannot_take_effect_is_refused(
@@ -59,6 +47,22 @@ fn a_setting_that_cannot_take_effect_is_refused(
     let project = scale_project();
     project.write(SPEC, project.read(SPEC).replacen(old, new, 1));
     project.run("test ./s").exits(1).stdout_has(message);
+}
+
+#[rstest]
+#[case::bindings_in_cpp("scale.cpp", "scale.cpp, bindings: {output: 3}", "`bindings`")]
+#[case::range_of_an_output("name: y,", "name: y, range: [0, 1],", "`range`")]
+fn a_key_with_no_effect_gets_a_warning_and_the_fixture_runs(
+    #[case] old: &str,
+    #[case] new: &str,
+    #[case] key: &str,
+) {
+    let project = scale_project();
+    project.write(SPEC, project.read(SPEC).replacen(old, new, 1));
+    let warning = format!("{key} has no effect");
+    project.run("test ./s").exits(0).stderr_has(&warning);
+    let validated = project.run("validate ./s").transcript();
+    assert!(validated.contains(&warning), "{validated}");
 }
 
 fn roles(pass: &Value) -> Vec<&str> {

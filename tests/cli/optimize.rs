@@ -158,6 +158,10 @@ fn a_run_shows_no_password_and_no_control_character() {
             output = output.never_says(hidden);
         }
     }
+    project
+        .run("optimize resume --max-attempts 1")
+        .stderr_has("the agent is `API_KEY=***; printf")
+        .never_says("hunter22");
     let settings = project.path(".skills/runs/1/run.json").metadata().unwrap();
     assert_eq!(settings.permissions().mode() & 0o777, 0o600);
 }
