@@ -244,6 +244,8 @@ kinds! {
     UndefinedName "undefined-name" "A name with no value where it is read." {
         name "the name"
         problem ["never" "branch" "loop" "loop-target"] "`never` bound, bound in one `branch`, bound inside a `loop`, or a `loop-target` read after its loop"
+        similar "C++: a variable of the function that is one letter away, or an empty string"
+        complete "C++: everything that could declare the name has been read"
     }
     PlainGlobal "plain-global" "A read of a module-level value that is not wrapped in `tl.constexpr`." {
         name "the name"
@@ -509,5 +511,6 @@ kinds! {
             "except-fallback" "timer-patched" "side-stream" "deferred-result" "torch-operator"
         ] "what is wrong"
         name "what is assigned or called"
+        layer "for `torch-operator`: the class of the `torch.nn` layer that is called, or an empty string"
     }
 }

@@ -81,7 +81,7 @@ fn infer_python_target(source: &str) -> Option<Target> {
     let mut callees = module.calls.iter();
     if callees.any(|(call, scope)| module.original_name(&call.func, *scope) == Some("load_inline"))
     {
-        return Some(extension::infer_target(source));
+        return Some(extension::infer_target(&module));
     }
     triton::infer_target(&module)
 }
@@ -147,7 +147,7 @@ fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
 
     let imports_triton = triton::is_imported(source);
     let judged = if may_build_extension && !imports_triton {
-        extension::infer_target(source).platforms().into()
+        extension::infer_target(&module).platforms().into()
     } else {
         triton::judged(&module, request.target)
     };

@@ -1,8 +1,13 @@
 targets: [cuda, hip, cpu]
 on: undefined-name
-severity: error
+severity:
+  - when: site.complete
+    level: error
+  # A header that is missing, or a base class, could still have a name this close to a local one.
+  - level: warning
 summary: a kernel sees only its own parameters and the variables in scope
-message: "`{{ site.name }}` is not declared in this scope"
+message: >-
+  `{{ site.name }}` is not declared in this scope{% if site.similar %}; did you mean `{{ site.similar }}`?{% endif %}
 help: pass it as a parameter, or declare it before the block that uses it
 prevents:
   - identifier "n" is undefined

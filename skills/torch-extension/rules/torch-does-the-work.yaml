@@ -2,7 +2,10 @@ targets: [cuda, cpu, triton, ascend]
 on: host-pattern
 severity: advice
 summary: the kernel, not torch, should do the convolution or matrix product
-where: site.problem == "torch-operator"
+where: >-
+  site.problem == "torch-operator" and (site.layer in ["Linear", "Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d",
+  "ConvTranspose2d", "ConvTranspose3d"] or not site.layer and site.name | split(".") | last in ["matmul", "mm", "bmm",
+  "einsum", "linear", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"])
 message: "`{{ site.name }}` leaves the heavy work to torch"
 help: compute it in the kernel, unless the task allows library calls
 proof: judgement

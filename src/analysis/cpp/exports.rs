@@ -41,6 +41,7 @@ impl Exports {
             }
         }
         for function in &unit.items.functions {
+            // A binding names a function from the global namespace.
             if function.scope.is_none() && !function.is_member() && !function.is_count_unsure {
                 exports.prototypes.push(prototype(function));
             }
@@ -78,6 +79,7 @@ fn linked_type(parameter: &Declarator) -> String {
     let written = &parameter.written_type;
     let mut name = Type::named(written.name.text).name.to_owned();
     if !written.name.template.is_empty() {
+        // To the linker, `int64_t` is `long`.
         name = format!(
             "{name}<{}>",
             written.name.template.replace("int64_t", "long")

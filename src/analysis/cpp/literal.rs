@@ -22,7 +22,9 @@ impl Number {
         if let Ok(truth) = written.parse::<bool>() {
             return Self::integer("bool", Some(truth.into()));
         }
+        // Letters in a number mean the same in either case.
         let text = written.to_ascii_lowercase().replace('\'', "");
+        // This comes first, since `e` and `f` are digits in hexadecimal.
         if let Some(digits) = text.strip_prefix("0x") {
             if digits.contains(['.', 'p']) {
                 return Self::floating(&text);
@@ -48,6 +50,7 @@ impl Number {
 
     fn floating(text: &str) -> Self {
         let type_name = match text.trim_start_matches(|it: char| !it.is_ascii_alphabetic()) {
+            // Halves, long doubles and a user's suffixes are types that no check follows.
             _ if text.ends_with("hf") || text.ends_with('l') || text.contains('_') => "",
             suffix if suffix.ends_with('f') && !suffix.ends_with("lf") => "float",
             _ => "double",

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::walk;
 use crate::analysis::python::ast::Expr;
 use crate::analysis::python::{Module, ScopeId};
 
@@ -22,7 +23,7 @@ impl<'a> Scoped<'a> {
 
 /// Every value that each attribute is given, anywhere in the file.
 pub(super) struct Attributes<'a> {
-    values: FxHashMap<&'a str, Vec<Scoped<'a>>>,
+    values: FxHashMap<String, Vec<Scoped<'a>>>,
 }
 
 impl<'a> Attributes<'a> {
@@ -32,7 +33,9 @@ impl<'a> Attributes<'a> {
             let Some(assignment) = statement.as_assign_stmt() else {
                 continue;
             };
-            let attribute = module.text(&assignment.targets[0]);
+            let Some(attribute) = walk::path(&assignment.targets[0]) else {
+                continue;
+            };
             values.entry(attribute).or_default().push(Scoped {
                 expression: &assignment.value,
                 scope,
@@ -41,8 +44,9 @@ impl<'a> Attributes<'a> {
         Self { values }
     }
 
-    pub(super) fn values(&self, attribute: &str) -> &[Scoped<'a>] {
-        self.values.get(attribute).map_or(&[], Vec::as_slice)
+    pub(super) fn values(&self, attribute: &Expr) -> &[Scoped<'a>] {
+        let values = walk::path(attribute).and_then(|path| self.values.get(&path));
+        values.map_or(&[], Vec::as_slice)
     }
 
     /// Follows names, and attributes that are only ever given one value.
@@ -54,7 +58,7 @@ impl<'a> Attributes<'a> {
     ) -> Scoped<'a> {
         let written = Scoped::resolve(module, expression, scope);
         let mut values = self
-            .values(module.text(written.expression))
+            .values(written.expression)
             .iter()
             .map(|value| Scoped::resolve(module, value.expression, value.scope));
         let Some(first) = values.next() else {

@@ -5,6 +5,7 @@ use super::calls;
 use super::generated::GeneratedFile;
 use super::load::{Extension, StringList};
 use super::strings::Item;
+use super::walk::Contents;
 use crate::analysis::python::span;
 use crate::analysis::{Kind, Sites};
 use crate::diagnostic::Span;
@@ -130,13 +131,25 @@ impl Bindings<'_, '_, '_> {
         let Some(first) = functions.first() else {
             return;
         };
-        let source = self.extension.module.source;
-        let is_used = source.contains("getattr(")
-            || functions
-                .iter()
-                .any(|function| source.contains(&format!(".{}", function.text)));
+        let module = self.extension.module;
+        let contents = Contents::of(module.body);
+        // A function may be stored or passed on, so any attribute of its name is a use.
+        let mut attributes = contents
+            .expressions
+            .iter()
+            .filter_map(|it| it.as_attribute_expr());
+        let is_used = contents.calls(&["getattr"]).next().is_some()
+            || attributes.any(|attribute| {
+                functions
+                    .iter()
+                    .any(|function| function.text == attribute.attr.as_str())
+            });
         // A file with no model may build the extension for other files to call.
-        if !is_used && source.contains("def forward(") {
+        let has_model = module
+            .functions
+            .iter()
+            .any(|function| function.definition.name.as_str() == "forward");
+        if has_model && !is_used {
             let at = span(&*self.extension.call.func);
             report(sites, at, "never-called", first.text);
         }

@@ -4,8 +4,9 @@ use super::attributes::Scoped;
 use super::generated::GeneratedFile;
 use super::load::{Extension, FunctionCall};
 use super::strings::Item;
+use super::walk::{self, Contents};
 use crate::analysis::cpp::Prototype;
-use crate::analysis::python::ast::{Expr, ExprCall};
+use crate::analysis::python::ast::{Expr, ExprCall, Stmt};
 use crate::analysis::python::{self, Module, ScopeId, span};
 use crate::analysis::{Kind, Sites};
 
@@ -90,7 +91,7 @@ fn may_be_none(extension: &Extension, argument: &Expr, scope: ScopeId) -> bool {
         return choice.body.is_none_literal_expr() || choice.orelse.is_none_literal_expr();
     }
     let module = extension.module;
-    let attribute = module.text(argument);
+    let attribute = walk::path(argument).unwrap_or_default();
     let Some(name) = attribute.strip_prefix("self.") else {
         return false;
     };
@@ -99,7 +100,7 @@ fn may_be_none(extension: &Extension, argument: &Expr, scope: ScopeId) -> bool {
     };
     let is_assigned_none = extension
         .attributes
-        .values(attribute)
+        .values(argument)
         .iter()
         .any(|value| defaults_to_none(value.expression));
     let is_registered_none = module
@@ -108,8 +109,9 @@ fn may_be_none(extension: &Extension, argument: &Expr, scope: ScopeId) -> bool {
         .any(|(call, _)| registers_none(call, name));
 
     // Any other use in the function is likely to be a test for `None`.
-    let definition = module.text(module.functions[function].definition);
-    let is_only_use = definition.matches(attribute).count() == 1;
+    let contents = Contents::of(&module.functions[function].definition.body);
+    let paths = contents.expressions.iter().filter_map(|it| walk::path(it));
+    let is_only_use = paths.filter(|path| *path == attribute).count() == 1;
     (is_assigned_none || is_registered_none) && is_only_use
 }
 
@@ -136,10 +138,11 @@ fn is_replaced(module: &Module, scope: ScopeId) -> bool {
         return false;
     };
     let start = span(module.functions[function].definition).start;
-    let (before, after) = module.source.split_at(start);
-    let Some(class_start) = before.rfind("\nclass ") else {
+    let classes = module.body.iter().filter_map(Stmt::as_class_def_stmt);
+    // The classes come in order, so those after the one that holds the function are later ones.
+    let mut from_own = classes.skip_while(|class| !span(*class).contains(&start));
+    let Some(own) = from_own.next() else {
         return false;
     };
-    let heading = before[class_start..].split(['(', ':']).next();
-    heading.is_some_and(|heading| after.contains(&format!("{heading}(")))
+    from_own.any(|later| later.name.as_str() == own.name.as_str())
 }

@@ -30,7 +30,23 @@ pub(super) enum StringList<'a> {
     Known(Vec<Item<'a>>),
 }
 
-impl<'a> Extension<'_, 'a> {
+impl<'m, 'a> Extension<'m, 'a> {
+    pub(super) fn all(
+        module: &'m Module<'a>,
+        attributes: &'m Attributes<'a>,
+    ) -> impl Iterator<Item = Self> {
+        let calls = module.calls.iter().copied();
+        calls
+            // The function may have been imported under another name.
+            .filter(|(call, scope)| module.original_name(&call.func, *scope) == Some("load_inline"))
+            .map(move |(call, scope)| Self {
+                module,
+                attributes,
+                call,
+                scope,
+            })
+    }
+
     pub(super) fn argument(&self, name: &str) -> Option<&'a Expr> {
         let position = POSITIONAL
             .iter()

@@ -8,13 +8,15 @@ mod generated;
 mod load;
 mod patterns;
 mod strings;
+mod walk;
 
 use self::attributes::Attributes;
 use self::generated::{Compiler, GeneratedFile};
 use self::load::Extension;
 pub(super) use self::patterns::find_host_patterns;
+use self::strings::Source;
 use super::cpp;
-use super::python::{self, Module};
+use super::python::Module;
 use super::{Request, Site, Sites};
 use crate::error::Result;
 use crate::target::Target;
@@ -23,37 +25,38 @@ use crate::target::Target;
 pub(super) fn analyze(module: &Module, request: Request) -> Result<Vec<Site>> {
     let attributes = Attributes::of(module);
     let mut sites = Vec::new();
-    for &(call, scope) in &module.calls {
-        if python::last_name(&call.func) != Some("load_inline") {
-            continue;
-        }
-        let extension = Extension {
-            module,
-            attributes: &attributes,
-            call,
-            scope,
-        };
+    for extension in Extension::all(module, &attributes) {
         sites.extend(analyze_extension(&extension, request)?);
     }
     Ok(sites)
 }
 
-/// Whether the extensions that a Python file builds are for a GPU.
-pub(super) fn infer_target(source: &str) -> Target {
-    cpp::target_of(&source.replace(['"', '\''], " "))
+/// Whether any extension that a module builds is for a GPU.
+pub(super) fn infer_target(module: &Module) -> Target {
+    let attributes = Attributes::of(module);
+    let mut targets = Extension::all(module, &attributes).map(|extension| target_of(&extension));
+    targets
+        .find(|target| *target != Target::Cpu)
+        .unwrap_or(Target::Cpu)
+}
+
+fn target_of(extension: &Extension) -> Target {
+    if extension.argument("cuda_sources").is_some() {
+        return Target::Cuda;
+    }
+    // A kernel that was put in `cpp_sources` by mistake is still judged as CUDA.
+    let sources = extension.argument("cpp_sources");
+    cpp::target_of(
+        &Source::read(extension.module, sources, extension.scope)
+            .code
+            .text,
+    )
 }
 
 fn analyze_extension(extension: &Extension, request: Request) -> Result<Vec<Site>> {
     let host = GeneratedFile::analyze(extension, Compiler::Host, request)?;
     let device = GeneratedFile::analyze(extension, Compiler::Nvcc, request)?;
-    let target = if extension.argument("cuda_sources").is_some() {
-        Target::Cuda
-    } else {
-        // A kernel that was put in `cpp_sources` by mistake is still judged as CUDA.
-        cpp::target_of(&host.source.code.text)
-    };
-
-    let judged = target.platforms().into();
+    let judged = target_of(extension).platforms().into();
     let mut sites = Sites::new(extension.module.source, judged, request.wanted);
     // `**options`, or the text around an excerpt, may supply whatever seems to be missing.
     if !extension.unpacks_arguments() && !request.is_fragment {

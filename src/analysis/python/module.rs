@@ -20,7 +20,7 @@ pub(crate) struct Module<'a> {
     pub source: &'a str,
     /// Where the file is, which its imports start from.
     pub path: &'a Path,
-    pub(super) body: &'a [ast::Stmt],
+    pub body: &'a [ast::Stmt],
     /// The first is that of the file itself.
     pub scopes: Vec<Scope<'a>>,
     pub functions: Vec<Function<'a>>,

@@ -7,6 +7,7 @@ use crate::analysis::cpp::project::library;
 use crate::analysis::index::Interval;
 
 pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    // It is the same for each atomic of the function, and most functions have none.
     let mut minds_signs = None;
     for (event, call) in body.calls() {
         let (Some(operation), [pointer, rest @ ..]) =
@@ -37,11 +38,13 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
 }
 
 fn cell_type(pointer: Option<Type>) -> Option<Type> {
+    // A template's parameter, or a class, may have an overload that we cannot see.
     pointer?.pointee().filter(|ty| ty.is_known())
 }
 
 /// Whether the function compares anything with zero, or takes any absolute value.
 fn tests_or_drops_sign(body: &Body) -> bool {
+    // Code that branches on a sign has met this fault already, and cured it.
     let mut compared = body.operands_of(&["<", "<=", ">", ">="]).flatten();
     compared.any(|operand| is_zero(body, operand))
         || body.calls().any(|(_, call)| {

@@ -17,6 +17,7 @@ const PENDING_LIMIT: usize = 64;
 const WARP_SIZE: i64 = 32;
 
 pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    // A barrier in a later arm bears on one in an earlier, so all are found first.
     let mut waiting_arms: FxHashMap<GuardId, FxHashSet<GuardId>> = FxHashMap::default();
     let mut has_barrier = false;
     for (event, _) in body
@@ -81,6 +82,7 @@ struct Barriers<'b, 'a> {
 impl<'b, 'a> Barriers<'b, 'a> {
     fn note_return(&mut self, event: &'b Event<'a>) {
         let body = self.body;
+        // Nothing comes after a `return` that is outside every branch.
         let Some(arm) = event.context.guard else {
             return;
         };
@@ -104,6 +106,7 @@ impl<'b, 'a> Barriers<'b, 'a> {
         let body = self.body;
         let target = body.find_guard(event.context, |guard| match guard.kind {
             GuardKind::Loop => true,
+            // A `continue` passes through a `switch`, but not through `do { } while (0)`.
             GuardKind::Breakable => jump == Jump::Break || guard.keyword == "do",
             _ => false,
         });
@@ -142,6 +145,7 @@ impl<'b, 'a> Barriers<'b, 'a> {
         if call.callee == Callee::Method {
             name = report.text(event.range).split('(').next().unwrap_or(name);
         }
+        // A return is reported once, for the first barrier that it misses.
         let missed: Vec<_> = self
             .returns
             .extract_if(.., |exit| precedes(body, exit.event, event, report))
@@ -159,6 +163,7 @@ impl<'b, 'a> Barriers<'b, 'a> {
                 );
         }
 
+        // A sure cause further out says more than a doubtful one further in.
         let split = body.find_guard(event.context, |guard| {
             guard.is_divergent() && guard.condition.surely_splits()
         });
@@ -169,6 +174,7 @@ impl<'b, 'a> Barriers<'b, 'a> {
         let cause = split
             .or_else(|| self.uneven_guard(event.context))
             .or(skip.map(|skip| skip.cause));
+        // One change mends all the barriers under a condition.
         let is_first = cause.is_some_and(|cause| self.reported.insert(body[cause].first_arm));
         let is_matched = cause.is_some_and(|cause| self.is_matched(cause));
         let culprit = cause
@@ -267,6 +273,7 @@ fn is_even_loop(body: &Body, guard: &Guard) -> bool {
     let Some(comparison) = guard.condition.comparison() else {
         return false;
     };
+    // The counter may be written on either side.
     let mut sides = [&comparison.left, &comparison.right];
     sides.sort_by_key(|side| side.spread);
     let [bound, counter] = sides;
@@ -286,6 +293,7 @@ fn is_even_loop(body: &Body, guard: &Guard) -> bool {
         return true;
     }
     match bound.constant() {
+        // Both are known, and the step was just found not to divide the length.
         Some(_) if steps.size.as_constant().is_some() => false,
         Some(bound) => bound % WARP_SIZE == 0,
         // A constant that we do not know was chosen to suit the block.

@@ -31,6 +31,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         }
     }
 
+    // An expanded macro has no event of its own, and rules still ask for its name.
     let is_device = body
         .events
         .first()
@@ -52,6 +53,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
 fn function_call<'a>(event: &Event, call: &Call<'a>, report: &mut Report<'_, '_, 'a>) {
     let mut range = call.written.range;
     let name = if call.callee == Callee::Method {
+        // The object is part of what a reader knows the call by.
         range = TextRange::new(event.range.start().min(range.start()), range.end());
         Value::from(format!(".{}", call.name))
     } else {
@@ -109,6 +111,7 @@ fn shorten(report: &Report, range: TextRange) -> Value {
     if text.len() <= ARGUMENT_LENGTH && text.bytes().all(|byte| byte.is_ascii_graphic()) {
         return text.into();
     }
+    // Twice the length leaves room for the white space that is squeezed out.
     let start = &text[..text.floor_char_boundary(2 * ARGUMENT_LENGTH)];
     text::one_line(start, ARGUMENT_LENGTH).into()
 }

@@ -21,6 +21,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
     if !body.calls().any(|(_, call)| is_extreme(call)) || body.may_take_lock() {
         return;
     }
+    // A kernel that never reads its block's index was written for one block.
     let has_blocks = body.has_word(&["blockIdx"]);
     // The cells that may still change, and the values that were read from them meanwhile.
     let mut cells: FxHashMap<&Form, Contenders> = FxHashMap::default();
@@ -41,6 +42,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
                 outcomes.extend(call.result.form.as_symbol());
             }
             EventKind::Call(call) if call.effects.contains(Effects::BARRIER) => {
+                // Other blocks go on updating a global cell past this block's barrier.
                 cells.retain(|_, contenders| *contenders == Contenders::AllBlocks);
             }
             // A cooperative group's `sync` may wait for the whole grid.
@@ -57,6 +59,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
                         .and_then(|value| value.form.as_symbol()),
                 );
             }
+            // The second arm has the same condition, and is the losers'.
             EventKind::Enter(id) if body[*id].keyword == "if" && body[*id].first_arm == *id => {
                 let condition = &body[*id].condition.form;
                 if body

@@ -29,6 +29,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         let Some(ExprKind::Name(tensor)) = call.receiver.map(|node| node.kind) else {
             continue;
         };
+        // A tensor that the function makes for itself is contiguous.
         let mut parameters = function.parameters.iter();
         let Some(position) = parameters.position(|it| it.name.text == tensor.text) else {
             continue;

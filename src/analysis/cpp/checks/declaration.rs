@@ -32,6 +32,7 @@ pub(super) fn check_initializers<'a>(body: &Body<'a>, report: &mut Report<'_, '_
             continue;
         };
         let variable = &body[*variable];
+        // Globals and references are not what rules on local variables mean.
         let (Some(initializer), Storage::Local) =
             (variable.declarator.initializer, variable.storage)
         else {
@@ -70,6 +71,7 @@ fn is_index_product<'a>(initializer: &'a Expr<'a>, value: &Value) -> bool {
     value.ty.and_then(Type::bytes) == Type::INT.bytes()
         && value.has(Sources::BLOCK_INDEX)
         && !is_reduced
+        // A product that an earlier variable holds cannot be widened here.
         && Node::Expression(initializer).any(|node| match node {
             Node::Expression(part) => matches!(part.kind, ExprKind::Binary { operator: "*", .. }),
             Node::Statement(_) => false,
@@ -88,6 +90,7 @@ pub(super) fn check_arrays<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>)
             };
             // An object of a class such as `integral_constant` is a constant, even as a parameter.
             let is_integer = size.ty.is_some_and(Type::is_integer);
+            // What we could not follow may be a constexpr function.
             if is_integer && size.has(Sources::RUN_TIME) && !size.has(Sources::OPAQUE) {
                 let text = report.text(node.range);
                 report

@@ -89,6 +89,7 @@ fn needs_threads(tokens: &[Token]) -> Option<TextRange> {
 
 /// The name of the kernel that some unread tokens define, if they do.
 fn kernel_name<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t Token<'a>> {
+    // A declaration with no body is not a kernel that went unchecked.
     let head = &tokens[..tokens.iter().position(|token| token.text == "{")?];
     let keyword = head.iter().position(|token| token.text == "__global__")?;
     let mut pairs = head[keyword..].windows(2);

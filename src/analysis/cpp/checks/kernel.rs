@@ -18,6 +18,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
     } else {
         report.kernel_read(name.range, name.last);
     }
+    // A shader's `main` has a kind of site of its own.
     if function.side() != Side::Kernel {
         return;
     }

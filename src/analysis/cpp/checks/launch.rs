@@ -12,6 +12,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         let EventKind::Launch(launch) = &event.kind else {
             continue;
         };
+        // One query after several launches still reports the failure of any.
         let last_query = *last_query.get_or_insert_with(|| {
             let queries = body.events.iter().filter(|event| may_query_error(event));
             queries.map(|query| query.context.used_at).max()
@@ -93,6 +94,7 @@ fn check_arguments<'a>(event: &Event, launch: &Launch<'a>, report: &mut Report<'
         return;
     };
     let (problem, name) = match misfit {
+        // A macro can only add arguments, so it never explains a surplus.
         Misfit::Missing(_) if arguments.iter().any(|it| may_be_list_macro(unit, it)) => return,
         Misfit::Missing(name) => ("missing", name),
         Misfit::Surplus => ("surplus", ""),
@@ -119,6 +121,7 @@ fn misfit<'a>(functions: &[&Function<'a>], count: usize) -> Option<Misfit<'a>> {
     if kernels.iter().any(|kernel| fits(kernel, count)) {
         return None;
     }
+    // Only a function that is surely a kernel is a ground for an error.
     let first = kernels.iter().find(|it| it.side() == Side::Kernel)?;
     Some(match first.parameters.get(count) {
         Some(parameter) => Misfit::Missing(parameter.name.text),
@@ -134,6 +137,7 @@ fn may_be_list_macro<'a>(unit: &Unit<'a>, argument: &Expr<'a>) -> bool {
     };
     name.is_some_and(|name| {
         is_capitals(name)
+            // It is the one such macro that launches pass all the time.
             && name != "NULL"
             && unit.is_opaque()
             && !unit.names.declares_word(name)
@@ -157,6 +161,7 @@ fn needs_dynamic_shared<'a>(launch: &Launch<'a>, report: &mut Report<'_, '_, 'a>
         .iter()
         .filter(|it| it.body.is_some())
         .peekable();
+    // With only a prototype in sight, nothing is known of what the kernel uses.
     if declared.is_incomplete || definitions.peek().is_none() {
         return false;
     }

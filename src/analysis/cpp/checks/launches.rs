@@ -28,6 +28,7 @@ impl<'a> Launches<'a> {
     pub(super) fn collect(unit: &Unit<'a>, summaries: &Summaries<'_, 'a>) -> Self {
         let mut launches = Self::default();
         for &function in &unit.items.functions {
+            // Only launchers are lowered twice, and they are few and short.
             if !function.has_launch() {
                 continue;
             }
@@ -62,11 +63,13 @@ impl<'a> Launches<'a> {
                 *agreed = None;
             }
         }
+        // One launch that overruns is enough, however careful the others are.
         known.is_rounded_up |= is_rounded_up;
         known.instances.extend(kernel.template.split(',').next());
     }
 
     pub(super) fn of(&self, function: &Function) -> Option<&Launched<'a>> {
+        // A launcher or a helper may share the kernel's name.
         if function.side() != Side::Kernel {
             return None;
         }
@@ -88,6 +91,7 @@ impl<'a> Launches<'a> {
         let known = self.uses_dynamic_shared.entry(kernel);
         !is_switched
             && *known.or_insert_with(|| {
+                // Looking for the word first saves lowering nearly every kernel.
                 kernel.tokens.iter().any(|token| token.text == "extern")
                     && touches_dynamic_shared(
                         &Lowering::new(unit, summaries).function(kernel, BlockSize::default()),
@@ -116,7 +120,9 @@ fn touches_dynamic_shared(body: &Body) -> bool {
             guard.is_branch() && !guard.is_divergent()
                 || matches!(guard.kind, GuardKind::Preprocessor)
         });
-        is_dynamic && access.usage != Usage::Address && choice.is_none()
+        // `*storage` is how an object is handed over by reference.
+        let is_element = !access.indices.is_empty() && access.usage != Usage::Address;
+        is_dynamic && is_element && choice.is_none()
     })
 }
 

@@ -19,6 +19,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
             held = taken(body, event);
             continue;
         };
+        // A helper that releases may fence first, so this comes before the release.
         if is_fence(event) {
             lock.has_unfenced_store = false;
         }
@@ -65,6 +66,7 @@ fn spins(body: &Body, event: &Event, call: &Call) -> bool {
 }
 
 fn lock_effects(call: &Call) -> Effects {
+    // A helper that does both holds the lock only within itself.
     call.effects & (Effects::TAKES_LOCK | Effects::RELEASES_LOCK)
 }
 
@@ -80,6 +82,7 @@ fn is_fence(event: &Event) -> bool {
 /// Where the lock is named, if an event releases it.
 fn released(event: &Event, cell: &Form) -> Option<TextRange> {
     match &event.kind {
+        // A plain store of zero frees a lock as well as an atomic does.
         EventKind::Access(access) if access.is_store() && access.address.form == *cell => {
             Some(event.range)
         }

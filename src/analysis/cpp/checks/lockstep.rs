@@ -9,6 +9,7 @@ use crate::analysis::cpp::syntax::Qualifiers;
 const HALF_WARP: i64 = 16;
 
 pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    // In a kernel, the array is in sight and the search for races covers this.
     let waits = Effects::BARRIER | Effects::MAY_WAIT;
     if body.is_entry || body.calls().any(|(_, call)| call.effects.intersects(waits)) {
         return;

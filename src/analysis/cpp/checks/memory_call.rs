@@ -21,6 +21,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         };
         let (element, size) = match (function.trim_end_matches("Async"), &call.arguments[..]) {
             ("Malloc" | "MallocHost" | "MallocManaged", [pointer, size, ..]) => {
+                // These take the address of the pointer that they fill in.
                 (original_type(pointer).and_then(Type::pointee), size)
             }
             ("Memcpy", [to, _, size, ..]) => {
@@ -51,11 +52,13 @@ fn add<'r>(report: &'r mut Report, event: &Event, range: TextRange, call: &Call)
 }
 
 fn original_type<'a>(pointer: &Value<'a>) -> Option<Type<'a>> {
+    // Most code casts to `void*` on the way in.
     pointer.pointer().cast_from.or(pointer.ty)
 }
 
 /// What a pointer points to, if that is known to be more than a byte.
 fn wide_element(pointer: Option<Type>) -> Option<Type> {
+    // For bytes, a count of elements is the right size.
     pointer?
         .pointee()
         .filter(|element| element.pointers == 0 && element.bytes() > Some(1))
@@ -69,6 +72,7 @@ fn may_be_element_count(body: &Body, size: &Value) -> bool {
     let is_given_as_bytes = size.ty == Some(Type::SIZE);
     let is_unclear =
         size.has(Sources::SIZEOF | Sources::OPAQUE | Sources::CHANGING | Sources::LOAD);
+    // A constant is as likely to be in bytes as in elements.
     let needs_evidence = is_given_as_bytes || size.constant().is_some();
     !is_scaled && !is_unclear && (!needs_evidence || is_used_as_count(body, size))
 }
@@ -90,6 +94,7 @@ fn is_used_as_count(body: &Body, size: &Value) -> bool {
                 .any(|side| side.form == size.form && !side.has(Sources::SIZEOF))
                 && sides.iter().any(|side| side.has(Sources::SIZEOF))
         }
+        // A kernel is told how many elements it has, not how many bytes.
         EventKind::Launch(launch) => launch.arguments.iter().any(|it| it.form == size.form),
         _ => false,
     })
@@ -143,9 +148,11 @@ fn check_direction<'a>(
     else {
         return;
     };
+    // `cudaMemcpyDefault` works the direction out for itself.
     let Some((stated_from, stated_to)) = direction.split_once("To") else {
         return;
     };
+    // A pointer of unknown origin is taken to be what the call says that it is.
     let from = side(body, &call.arguments[1]).unwrap_or(stated_from);
     let to = side(body, &call.arguments[0]).unwrap_or(stated_to);
     // In device code, a local array is device memory.

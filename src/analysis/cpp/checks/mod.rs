@@ -96,6 +96,7 @@ const CHECKS: &[Check] = &[
 ];
 
 pub(super) fn run(unit: &Unit, wanted: &Wanted) -> Vec<Site> {
+    // A helper's effects are the same for every function that calls it.
     let summaries = Summaries::new(unit);
     let mut file = FileReport::new(unit, &summaries, wanted);
     let active: Vec<_> = CHECKS
@@ -103,6 +104,7 @@ pub(super) fn run(unit: &Unit, wanted: &Wanted) -> Vec<Site> {
         .filter(|check| check.kinds.iter().any(|kind| file.wants(*kind)))
         .collect();
 
+    // Globals come first, so that the first use of a name is in the order of the file.
     let top_level = Lowering::new(unit, &summaries).top_level();
     file::check(&mut file.of(&top_level));
     run_checks(&active, &top_level, &mut file);

@@ -22,6 +22,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
                     check_form(directive, event.context, report);
                 }
             }
+            // A `return` leaves every loop around it, however deep it stands.
             EventKind::Jump(Jump::Return) if is_in_divided_loop(body, event) => {
                 add(report, event.range, event.context, "break", "return");
             }
@@ -74,6 +75,7 @@ fn openmp_call<'a>(statement: &'a Stmt<'a>) -> Option<&'a Name<'a>> {
         if let Node::Expression(expression) = node
             && let ExprKind::Call(call) = expression.kind
             && let ExprKind::Name(name) = call.callee.kind
+            // The specification reserves this prefix for its own functions.
             && name.text.starts_with("omp_")
         {
             found = found.or(Some(name));

@@ -29,6 +29,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         };
         if let Some(region) = sharing_region(body, event, assignment)
             && let Some(problem) = problem(body, event, assignment, region)
+            // One clause mends every assignment to the variable.
             && reported.insert((region, assignment.variable))
         {
             report
@@ -59,6 +60,7 @@ fn sharing_region(body: &Body, event: &Event, assignment: &Assignment) -> Option
         {
             return None;
         }
+        // The directives between here and the region have all had their say.
         if directive.has("parallel") {
             return Some(guard);
         }

@@ -56,6 +56,7 @@ fn overloads_an_operator(unit: &Unit) -> bool {
 /// Reports `.values` and the like on what torch's `max` gives.
 pub(super) fn check_members<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
     for event in &body.events {
+        // Models write this from habit, since Python's result has these names.
         if let EventKind::Member {
             owner: Type::TENSOR_PAIR,
             name,

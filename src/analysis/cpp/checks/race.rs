@@ -68,6 +68,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
     let mut reported = FxHashSet::default();
     for race in replay.races {
         let macros = &report.unit.names.macros;
+        // The two accesses may be in arms of different `#if`s that exclude each other.
         let is_real = macros
             .are_compiled_together(race.earlier.context().used_at, race.later.context().used_at);
         if is_real && reported.insert((race.later.array, race.problem)) {
@@ -148,6 +149,7 @@ impl<'b, 'a> Replay<'b, 'a> {
         if !matches!(later.access.usage, Usage::Read | Usage::Atomic) {
             return None;
         }
+        // Atomics do not race with each other.
         let mut writes = self.recent(within).filter(|earlier| {
             let usage = earlier.access.usage;
             usage != Usage::Read && usage != later.access.usage && earlier.overlaps(later)
@@ -184,6 +186,7 @@ impl<'b, 'a> Replay<'b, 'a> {
             return;
         }
         let has_barrier = self.last_wait > Some(start);
+        // Only what comes before the loop's first barrier meets the end of the last round.
         let opening = body.events[start..end]
             .iter()
             .take_while(|event| !may_wait(body, event))
@@ -194,6 +197,7 @@ impl<'b, 'a> Replay<'b, 'a> {
             let mut race = self
                 .after_write(later, Some(guard))
                 .filter(|race| race.earlier.access.usage != Usage::Atomic);
+            // With no barrier at all, the read after the write is the fault to report.
             if has_barrier {
                 race = self.overwrite(later, guard).or(race);
             }
@@ -281,6 +285,7 @@ impl<'b, 'a> Touch<'b, 'a> {
         {
             return false;
         }
+        // Offsets from different starts, as after a cast, cannot be compared.
         let (Some(left), Some(right)) = (own.address.offset(), theirs.address.offset()) else {
             return false;
         };
@@ -322,7 +327,9 @@ impl<'b, 'a> Touch<'b, 'a> {
         let address = &self.access.address;
         let writer = self.body.lone_thread(self.context());
         match (writer, self.body.lone_thread(other.context())) {
+            // A cell that is updated atomically is one that many threads update.
             _ if self.access.usage == Usage::Atomic => false,
+            // Two tests that each pick one thread most likely pick the same one.
             (Some(writer), Some(reader))
                 if writer.form == reader.form || address.spread == Spread::Uniform =>
             {

@@ -37,6 +37,7 @@ impl<'f, 'a> FileReport<'f, 'a> {
         wanted: &'f Wanted,
     ) -> Self {
         let input = unit.input;
+        // They are the same for all of a file's sites, and cloning them copies no text.
         let mut facts = vec![
             ("torch", unit.is_torch().into()),
             ("inline", input.build.is_inline.into()),
@@ -116,6 +117,7 @@ impl<'a> Report<'_, '_, 'a> {
         // A site in a macro is compiled only if both the definition and the use are.
         let mut guarded = [context.used_at, range.start()].into_iter();
         let guarded_at = guarded.find(|offset| unit.is_compiled(*offset).is_none());
+        // All the sites under one guard share a list.
         let inside = self.inside.entry(context.guard).or_insert_with(|| {
             body.ancestors(context.guard)
                 .map(|guard| body[guard].keyword)
@@ -125,11 +127,14 @@ impl<'a> Report<'_, '_, 'a> {
 
         let site = self.file.sites.add(kind, range);
         site.facts.extend_from_slice(&self.file.facts);
+        // An error in code that may never be compiled must not block a commit.
         site.is_certain = guarded_at.is_none() && !context.is_doubtful;
+        // In a portable file, NVIDIA's rules do not hold in the arms for AMD.
         if unit.target == Target::Cuda && guarded_at.is_some_and(|at| unit.is_for_hip_only(at)) {
             site.judged = Target::Hip.platforms().into();
         }
         if unit.target != Target::Glsl {
+            // A header must come before the use that needs it.
             let earlier = self
                 .file
                 .first_include
@@ -197,6 +202,7 @@ pub(super) fn invocations<'u, 'a>(unit: &'u Unit<'a>, body: &Body) -> &'u [Invoc
 
 /// The functions, methods, macros, and undeclared types and constants that a function uses.
 fn used_names(unit: &Unit, body: &Body) -> Value {
+    // Sorted, so that the same code always gives the same fact.
     let mut names = BTreeSet::new();
     let mut methods = BTreeSet::new();
     for event in &body.events {

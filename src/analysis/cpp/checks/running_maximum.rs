@@ -18,6 +18,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
             EventKind::Declare { variable, .. } => {
                 let declared = &body[*variable];
                 if let Some(start) = declared.declarator.initializer
+                    // Integers are most often counts and sizes, for which zero is right.
                     && declared.ty.is_none_or(Type::is_float)
                     && is_low(start)
                 {
@@ -45,6 +46,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
 fn is_low(start: &Expr) -> bool {
     match start.kind {
         ExprKind::Number(text) => Number::parse(text).is_zero,
+        // It is the smallest positive float, and is mistaken for the most negative.
         ExprKind::Name(name) => name.text == "FLT_MIN",
         ExprKind::Call(call) => {
             matches!(call.callee.kind, ExprKind::Name(name) if name.text.ends_with("numeric_limits<float>::min"))

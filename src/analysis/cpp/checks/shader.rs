@@ -45,6 +45,7 @@ pub(super) fn local_size<'a>(unit: &Unit<'a>, summaries: &Summaries<'_, 'a>) -> 
         return None;
     }
     Some(SIZE_SETTINGS.map(|axis| {
+        // This takes in `local_size_x_id` too.
         let settings: Vec<_> = layout
             .iter()
             .filter(|it| it.name.starts_with(axis))
@@ -129,6 +130,7 @@ fn check_buffers(report: &mut Report) {
             .members
             .last()
             .map(|member| member.written_type.name.text);
+        // Blocks in the arms of an `#if` may well have the same binding.
         let is_repeated = unit.is_compiled(name.range.start()).is_some()
             && binding.as_ref().is_some_and(|binding| {
                 !taken.insert((binding.to_string(), set.to_string(), element))
@@ -169,6 +171,7 @@ fn check_stores<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
             .declarator
             .qualifiers
             .contains(Qualifiers::READONLY);
+        // Atomics need write access too.
         if is_readonly && !matches!(access.usage, Usage::Read | Usage::Address) {
             report
                 .add(Kind::IllegalStore, event)

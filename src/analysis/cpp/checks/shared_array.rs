@@ -161,6 +161,7 @@ fn clashes(body: &Body, variable: &Variable, report: &mut Report) -> bool {
     let Some(launched) = report.file.launches.of(kernel) else {
         return false;
     };
+    // With one instance, `extern __shared__ T tile[]` declares one type and compiles.
     let mut types = launched.instances.iter().map(|name| Type::named(name));
     let first = types.clone().find(|ty| ty.is_known());
     types.any(|ty| {

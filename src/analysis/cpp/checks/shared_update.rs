@@ -36,6 +36,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
 fn is_common_cell(body: &Body, access: &Access) -> bool {
     let address = &access.address;
     address.spread == Spread::Uniform
+        // After a branch that we did not follow, each thread may have its own address.
         && !address.has(Sources::CHANGING)
         && body
             .storage_behind(address)

@@ -61,6 +61,7 @@ fn project_call<'a>(
         return;
     }
     let home = body.function.and_then(|function| function.scope);
+    // A header's host function often has a twin for the device that we have not read.
     let declared = unit.names.find(name, Lookup::InFile);
     let Some(side) = declared.overloads(name, home).first().map(|it| it.side()) else {
         return;
@@ -117,6 +118,7 @@ fn global_variable<'a>(
     // An object of an empty class, such as a tag, is never read.
     let is_plain_data = variable.ty.is_some_and(Type::is_known);
     let is_free_function = body.function.is_some_and(|function| !function.is_member());
+    // Only the file's own variables are sure to have been read with all their macros.
     let is_own = !variable.declarator.name.marks.contains(Marks::FOREIGN);
     if variable.storage == Storage::Host
         && is_plain_data

@@ -60,6 +60,7 @@ impl<'b, 'a> Walk<'b, 'a> {
         }
         let worked_out =
             Sources::QUOTIENT | Sources::REMAINDER | Sources::OPAQUE | Sources::CHANGING;
+        // `n - 7` and `n / 8 * 8` are bounds that leave room already.
         let is_given =
             bound.has(Sources::DATA) && !bound.has(worked_out) && bound.form.constant_part() == 0;
         // A remainder by the width, of this or of a factor of it, is a check or the tail's length.
@@ -75,6 +76,7 @@ impl<'b, 'a> Walk<'b, 'a> {
         let mut touches = false;
         for event in events {
             match &event.kind {
+                // A branch in the body may be the test for the tail.
                 EventKind::Enter(guard) if body[*guard].is_branch() => return false,
                 EventKind::Call(call) if moves_whole_vector(call) => {
                     let address = call.arguments.first();

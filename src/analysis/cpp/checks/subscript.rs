@@ -46,6 +46,7 @@ impl<'a> Subscripts<'_, 'a> {
         let memory = self.memory(event.context, access);
         let is_accessed = access.usage != Usage::Address;
         let base = report.text(access.pointer_range);
+        // `*p` is a site only where it could touch the wrong side's memory.
         if access.indices.is_empty() && memory.is_some() {
             report
                 .add(Kind::Subscript, event)
@@ -77,6 +78,7 @@ impl<'a> Subscripts<'_, 'a> {
         if pointer.rank != sizes.len() || access.pointer.offset()?.as_constant() != Some(0) {
             return None;
         }
+        // An array of length zero stands for one of any length.
         sizes
             .get(axis)?
             .as_ref()?
@@ -120,6 +122,7 @@ impl<'a> Subscripts<'_, 'a> {
 
     fn masked(&self, form: &Form, depth: usize) -> Option<i64> {
         let symbols = &self.body.symbols;
+        // With a second term, the ends of the two ranges need never be reached together.
         let [term] = form.terms() else {
             return None;
         };
@@ -136,6 +139,7 @@ impl<'a> Subscripts<'_, 'a> {
             (Operation::Quotient, [dividend, divisor]) => self
                 .masked(dividend, depth)?
                 .checked_div(divisor.as_constant()?)?,
+            // An arm that is tested gives nothing, and the other still counts.
             (Operation::Other("?"), [_, arms @ ..]) => arms
                 .iter()
                 .filter_map(|arm| self.masked(arm, depth))

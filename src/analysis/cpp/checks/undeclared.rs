@@ -5,10 +5,13 @@ use rustc_hash::FxHashSet;
 
 use super::report::Report;
 use crate::analysis::Kind;
-use crate::analysis::cpp::model::{Body, Event, EventKind, NameUsage};
+use crate::analysis::cpp::model::{Body, Event, EventKind, NameUsage, Variable};
 use crate::analysis::cpp::project::{Unit, library};
-use crate::analysis::cpp::syntax::{Marks, Name};
+use crate::analysis::cpp::syntax::{Lexer, Marks, Name};
 use crate::target::Target;
+
+/// Shorter names, such as `tx` and `ty`, are all one letter apart from each other.
+const SHORTEST_MISSPELLING: usize = 4;
 
 pub(super) fn check_names<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
     for event in body.events.iter().filter(|event| !event.is_foreign) {
@@ -27,6 +30,7 @@ pub(super) fn check_names<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) 
         } else {
             !report.has_seen(Kind::Name, name.text)
         };
+        // A fix replaces the name, and must leave its template arguments.
         let mut range = event.range;
         if report.text(range).starts_with(name.text) {
             range = TextRange::at(range.start(), TextSize::of(name.text));
@@ -39,28 +43,43 @@ pub(super) fn check_names<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) 
 }
 
 pub(super) fn check_variables<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
-    // A member may come from a base class, and `PYBIND11_MODULE(name, m)` has no return type.
-    let is_plain_function = body.function.is_some_and(|function| {
-        !function.is_member() && function.returns.is_some() && !function.is_count_unsure
-    });
-    if !is_plain_function
-        || body.hides_declarations
-        || !report.once("shows all names", shows_all_names)
-    {
+    // `PYBIND11_MODULE(name, m)` has no return type, and declares `m` in a way of its own.
+    let Some(function) = body.function.filter(|it| it.returns.is_some()) else {
         return;
-    }
-    let mut reported = FxHashSet::default();
+    };
+    let unit = report.unit;
+    // A member may come from a base class.
+    let is_in_plain_sight = !function.is_member()
+        && !function.is_count_unsure
+        && !body.hides_declarations
+        && report.once("shows all names", shows_all_names);
+
+    let mut seen = FxHashSet::default();
     for event in &body.events {
-        if let EventKind::Undeclared { name, usage } = event.kind
-            && is_surely_a_variable(event, name, usage, report)
-            // Later uses are the same fault.
-            && reported.insert(name.text)
-            && !may_be_in_a_header(report.unit, name)
-        {
+        let EventKind::Undeclared { name, usage } = event.kind else {
+            continue;
+        };
+        // Later uses are the same fault.
+        if !may_be_variable(unit, event, name, usage) || !seen.insert(name.text) {
+            continue;
+        }
+        let is_sure = is_in_plain_sight && has_no_other_source(unit, event, name, usage);
+        let similar = misspelt_variable(body, event, name);
+        if !is_sure && !(similar.is_some() && is_written_once(unit, name)) {
+            continue;
+        }
+        // Any mention counts, since a header can declare a name in more ways than its outline shows.
+        if unit.names.is_mentioned_in_headers(name.text) {
+            continue;
+        }
+        let is_complete = is_sure && !unit.input.includes.all().has_unknown;
+        if is_complete || similar.is_some() {
             report
                 .add(Kind::UndefinedName, event)
                 .with("problem", "never")
-                .with("name", name.text);
+                .with("name", name.text)
+                .with("similar", similar.unwrap_or_default())
+                .with("complete", is_complete);
         }
     }
 }
@@ -78,29 +97,49 @@ fn shows_all_names(unit: &Unit) -> bool {
             .any(|token| token.marks.contains(Marks::UNEXPANDED))
 }
 
-fn is_surely_a_variable<'a>(
-    event: &Event,
-    name: &Name<'a>,
-    usage: NameUsage,
-    report: &Report<'_, '_, 'a>,
-) -> bool {
+fn may_be_variable(unit: &Unit, event: &Event, name: &Name, usage: NameUsage) -> bool {
     let is_value = matches!(usage, NameUsage::Value | NameUsage::Argument);
-    if !is_value || name.qualifier().is_some() || !name.template.is_empty() || event.is_foreign {
+    let is_bare = name.qualifier().is_none() && name.template.is_empty();
+    if !is_value || !is_bare || event.is_foreign || name.marks.contains(Marks::UNEXPANDED) {
         return false;
     }
     // A function or a type, as in `(half) * p`, can stand where a value does.
-    if library::effects(name.text, report.unit.target).is_some() || name.text.ends_with("_t") {
-        return false;
-    }
-    // Device code can use none of the variables of the host's libraries.
-    let has_no_other_source =
-        event.context.is_device && usage == NameUsage::Value && !library::may_be_builtin(name.text);
-    has_no_other_source || report.unit.variable_names().contains(name.text)
+    library::effects(name.text, unit.target).is_none() && !name.text.ends_with("_t")
 }
 
-fn may_be_in_a_header(unit: &Unit, name: &Name) -> bool {
-    // Any mention counts, since a header can declare a name in more ways than its outline shows.
-    unit.input.includes.all().has_unknown || unit.names.is_mentioned_in_headers(name.text)
+/// Whether only a declaration in the project could explain a name.
+fn has_no_other_source(unit: &Unit, event: &Event, name: &Name, usage: NameUsage) -> bool {
+    // Device code can use none of the variables of the host's libraries.
+    if event.context.is_device && usage == NameUsage::Value && !library::may_be_builtin(name.text) {
+        return true;
+    }
+    // Code that was moved out of another function still has that one's names.
+    unit.variable_names().contains(name.text)
+}
+
+/// The variable of the function that a name in device code is one slip of the finger away from.
+fn misspelt_variable<'a>(body: &Body<'a>, event: &Event, name: &Name) -> Option<&'a str> {
+    let written = name.text;
+    if !event.context.is_device
+        || written.len() < SHORTEST_MISSPELLING
+        || library::may_be_builtin(written)
+    {
+        return None;
+    }
+    let locals = body.variables.iter().filter(|variable| !variable.is_global);
+    locals.map(Variable::name).find(|local| {
+        // `size_` beside `size` is how a base class names its members.
+        let is_decorated = local.trim_matches('_') == written.trim_matches('_');
+        local.len().abs_diff(written.len()) <= 1
+            && !is_decorated
+            && strsim::osa_distance(local, written) == 1
+    })
+}
+
+fn is_written_once(unit: &Unit, name: &Name) -> bool {
+    // Arms that were left out count too, and so do the definitions of macros.
+    let tokens = Lexer::ignoring_directives(unit.input.source);
+    tokens.filter(|token| token.text == name.text).count() == 1
 }
 
 #[cfg(test)]
@@ -112,6 +151,7 @@ mod tests {
 
     #[rstest]
     #[case::misspelt("x[tt] = 0;", "tt")]
+    #[case::misspelt_beside_a_macro("DECLARE(i); int lane = t; x[lnae] = 0;", "lnae")]
     #[case::after_its_loop("for (int i = 0;;) {} x[i] = 0;", "i")]
     #[case::runtime_constant("x[cudaSuccess] = FLT_MAX;", "")]
     #[case::in_an_unknown_macro("DECLARE(i); x[i] = 0;", "")]

@@ -41,6 +41,7 @@ fn is_unguarded(body: &Body, event: &Event, access: &Access) -> bool {
     };
     let index = &index.value;
     let unfollowed = Sources::DATA | Sources::COUNTER | Sources::CHANGING | Sources::OPAQUE;
+    // With a step of one, the last block's spare threads run straight past the end.
     let is_global = index.has(Sources::BLOCK_INDEX)
         && body.symbols.lane_step(&index.form) == Some(1)
         && !index.has(unfollowed);
@@ -54,6 +55,7 @@ fn is_unguarded(body: &Body, event: &Event, access: &Access) -> bool {
     is_global
         && !may_be_guarded
         && access.usage != Usage::Address
+        // The length of any other memory has nothing to do with the grid.
         && body.storage_behind(&access.pointer) == Some(Storage::Parameter)
 }
 

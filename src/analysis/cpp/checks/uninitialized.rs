@@ -23,6 +23,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         let Some(array) = access.base() else {
             continue;
         };
+        // Only the first use counts: after any store, we cannot tell which cells have one.
         if body[array].storage != Storage::Shared
             || access.usage == Usage::Address
             || !touched.insert(array)

@@ -16,6 +16,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         };
         let is_declared_aligned = needed.pointer.pointer().alignment >= Some(needed.alignment);
         let mut offset = None;
+        // An offset means nothing unless the start is known to be aligned.
         if is_declared_aligned || is_allocation(body, needed.pointer) {
             offset = misalignment(body, &needed);
         }
@@ -73,6 +74,7 @@ fn is_allocation(body: &Body, pointer: &Value) -> bool {
 /// How many bytes past a boundary an address is, given that its start is on one.
 fn misalignment(body: &Body, needed: &Requirement) -> Option<i64> {
     let element = needed.pointer.ty.and_then(Type::pointee)?.bytes()?;
+    // Whole elements of this size cannot end up between two boundaries.
     if element >= needed.alignment {
         return None;
     }

@@ -54,12 +54,14 @@ impl<'a> Lowering<'_, 'a> {
             (Some(&branch.then), true),
             (branch.otherwise.as_ref(), false),
         ] {
+            // An arm that a constant rules out may hold code that would be wrong.
             if condition
                 .constant()
                 .is_some_and(|value| (value != 0) != is_first)
             {
                 continue;
             }
+            // With no `else`, one way through leaves every variable as it was.
             let Some(body) = body else {
                 ends.push(Outcome::new());
                 continue;
@@ -96,6 +98,7 @@ impl<'a> Lowering<'_, 'a> {
         statement: &'a Stmt<'a>,
         arms: &'a [&'a [Stmt<'a>]],
     ) {
+        // A setting of the build is the same for every thread.
         let setting = self.body.symbols.fresh(Spread::Uniform, Sources::NAMED);
         let mut choice = Choice {
             kind: GuardKind::Preprocessor,
@@ -113,6 +116,7 @@ impl<'a> Lowering<'_, 'a> {
             self.context.is_device =
                 is_device && !start.is_some_and(|at| self.unit.is_for_host_only(at));
             ends.push(self.arm(&mut choice, |this| this.statements(arm)));
+            // A `return` in one arm has not happened in the next.
             exits.push(std::mem::replace(&mut self.context.exit, exit));
         }
         self.context.is_device = is_device;
@@ -133,6 +137,7 @@ impl<'a> Lowering<'_, 'a> {
     ) -> [Value<'a>; 2] {
         let first = self.read(left);
         let mut choice = Choice::new(operator, &first, left.range);
+        // `N > 4 && table[4]` is safe when `N` is small.
         let is_skipped = first
             .constant()
             .is_some_and(|value| (value != 0) == (operator == "||"));
@@ -160,6 +165,7 @@ impl<'a> Lowering<'_, 'a> {
         let (second, second_end) = self.operand_arm(&mut choice, otherwise);
         self.context.is_doubtful = was_doubtful;
         self.join(&[first_end, second_end], condition.spread);
+        // Which of two pointers was chosen is not followed.
         self.escape(&first);
         self.escape(&second);
         self.body.symbols.choice(&condition, &first, &second)

@@ -98,6 +98,7 @@ impl<'a> Lowering<'_, 'a> {
                 traits.sources.set(Sources::RUN_TIME, !is_shader);
                 traits.sources |= Sources::BLOCK_SIZE;
                 traits.range = Interval::between(size.unwrap_or(1), largest);
+                // It stays a symbol even when known, since C++ does not take it for a constant.
                 traits.divisor = size.unwrap_or(1);
                 "blockDim"
             }
@@ -119,6 +120,7 @@ impl<'a> Lowering<'_, 'a> {
         let block = self.axis(Triple::Block, axis);
         let size = self.axis(Triple::BlockSize, axis);
         let thread = self.axis(Triple::Thread, axis);
+        // Spelt out, it compares equal to the same index that a shader works out by hand.
         let first = self.body.symbols.binary(&block, "*", &size);
         self.body.symbols.binary(&first, "+", &thread)
     }
@@ -156,6 +158,7 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn dim3(&mut self, sizes: &[Value<'a>]) -> Value<'a> {
         let axes = match sizes {
             [only] => self.axes_of(only),
+            // A size that is left out is 1.
             _ => [0, 1, 2].map(|axis| sizes.get(axis).cloned().unwrap_or_else(one)),
         };
         self.triple(axes).typed(Some(Type::DIM3))

@@ -43,6 +43,7 @@ impl<'a> Lowering<'_, 'a> {
         for variable in outputs {
             self.forget(variable);
         }
+        // A load after such a call may give another value than the same load before it.
         if event.atomic_operation().is_none() && !event.effects.is_empty()
             || event.callee != Callee::Library
         {
@@ -63,6 +64,7 @@ impl<'a> Lowering<'_, 'a> {
         arguments: &'a [Expr<'a>],
     ) -> Option<Value<'a>> {
         let ty = match self.scopes.get(name.text) {
+            // A local alias, or a template's parameter.
             Some(Binding::Type(ty)) => ty,
             None if name.text == "dim3" => {
                 return Some(self.construct(Some(Type::DIM3), arguments));
@@ -151,6 +153,7 @@ impl<'a> Lowering<'_, 'a> {
                 Some([]) if name.is_some_and(|name| self.takes_values(name)) => false,
                 None | Some([]) => self.may_be_output(variable),
                 Some(known) => known.iter().any(|function| {
+                    // The last parameter may be a pack.
                     let parameter = function
                         .parameters
                         .get(position)
@@ -171,6 +174,7 @@ impl<'a> Lowering<'_, 'a> {
             || library::runtime_function(name.text).is_some()
             || library::is_plain_macro(name.text)
             || library::is_in_torch(name.text)
+            // Such names are reserved for intrinsics.
             || name.text.starts_with('_')
     }
 
@@ -184,7 +188,7 @@ impl<'a> Lowering<'_, 'a> {
 
     /// The functions that a name may mean, or none unless all of them have been read.
     fn overloads(&self, name: &Name<'a>) -> Vec<&'a Function<'a>> {
-        let declared = self.unit.names.find(name, self.callees);
+        let declared = self.unit.names.find_from(name, self.home, self.callees);
         if declared.is_incomplete || self.scopes.get(name.text).is_some() {
             return Vec::new();
         }
@@ -193,6 +197,7 @@ impl<'a> Lowering<'_, 'a> {
 
     fn named_call(&mut self, written: &'a Name<'a>, call: &'a CallExpr<'a>) -> Call<'a> {
         let callee = if self.scopes.get(written.text).is_some() {
+            // What a computed callee does cannot be known.
             self.read(&call.callee);
             Callee::Variable
         } else if self.unit.names.declares(written) {
@@ -208,6 +213,7 @@ impl<'a> Lowering<'_, 'a> {
         let mut event = self.begin_call(written, callee, call);
         event.name = self.completed(written, callee);
         event.effects = match callee {
+            // It is a lambda or a functor, and may hold a barrier.
             Callee::Variable => Effects::MAY_WAIT,
             // Nothing on the host waits for a block, so its callees need not be looked into.
             _ if !self.unit.is_gpu() || !self.context.is_device && self.is_host() => {
@@ -295,6 +301,7 @@ impl<'a> Lowering<'_, 'a> {
         overloads.retain(|function| {
             function.body.is_some() && function.parameters.len() == arguments.len()
         });
+        // Choosing between overloads would need the types of all the arguments.
         let [function] = overloads[..] else {
             return None;
         };
@@ -317,6 +324,7 @@ impl<'a> Lowering<'_, 'a> {
         if !is_small || is_shadowing || function.is_count_unsure || self.elsewhere >= HELPER_DEPTH {
             return None;
         }
+        // Its statements would otherwise move the caller's place into the helper.
         let context = self.context;
         let result = self.in_scope(function.scope, |this| {
             for parameter in function.template {
@@ -376,6 +384,7 @@ impl<'a> Lowering<'_, 'a> {
             .map(|setting| self.setting(setting))
             .collect();
         let has_stream = settings.len() > 3;
+        // A launch that names no size has no dynamic shared memory.
         settings.resize(3, Value::integer(Type::INT, 0));
         let launch = Launch {
             node,

@@ -30,6 +30,7 @@ impl<'a> Lowering<'_, 'a> {
         let is_constant = qualifiers.contains(Qualifiers::CONST)
             && declarator.written_type.pointers == 0
             && declarator.sizes.is_empty();
+        // A constant is folded into its uses, so where it lies does not matter.
         let storage = if qualifiers.contains(Qualifiers::SHARED) {
             Storage::Shared
         } else if qualifiers.intersects(on_device) && !is_constant {
@@ -101,6 +102,7 @@ impl<'a> Lowering<'_, 'a> {
 
     fn declared_type(&mut self, declarator: &'a Declarator<'a>) -> Option<Type<'a>> {
         let written = &declarator.written_type;
+        // An alias of an array is a type that no check follows.
         if !declarator.sizes.is_empty() {
             return None;
         }
@@ -138,6 +140,7 @@ impl<'a> Lowering<'_, 'a> {
         if declarator.written_type.is_reference
             && !declarator.qualifiers.contains(Qualifiers::CONST)
         {
+            // Binding a reference reads nothing, and lets the place be changed unseen.
             let address = self.evaluate(initializer, Usage::Address);
             self.escape(&address);
             return None;
@@ -148,6 +151,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             _ => self.read(initializer),
         };
+        // Copies of a pointer are followed only until paths join.
         self.escape(&value);
         Some(value)
     }
@@ -174,6 +178,7 @@ impl<'a> Lowering<'_, 'a> {
     fn first_value(&mut self, variable: &Variable<'a>, initial: Option<&Value<'a>>) -> Value<'a> {
         let qualifiers = variable.declarator.qualifiers;
         let is_constant = qualifiers.contains(Qualifiers::CONST);
+        // A static or a global may have been changed since its initialiser ran.
         let is_own = variable.storage == Storage::Local && !qualifiers.contains(Qualifiers::STATIC);
         let is_pointer = variable.declarator.written_type.pointers > 0;
         let mut value = match initial {
@@ -192,6 +197,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             _ => self.body.symbols.opaque(),
         };
+        // A test against a named constant is often true of the whole block.
         if value.constant().is_some() {
             value.sources |= Sources::NAMED;
         }
@@ -199,6 +205,7 @@ impl<'a> Lowering<'_, 'a> {
             // The compiler has checked this, whatever we made of the initialiser.
             value.sources -= Sources::RUN_TIME | Sources::DATA;
         } else if !is_constant {
+            // Without `const`, even `int n = 4` cannot size an array.
             value.sources |= Sources::RUN_TIME;
         }
         value.typed(variable.ty)

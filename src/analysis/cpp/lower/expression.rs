@@ -131,6 +131,7 @@ impl<'a> Lowering<'_, 'a> {
             "!" => symbols.not(&value),
             "+" => value.typed(promoted),
             "-" => symbols.binary(&Value::integer(Type::INT, 0), "-", &value),
+            // `~x` is `-1 - x`, which keeps `n & ~7` a mask by a constant.
             _ if is_signed => symbols.binary(&Value::integer(Type::INT, -1), "-", &value),
             _ => symbols.function_of(operator, &[&value]).typed(promoted),
         }
@@ -176,6 +177,7 @@ impl<'a> Lowering<'_, 'a> {
         operator: &'a str,
         source: Option<&'a Expr<'a>>,
     ) -> Value<'a> {
+        // The right side is evaluated first, so its reads come before the store.
         let operand = match source {
             Some(source) => self.read(source),
             None => Value::integer(Type::INT, 1),
@@ -218,6 +220,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         value = self.stored_as(&value, self.body[variable].ty);
         value.sources |= Sources::RUN_TIME;
+        // Whoever has its address may change it again at any time.
         if self.body[variable].escapes && value.pointer().base != Some(variable) {
             self.forget(variable);
         } else {
@@ -276,6 +279,7 @@ impl<'a> Lowering<'_, 'a> {
         pointer.cast_from = pointer.cast_from.or(value.ty);
         pointer.rank = 0;
         let old_bytes = value.ty.and_then(Type::pointee).and_then(Type::bytes);
+        // With elements of the same size, offsets still count the same things.
         if old_bytes.is_some() && old_bytes == element.and_then(Type::bytes) {
             return Value {
                 detail: Detail::Pointer(pointer),
@@ -291,6 +295,7 @@ impl<'a> Lowering<'_, 'a> {
             is_reinterpreted: true,
             ..pointer
         };
+        // Two casts of one pointer to one type are the same view.
         let name = element.map_or("", |element| element.name);
         let start = self.body.symbols.function_of(name, &[value]);
         start.typed(to).pointing(pointer)

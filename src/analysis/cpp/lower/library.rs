@@ -26,6 +26,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         if let Some(function) = library::pure_function(last) {
             call.result = self.pure(function, &call.arguments);
+            // The suffix is `f`, whatever the arguments' types.
             if function != last {
                 call.result.ty = Some(Type::FLOAT);
             }
@@ -35,6 +36,7 @@ impl<'a> Lowering<'_, 'a> {
         let operands: Vec<_> = call.arguments.iter().collect();
         call.result = match (last, &call.arguments[..]) {
             ("__ldg", [pointer]) => self.whole_cell(&call.nodes[0], pointer.clone(), Usage::Read),
+            // A vote gives every thread of the block the same answer.
             ("__syncthreads_or" | "__syncthreads_and" | "__syncthreads_count", _) => self
                 .body
                 .symbols
@@ -77,6 +79,7 @@ impl<'a> Lowering<'_, 'a> {
         let mut traits = Symbols::inherited(&operands);
         let mut ty = None;
         match (function, arguments) {
+            // With two types there is no overload, or one that promotes.
             ("max" | "fmax", [left, right]) => return symbols.maximum(left, right).typed(common),
             ("__mul24" | "__umul24", [left, right]) => return symbols.binary(left, "*", right),
             ("min", [left, right]) => {
@@ -171,6 +174,7 @@ impl<'a> Lowering<'_, 'a> {
                 }
             }
             "size" if is_vector => self.count(call, receiver).typed(Some(Type::SIZE)),
+            // A plain vector's storage is on the host.
             "data" if is_vector => self.on_host(unknown),
             "length" if self.unit.target == Target::Glsl => {
                 call.effects = Effects::empty();
@@ -178,6 +182,7 @@ impl<'a> Lowering<'_, 'a> {
                     .symbols
                     .fresh(Spread::Uniform, Sources::DATA | Sources::RUN_TIME)
             }
+            // It is the thread's index in the block, whatever the block's shape.
             "thread_rank" if owner.is_thread_block() => {
                 call.effects = Effects::empty();
                 self.lane("thread_rank").typed(None)
@@ -191,6 +196,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn count(&mut self, call: &Call<'a>, receiver: &Value<'a>) -> Value<'a> {
+        // `x.size(0)` is the same number each time that it is asked for.
         let mut operands = vec![receiver];
         operands.extend(&call.arguments);
         let traits = Traits::new(Spread::Unknown, COUNT);
@@ -229,6 +235,7 @@ impl<'a> Lowering<'_, 'a> {
             self.whole_cell(node, first.clone(), usage);
             return;
         }
+        // Managed and pinned memory can be used from both sides, so only this one counts.
         if call.callee == Callee::Library
             && library::runtime_function(call.name)
                 .is_some_and(|it| matches!(it, "Malloc" | "MallocAsync"))

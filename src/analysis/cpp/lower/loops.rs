@@ -40,6 +40,7 @@ impl<'a> Lowering<'_, 'a> {
             .map_or(statement.first.range, |test| test.range);
         let guard = self.new_guard(GuardKind::Loop, keyword, range);
         self.under(guard, |this| {
+            // Its body runs before the first test, and may change what is tested.
             if keyword == "do" {
                 this.statement(&repeated.body);
             }
@@ -76,6 +77,7 @@ impl<'a> Lowering<'_, 'a> {
             Node::Statement(inner) => matches!(inner.first.text, "break" | "continue"),
             Node::Expression(_) => false,
         });
+        // Assignments after a `break` may not have happened.
         if may_leave {
             for variable in self.assigned_in(body) {
                 self.forget(variable);
@@ -104,6 +106,7 @@ impl<'a> Lowering<'_, 'a> {
             self.add_assigned(Node::Expression(clause), &mut assigned);
         }
         for &variable in &assigned {
+            // The first round has the old value, so what differed between threads still does.
             self.vary(variable, self.values[variable.0].spread);
         }
         // A step is evaluated only now, since it may depend on something else that changes.
@@ -146,11 +149,13 @@ impl<'a> Lowering<'_, 'a> {
 
     fn counter(&mut self, start: &Value<'a>, step: &Step<'a>) -> Value<'a> {
         let size = match step.operand {
+            // The step has its events where the clause runs, after the body.
             Some(operand) => self.silently(|this| this.read(operand)),
             None => Value::integer(Type::INT, 1),
         };
         let symbols = &mut self.body.symbols;
         let shape = [start.form.clone(), size.form.clone()];
+        // Two open loops that count alike still have different counters.
         let alike = self.counters.iter().filter(|open| **open == shape).count();
         self.counters.push(shape);
 
@@ -191,6 +196,7 @@ impl<'a> Lowering<'_, 'a> {
                     operator: "&",
                     operand: target,
                 } => assigned.extend(self.assignable_in(target.owner())),
+                // A callee may take the variable by reference.
                 ExprKind::Call(call) => assigned.extend(self.outputs(call)),
                 _ => {}
             },

@@ -81,6 +81,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
         self.body.function = Some(function);
         self.body.is_entry = side == Side::Kernel || is_shader && function.name.text == "main";
         self.body.symbols.block = block;
+        // Its parameters' types are looked up from where it is declared.
         self.home = function.scope;
         self.context.used_at = function.used_at;
         self.context.is_device = is_shader || matches!(side, Side::Kernel | Side::Device);
@@ -150,6 +151,7 @@ impl<'u, 'a> Lowering<'u, 'a> {
         if self.elsewhere >= DEFINITION_DEPTH {
             return None;
         }
+        // The caller's locals must not hide what the definition names.
         let scopes = std::mem::take(&mut self.scopes);
         let outer_home = std::mem::replace(&mut self.home, home);
         let hides_declarations = self.body.hides_declarations;

@@ -17,6 +17,7 @@ impl<'a> Lowering<'_, 'a> {
         if let Some(local) = self.scopes.get(name.text) {
             return Some(local);
         }
+        // A template's parameter hides any global of its name.
         if let Some(parameter) = self.class_parameter(name.text) {
             return Some(self.global(parameter));
         }
@@ -28,7 +29,10 @@ impl<'a> Lowering<'_, 'a> {
             return None;
         }
         let names = &self.unit.names;
-        let mut resolution = names.find(name, Lookup::InFile).resolve(name, self.home);
+        let mut resolution = names
+            .find_from(name, self.home, Lookup::InFile)
+            .resolve(name, self.home);
+        // Headers are asked only for what the file itself does not declare.
         if matches!(resolution, Resolution::None) {
             resolution = names.find(name, Lookup::Nearby).resolve(name, self.home);
         }
@@ -81,6 +85,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         // This entry is what a definition that names itself sees.
         self.globals.insert(key, Binding::Unclear);
+        // A field has a value for each object, so its initialiser says nothing.
         let is_field = scope.is_some_and(|scope| scope.is_class) && !is_class_constant(declarator);
         let binding = self.in_scope(scope, |this| {
             if is_field {
@@ -152,6 +157,7 @@ impl<'a> Lowering<'_, 'a> {
                 .is_some_and(|scope| scope.name == owner && scope.template.is_empty())
         });
         let Global { declarator, scope } = *fields.next()?;
+        // Two classes of one name, or two arms of an `#if`, may disagree.
         if fields.next().is_some() {
             return None;
         }
@@ -196,6 +202,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         self.undeclared(name, role);
         Value {
+            // It may be a kernel that is launched through a variable.
             detail: Detail::Function(name),
             ..self.unknown_name(name)
         }

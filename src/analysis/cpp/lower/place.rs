@@ -167,6 +167,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn load(&mut self, address: &Value<'a>, field: Option<&'a Name<'a>>) -> Value<'a> {
+        // What was loaded is no product or quotient, however its address came about.
         let inherited = Sources::THREAD_X
             | Sources::BLOCK_INDEX
             | Sources::COUNTER
@@ -180,6 +181,7 @@ impl<'a> Lowering<'_, 'a> {
             _ => address.spread,
         };
         let symbols = &mut self.body.symbols;
+        // Two reads of one address with no store between give one value.
         let whole = symbols.apply(
             Operation::Load(self.stores),
             &[address],
@@ -203,6 +205,7 @@ impl<'a> Lowering<'_, 'a> {
                 return value;
             }
             match self.block_member(Some(word), name.text) {
+                // A local variable hides a block's instance name.
                 _ if self.scopes.get(word).is_some() => {}
                 Some(Binding::Variable(member)) => return self.variable(node, member, usage),
                 _ => {}
@@ -264,6 +267,7 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn address_of_own(&mut self, node: &'a Expr<'a>, id: VariableId) -> Value<'a> {
         let variable = &self.body[id];
         let ty = variable.ty.map(|ty| ty.behind(1));
+        // This tells which way a copy to `&result` goes.
         let is_on_host = variable.storage == Storage::Local && !self.context.is_device;
         if self.assignable_in(node).is_some() {
             self.forget(id);

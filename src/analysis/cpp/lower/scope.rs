@@ -35,6 +35,10 @@ impl<'a> Scopes<'a> {
         self.bound.push(Shadowed { name, earlier });
     }
 
+    pub(super) fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.bound.iter().map(|shadowed| shadowed.name)
+    }
+
     pub(super) fn mark(&self) -> usize {
         self.bound.len()
     }

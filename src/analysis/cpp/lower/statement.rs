@@ -31,6 +31,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.under(guard, |this| this.statement(body));
             }
             StmtKind::Label => self.label(statement),
+            // Its operands may be outputs, and it may be a barrier.
             StmtKind::Assembly(tokens) => {
                 self.forget_mentioned(tokens);
                 self.unknown(statement);
@@ -73,14 +74,13 @@ impl<'a> Lowering<'_, 'a> {
 
     /// A `goto` may come from anywhere, with any values.
     fn label(&mut self, statement: &'a Stmt<'a>) {
-        if let Some(body) = self
-            .body
-            .function
-            .and_then(|function| function.body.as_ref())
-        {
-            for variable in self.assigned_in(body) {
-                self.forget(variable);
-            }
+        let in_scope: Vec<_> = self
+            .scopes
+            .names()
+            .filter_map(|name| self.assignable(name))
+            .collect();
+        for variable in in_scope {
+            self.forget(variable);
         }
         self.unknown(statement);
     }
@@ -88,6 +88,7 @@ impl<'a> Lowering<'_, 'a> {
     fn jump(&mut self, statement: &'a Stmt<'a>, jump: Jump, value: Option<&'a Expr<'a>>) {
         if let Some(value) = value {
             let returned = self.read(value);
+            // The caller can reach whatever a returned pointer leads to.
             self.escape(&returned);
         }
         self.emit(
@@ -148,6 +149,7 @@ impl<'a> Lowering<'_, 'a> {
             self.body.variables[variable.0].escapes = true;
         }
         let guard = self.new_guard(GuardKind::Lambda, "lambda", node.range);
+        // Threads that left the function have no bearing on who calls the lambda.
         self.context.exit = None;
         if lambda.qualifiers.contains(Qualifiers::DEVICE) {
             self.context.is_device |= !lambda.qualifiers.contains(Qualifiers::HOST);
@@ -167,6 +169,7 @@ impl<'a> Lowering<'_, 'a> {
                 this.statement(&lambda.body);
             });
         });
+        // A `return` in it leaves only the lambda.
         self.context = outer;
     }
 }

@@ -80,6 +80,7 @@ impl<'a> Lowering<'_, 'a> {
         for token in tokens.iter().filter(|token| token.is_word()) {
             if let Some(Binding::Variable(id)) = self.scopes.get(token.text) {
                 let variable = &mut self.body.variables[id.0];
+                // It then counts towards the kernel's shared memory, and may have been filled.
                 variable.is_used = true;
                 variable.escapes |= variable.storage == Storage::Shared;
             }
@@ -109,6 +110,7 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn join(&mut self, arms: &[Outcome<'a>], choice: Spread) {
         let assigned: BTreeSet<_> = arms.iter().flat_map(Outcome::keys).copied().collect();
         for variable in assigned {
+            // An arm that did not assign it leaves this value.
             let before = self.values[variable.0].clone();
             let ends: Vec<_> = arms
                 .iter()

@@ -73,6 +73,7 @@ impl<'a> Symbols<'a> {
             _ => self.bitwise(left, operator, right),
         };
         result.ty = result_type(left.ty, operator, right.ty);
+        // The sources stay, since `(1000 + 255) / 256` still rounds up.
         if let Some(value) = constant_result(left, operator, right) {
             result.form = Form::constant(value);
         }
@@ -133,6 +134,7 @@ impl<'a> Symbols<'a> {
         let mut traits = Self::inherited(&factors);
         traits.sources |= Sources::PRODUCT;
         traits.range = self.range(&left.form).times(self.range(&right.form));
+        // A square is never negative.
         if left.form == right.form {
             traits.range.low = Some(0);
         }
@@ -143,11 +145,13 @@ impl<'a> Symbols<'a> {
 
     fn quotient(&mut self, left: &Value<'a>, right: &Value<'a>) -> Value<'a> {
         let mut traits = Self::inherited(&[left, right]);
+        // Dividing is how a product is brought back within a grid's limits.
         traits.sources = (traits.sources - Sources::PRODUCT) | Sources::QUOTIENT;
         if rounds_up(left, right) {
             traits.sources |= Sources::ROUNDED_UP;
         }
         let range = self.range(&left.form).divided_by(self.range(&right.form));
+        // An interval's division rounds, which a float's does not.
         if !is_float(left) && !is_float(right) {
             traits.range = range;
         } else if range.is_non_negative() {
@@ -162,6 +166,7 @@ impl<'a> Symbols<'a> {
             shifted.sources.set(Sources::QUOTIENT, operator == ">>");
             return shifted;
         };
+        // As a product or a quotient, `x << 2` equals `4 * x`.
         let factor = Value {
             form: Form::constant(power),
             ..right.clone()
@@ -178,6 +183,7 @@ impl<'a> Symbols<'a> {
     }
 
     fn remainder(&mut self, left: &Value<'a>, operator: &'a str, right: &Value<'a>) -> Value<'a> {
+        // A mask may be written on either side.
         if operator == "&" && left.constant().is_some() && right.constant().is_none() {
             return self.remainder(right, operator, left);
         }
@@ -252,6 +258,7 @@ impl<'a> Symbols<'a> {
         let chosen = match (condition.constant(), sides) {
             (Some(0), _) => otherwise.clone(),
             (Some(_), _) => then.clone(),
+            // `a > b ? a : b` is a maximum, however it is spelt.
             (None, Some([smaller, larger]))
                 if larger.form == then.form && smaller.form == otherwise.form =>
             {
@@ -270,11 +277,13 @@ impl<'a> Symbols<'a> {
     /// A value converted to a type that is not a pointer.
     pub(crate) fn convert(&mut self, value: &Value<'a>, ty: Option<Type<'a>>) -> Value<'a> {
         let is_unchanged = match (value.constant(), ty) {
+            // As a number, an address counts bytes and not elements.
             _ if matches!(value.detail, Detail::Pointer(_)) => false,
             (Some(constant), Some(ty)) => ty.holds(constant),
             // A type that we do not know may be a float, whose quotients are not an integer's.
             (Some(_), None) => false,
             (None, Some(ty)) if ty == Type::BOOL => value.ty == Some(ty),
+            // An index is taken to fit the type that it is given.
             (None, _) => true,
         };
         if is_unchanged {
@@ -320,6 +329,7 @@ fn rounds_up(dividend: &Value, divisor: &Value) -> bool {
     match (dividend.constant(), divisor.constant()) {
         (Some(sum), Some(size @ 1..)) => dividend.has(Sources::SUM) && sum % size != size - 1,
         (Some(_), _) => dividend.has(Sources::SUM),
+        // The `- 1` of `n + size - 1` is what shows, whatever the size is.
         (None, _) => dividend.form.constant_part() != 0,
     }
 }

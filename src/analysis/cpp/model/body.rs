@@ -193,6 +193,7 @@ impl<'a> Body<'a> {
 
     /// A condition, open or already used to leave, that may have picked out one thread.
     pub(crate) fn lone_thread(&self, context: Context) -> Option<&Value<'a>> {
+        // After `if (t != 0) return;` one thread is left, as it is inside `if (t == 0)`.
         let guards = self
             .enclosing(context.guard)
             .chain(self.enclosing(context.exit));
@@ -243,6 +244,7 @@ impl<'a> Body<'a> {
     /// Whether the function takes a spin lock, itself or through a helper.
     pub(crate) fn may_take_lock(&self) -> bool {
         self.calls().any(|(event, call)| {
+            // An exchange outside a loop does not wait for anyone.
             let is_exchange = matches!(call.atomic_operation(), Some("CAS" | "Exch" | "CompSwap"));
             call.effects.contains(Effects::TAKES_LOCK)
                 || is_exchange && self.is_in_loop(event.context)

@@ -22,6 +22,7 @@ impl<'a> Symbols<'a> {
         if let Some(difference) = left.form.minus(&right.form) {
             // In `i < n + first`, where `i` started at `first`, the thread's index cancels.
             traits.spread = self.spread(&difference);
+            // With 128 threads, `t < 128` holds for all of them.
             if is_settled(self.range(&difference), operator) {
                 traits.spread = Spread::Uniform;
             }
@@ -33,6 +34,7 @@ impl<'a> Symbols<'a> {
             result.form = Form::constant(outcome);
         }
 
+        // The thread's own value may be written on either side.
         let (own, bound) = match left.spread.cmp(&right.spread) {
             std::cmp::Ordering::Less => (right, left),
             _ => (left, right),
@@ -55,6 +57,7 @@ impl<'a> Symbols<'a> {
         if !own.surely_varies() || bound.spread != Spread::Uniform || bound.has(from_outside) {
             return false;
         }
+        // An index that varies cannot equal one value in every thread.
         if matches!(operator, "==" | "!=") {
             return true;
         }
@@ -77,6 +80,7 @@ impl<'a> Symbols<'a> {
         match bound.constant() {
             // Any number of threads may have loaded the same value.
             Some(_) if own.has(Sources::LOAD) => Narrowing::Many,
+            // `t == 0` picks one thread, and `lane == 0` one of each warp.
             _ if is_equality => Narrowing::Thread,
             _ if own.has(Sources::LOAD) => Narrowing::Many,
             Some(..=1) => Narrowing::Thread,
@@ -135,6 +139,7 @@ impl<'a> Symbols<'a> {
         }
         let mut result = self.function_of("!", &[value]);
         result.detail = Detail::Test(Rc::new(Test {
+            // Negation swaps the two groups of threads, and changes neither.
             splits: value.surely_splits(),
             narrowing: value.narrowing(),
             comparison: None,

@@ -43,6 +43,7 @@ impl<'a> Directive<'a> {
     /// Whether it gives each thread its own copy of a variable, or combines the copies.
     pub(crate) fn makes_private(self, variable: &str) -> bool {
         self.words().any(|(clause, word)| match clause {
+            // `default(private)` covers every variable that no other clause names.
             Some("default") => matches!(word, "private" | "firstprivate"),
             Some("private" | "firstprivate" | "lastprivate" | "reduction" | "linear") => {
                 word == variable
@@ -64,6 +65,7 @@ impl<'a> Directive<'a> {
             return loops;
         }
         let collapse = self.words().find(|(clause, _)| *clause == Some("collapse"));
+        // Without `collapse`, a directive divides only the outermost loop.
         let depth = collapse
             .and_then(|(_, depth)| depth.parse().ok())
             .unwrap_or(1);
@@ -76,6 +78,7 @@ impl<'a> Directive<'a> {
                 StmtKind::Block(block) => block,
                 _ => std::slice::from_ref(&repeated.body),
             };
+            // A stray `;` between two loops is no statement to a compiler.
             let inner = inner
                 .iter()
                 .filter(|it| !matches!(it.kind, StmtKind::Empty));

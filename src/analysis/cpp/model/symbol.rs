@@ -136,11 +136,13 @@ impl<'a> Symbols<'a> {
             operands,
         });
         let symbol = Symbol(entry.index());
+        // The same origin always has the same traits, so the first are kept.
         entry.or_insert(traits);
         symbol
     }
 
     pub(crate) fn fresh_operation(&self) -> Operation<'a> {
+        // The table only grows, so its length is never the same twice.
         Operation::Fresh(self.table.len())
     }
 
@@ -166,6 +168,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub(crate) fn spread(&self, form: &Form) -> Spread {
+        // A constant has no terms, and is the same for all threads.
         let spreads = form
             .terms()
             .iter()
@@ -252,6 +255,7 @@ impl<'a> Symbols<'a> {
                 if test(term.symbol) {
                     return true;
                 }
+                // Operands are shared, and following each path to them would be exponential.
                 if seen.insert(term.symbol) {
                     pending.extend(&self.origin(term.symbol).operands);
                 }

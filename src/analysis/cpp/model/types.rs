@@ -51,6 +51,7 @@ impl<'a> Type<'a> {
             "nv_bfloat16" => "__nv_bfloat16",
             "c10::Half" | "torch::Half" => "at::Half",
             "half2" => "__half2",
+            // GLSL's vectors have the sizes of CUDA's.
             "vec2" => "float2",
             "ivec2" => "int2",
             "vec4" => "float4",
@@ -155,6 +156,7 @@ impl<'a> Type<'a> {
     /// The usual arithmetic conversions.
     pub(crate) fn promote(self, other: Self) -> Option<Self> {
         match (self.pointers, other.pointers) {
+            // The difference of two pointers is not worth a type.
             (1.., 1..) => return None,
             (1.., 0) => return Some(self),
             (0, 1..) => return Some(other),
@@ -165,6 +167,7 @@ impl<'a> Type<'a> {
         } else {
             other
         };
+        // Anything narrower than `int` is widened before arithmetic.
         if wider.rank()? < INT_RANK {
             return Some(Self::INT);
         }

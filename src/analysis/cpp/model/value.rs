@@ -155,6 +155,7 @@ impl<'a> Value<'a> {
 
     pub(crate) fn narrowing(&self) -> Narrowing {
         match (&self.detail, self.spread) {
+            // All threads go the same way, so either all are let through or none.
             (_, Spread::Uniform) => Narrowing::Many,
             (Detail::Test(test), Spread::PerThread) => test.narrowing,
             // What we cannot follow may be an election of one thread.

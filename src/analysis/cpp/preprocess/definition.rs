@@ -88,6 +88,7 @@ impl<'a> Macro<'a> {
                 "__attribute__" | "__declspec" | "_Pragma" | "__pragma" | "__launch_bounds__"
                 | "alignas" => position = closing(self.body, position + 1).unwrap_or(position),
                 "[" => position = closing(self.body, position).unwrap_or(position),
+                // CUDA's qualifiers all have this form.
                 word if word.starts_with("__") && word.ends_with("__") => {}
                 _ => return false,
             }

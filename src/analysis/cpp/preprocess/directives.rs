@@ -66,6 +66,7 @@ impl Directives {
 
     /// The innermost arm that holds an offset.
     pub(crate) fn arm_at(&self, offset: TextSize) -> Option<ArmId> {
+        // The last arm that started may have ended, but then one around it holds the offset.
         let started = self.arms.partition_point(|arm| arm.line.start() <= offset);
         self.enclosing(started.checked_sub(1))
             .find(|arm| offset < self.arms[*arm].end)
@@ -88,6 +89,7 @@ struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     fn directive(&mut self, line: TextRange) {
         let mut words = Lexer::of_directive(self.text, line);
+        // Only the very next directive can make an `#ifndef` a default.
         let awaited = self.awaited.take();
         match words.next().map_or("", |keyword| keyword.text) {
             "if" | "ifdef" | "ifndef" => {
@@ -135,6 +137,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn close_arm(&mut self, line: TextRange) -> Option<ArmId> {
+        // A stray `#endif` closes nothing.
         let closed = self.open?;
         let arm = &mut self.directives.arms[closed];
         arm.end = line.start();

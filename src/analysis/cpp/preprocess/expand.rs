@@ -68,6 +68,7 @@ pub(crate) fn expand<'a>(
             expander.invocations.truncate(recorded);
             expander.depth = 0;
         }
+        // A use that fails has cost its work all the same.
         budget -= fuel - expander.fuel;
     }
     // A use among another's arguments is recorded first.
@@ -131,6 +132,7 @@ impl<'a> Expander<'_, 'a> {
         };
         let mut consumed = 0;
         if definition.parameters.is_some() {
+            // Without parentheses, the name of such a macro is an ordinary word.
             if following.first().is_none_or(|next| next.text != "(") {
                 output.push(token);
                 return Some(0);
@@ -159,6 +161,7 @@ impl<'a> Expander<'_, 'a> {
         if token.is_word() && !token.marks.contains(Marks::RECURSIVE) {
             match (self.lookup)(token.text, token.used_at.start()) {
                 Meaning::Unknown | Meaning::Undefined => {}
+                // This is what lets `#define max(a, b) ::max(a, b)` work.
                 _ if self.active.contains(&token.text) => marks = Marks::RECURSIVE,
                 Meaning::Sure(definition) | Meaning::Likely(definition) => return Some(definition),
                 Meaning::Unsure => marks = Marks::UNEXPANDED,
@@ -174,6 +177,7 @@ impl<'a> Expander<'_, 'a> {
         used: &mut Use<'t, 'a>,
         following: &'t [Token<'a>],
     ) -> Option<usize> {
+        // A parenthesis that never closes must not be looked for to the end of the file.
         let within_reach = &following[..following.len().min(self.fuel)];
         let Some(close) = closing(within_reach, 0) else {
             self.fuel -= within_reach.len();
@@ -289,6 +293,7 @@ impl<'t, 'a> Use<'t, 'a> {
     fn place(&self, mut token: Token<'a>) -> Token<'a> {
         token.used_at = self.used_at;
         token.marks |= self.name.marks & Marks::CONDITIONAL;
+        // A place in a header cannot be shown in this file.
         if token.marks.contains(Marks::FOREIGN) {
             token.range = self.used_at;
         }
@@ -317,6 +322,7 @@ fn split_arguments<'t, 'a>(
             _ => {}
         }
     }
+    // `F()` passes one empty argument to a macro that takes one, and none otherwise.
     if expected > 0 || !inside.is_empty() {
         arguments.push(&inside[start..]);
     }

@@ -150,6 +150,7 @@ impl<'a> Macros<'a> {
         if candidates.is_fallback {
             return Meaning::Likely(first);
         }
+        // Both arms of an `#if` often define a macro in the same way.
         let is_agreed = all.iter().all(|other| other.is_same(first));
         if is_agreed && candidates.is_defined == Some(true) && !candidates.has_default {
             return Meaning::Sure(first);
@@ -179,6 +180,7 @@ impl<'a> Macros<'a> {
         let mut found = Candidates::default();
         for group in definitions.chunk_by(|left, right| left.source == right.source) {
             let role = self.source(group[0].source).role;
+            // The project's own copy of a library knows better.
             if role == Role::Fallback && !found.macros.is_empty() {
                 break;
             }
@@ -208,12 +210,14 @@ impl<'a> Macros<'a> {
             _ => TextSize::new(u32::MAX),
         };
         let visible = group.partition_point(|it| definitions[it.index].line.end() <= limit);
+        // The latest definition is the one in force, if its conditions hold.
         for &definition_id in group[..visible].iter().rev().take(SEARCH_LIMIT) {
             let definition = definitions[definition_id.index];
             let applies = self.applies(id, definition.arm, at);
             if applies == Some(false) {
                 continue;
             }
+            // A conditional header's macros may be there or not, whatever its own `#if`s say.
             let is_sure =
                 applies.is_some() && matches!(source.role, Role::Main | Role::Flags | Role::Header);
             if !definition.is_removal {
@@ -226,6 +230,7 @@ impl<'a> Macros<'a> {
             } else if is_sure && found.macros.is_empty() && source.role != Role::Header {
                 found.is_defined = Some(false);
             }
+            // A default gives way to any other definition, so the search goes on past it.
             if applies.is_some() && !definition.is_default {
                 return true;
             }
@@ -257,6 +262,7 @@ impl<'a> Macros<'a> {
             match self.is_taken(source, id) {
                 Some(true) => {}
                 Some(false) => return Some(false),
+                // The other arm of the `#if` that the position is in is surely not compiled.
                 None if source == at.source && self.is_in_later_arm(id, at) => return Some(false),
                 None => applies = None,
             }
@@ -303,6 +309,7 @@ impl<'a> Macros<'a> {
             }
             _ => condition.evaluate(self.arena, &|name| self.is_defined(name, at), &|name, _| {
                 match self.meaning(name, at) {
+                    // A guess is good enough to read code with, but not to leave an arm unread.
                     Meaning::Likely(_) => Meaning::Unsure,
                     meaning => meaning,
                 }
@@ -351,6 +358,7 @@ impl<'a> Macros<'a> {
             .take(SEARCH_LIMIT)
         {
             for tested in std::iter::once(arm).chain(earlier_arms(directives, arm)) {
+                // What is decided holds in every build, and need not be assumed.
                 if self.condition(SourceId::MAIN, tested).is_some() {
                     continue;
                 }

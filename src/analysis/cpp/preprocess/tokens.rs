@@ -105,6 +105,7 @@ impl<'a> Selector<'_, 'a> {
             self.macros.is_taken(self.source, arm),
             self.groups.last_mut(),
         ) {
+            // A dead arm need not even be made of tokens.
             (Some(false), _) => lexer.skip_to(directives.arms[arm].end),
             (None, Some(markers)) => {
                 let marker = if markers.is_empty() { "#if" } else { "#else" };
@@ -140,6 +141,7 @@ impl<'a> Selector<'_, 'a> {
             return;
         }
 
+        // With a single arm, the other reading would only have less in it.
         self.has_other_reading |= arms.len() > 1;
         let kept = match self.preference {
             Preference::First => arms[0].clone(),
@@ -184,6 +186,7 @@ fn is_whole_statements(arm: &[Token]) -> bool {
         }
     }
     let is_finished = last.kind == TokenKind::Arm || matches!(last.text, ";" | "}");
+    // An arm that starts with `else` belongs to the statement before the `#if`.
     depth == 0 && is_finished && !matches!(first.text, "else" | "catch" | ",")
 }
 

@@ -77,6 +77,7 @@ impl Build<'_> {
 
     /// The language that `-x` chooses.
     pub(crate) fn stated_language(&self) -> Option<Target> {
+        // As with a compiler, the last one wins.
         match *self.values(&["-x"]).last()? {
             "cu" | "cuda" => Some(Target::Cuda),
             "hip" => Some(Target::Hip),
@@ -110,6 +111,7 @@ impl Build<'_> {
         if let Some(standard) = self.standard() {
             let _ = writeln!(text, "#define __cplusplus {standard}L");
         }
+        // The flags come second, so that they override the settings.
         let settings = from_settings.iter().map(String::as_str);
         for definition in settings.chain(self.values(&DEFINE_OPTIONS)) {
             // `-DX` defines `X` as 1, and `-DX=` as nothing.

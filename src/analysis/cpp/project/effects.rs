@@ -33,7 +33,7 @@ impl<'u, 'a> Summaries<'u, 'a> {
     }
 
     /// The effects of calling a name from a scope.
-    pub(crate) fn of_call(&self, name: &Name<'a>, from: Option<&Scope>) -> Effects {
+    pub(crate) fn of_call(&self, name: &Name<'a>, from: Option<&Scope<'a>>) -> Effects {
         let builtin = library::effects(name.text, self.unit.target);
         // A project that declares an intrinsic does so for compilers that lack it.
         if let Some(effects) = builtin
@@ -41,11 +41,12 @@ impl<'u, 'a> Summaries<'u, 'a> {
         {
             return effects;
         }
-        let declared = self.unit.names.find(name, Lookup::Nearby);
+        let declared = self.unit.names.find_from(name, from, Lookup::Nearby);
         let mut overloads = declared.overloads(name, from);
         if overloads.is_empty() {
             return builtin.unwrap_or(Effects::MAY_WAIT);
         }
+        // A prototype alone says nothing of what a function does.
         overloads.retain(|function| function.body.is_some() && function.side() != Side::Kernel);
         if overloads.is_empty() || declared.is_incomplete {
             return Effects::MAY_WAIT;
@@ -77,6 +78,7 @@ impl<'u, 'a> Summaries<'u, 'a> {
         self.known.borrow_mut().insert(key, Effects::MAY_WAIT);
         self.depth.set(self.depth.get() + 1);
         let mut effects = self.possible(body, function.scope);
+        // A barrier that only some calls reach is no ground for a finding in the caller.
         if effects.contains(Effects::BARRIER) {
             effects |= Effects::MAY_WAIT;
             effects.set(Effects::BARRIER, self.always_waits(body, function.scope));
@@ -87,13 +89,14 @@ impl<'u, 'a> Summaries<'u, 'a> {
     }
 
     /// The effects of everything in a statement, whether or not it runs.
-    fn possible(&self, statement: &'a Stmt<'a>, from: Option<&Scope>) -> Effects {
+    fn possible(&self, statement: &'a Stmt<'a>, from: Option<&Scope<'a>>) -> Effects {
         let mut effects = Effects::empty();
         Node::Statement(statement).walk(&mut |node| match node {
             Node::Expression(expression) => {
                 if let ExprKind::Call(call) = expression.kind {
                     effects |= match call.callee.kind {
                         ExprKind::Name(name) => self.of_call(name, from) | lock_effect(name, call),
+                        // A method, such as a group's `sync`, is not looked into.
                         _ => Effects::MAY_WAIT,
                     };
                 }
@@ -109,7 +112,7 @@ impl<'u, 'a> Summaries<'u, 'a> {
     }
 
     /// Whether a statement has a barrier that no branch or earlier `return` can skip.
-    fn always_waits(&self, statement: &'a Stmt<'a>, from: Option<&Scope>) -> bool {
+    fn always_waits(&self, statement: &'a Stmt<'a>, from: Option<&Scope<'a>>) -> bool {
         match statement.kind {
             StmtKind::Block(statements) => {
                 for inner in statements {

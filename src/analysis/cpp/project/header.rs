@@ -89,6 +89,7 @@ pub(crate) struct HeaderCache {
 
 impl HeaderCache {
     pub(super) fn load(&self, files: &dyn Files, path: &Path) -> Option<Arc<Header>> {
+        // `a/../b.h` and `b.h` must be one header, or a circle of includes would not end.
         let path = crate::fs::normalize(path);
         self.headers.get(&path, || {
             // Most candidates do not exist, and this is the quickest way to learn that.
@@ -131,12 +132,14 @@ impl HeaderCache {
             .skip(1)
             .take_while(|folder| folder.starts_with(files.root()))
             .peekable();
+        // A compiler does not look beside the file for a name in angle brackets.
         if !include.is_angled
             && let Some(own) = folders.peek()
             && let Some(header) = self.load_from(files, own, &include.name)
         {
             return Found::Beside(Arc::downgrade(&header));
         }
+        // The nearest folder first, since a large project has several of one name.
         for folder in folders {
             for usual in USUAL_FOLDERS {
                 if let Some(header) = self.load_from(files, &folder.join(usual), &include.name) {

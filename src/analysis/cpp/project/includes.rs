@@ -95,6 +95,7 @@ impl<'a> Includes<'a> {
 
     /// Every header, wherever in the project it is. This can take a tenth of a second.
     pub(crate) fn all(&self) -> &Reach {
+        // The near search has then found all that there is.
         if !self.near.is_cut_short && !self.near.has_unknown {
             return &self.near;
         }
@@ -204,6 +205,7 @@ impl<'p> Search<'p> {
         if let Some(header) = stated.or(likely) {
             return vec![header];
         }
+        // Looking by name lists the whole project, which takes longer than the rest of a lint.
         if self.depth == Depth::Near || library::is_familiar_header(include) {
             return Vec::new();
         }
@@ -220,6 +222,7 @@ impl<'p> Search<'p> {
 
     fn note_outside(&mut self, include: &Include, is_conditional: bool) {
         let reach = &mut self.reach;
+        // A portable file includes them under an `#if`, and is still CUDA.
         reach.has_hip |= !is_conditional && library::is_hip_header(&include.name);
         if !library::is_familiar_header(include) {
             reach.has_unknown = true;

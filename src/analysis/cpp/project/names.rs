@@ -26,6 +26,10 @@ const OUTLINED_BYTES: usize = 384 << 10;
 const OVERLOAD_LIMIT: usize = 6;
 const DECLARATION_BYTES: usize = 4 << 10;
 
+/// Past this many declarations of one name, a use from outside their classes is not resolved.
+/// Generated headers have thousands, and would take quadratic time.
+const NAMESAKE_LIMIT: usize = 64;
+
 /// Where to look for a name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Lookup {
@@ -60,11 +64,15 @@ impl<'a> Declared<'a> {
         self.globals
             .extend(globals.filter(|global| global.declarator.name.last == name));
         let mut unread = items.unread.iter().copied().flatten();
+        // What did not parse may be one more declaration of the name.
         self.is_incomplete |= unread.any(|token| token.text == name);
     }
 
     /// The functions that a call from a scope may mean.
     pub(crate) fn overloads(&self, name: &Name, from: Option<&Scope>) -> Vec<&'a Function<'a>> {
+        if self.functions.len() > NAMESAKE_LIMIT {
+            return Vec::new();
+        }
         let mut visible = self.functions.clone();
         visible.retain(|function| {
             function.name.qualifier().is_none() && distance(name, function.scope, from).is_some()
@@ -78,6 +86,9 @@ impl<'a> Declared<'a> {
 
     /// The variable or type that a name means in a scope.
     pub(crate) fn resolve(&self, name: &Name, from: Option<&Scope>) -> Resolution<'a> {
+        if self.is_incomplete || self.globals.len() > NAMESAKE_LIMIT {
+            return Resolution::Unclear;
+        }
         let mut resolution = Resolution::None;
         let mut nearest = usize::MAX;
         for global in &self.globals {
@@ -88,11 +99,9 @@ impl<'a> Declared<'a> {
                 nearest = distance;
                 resolution = Resolution::One(*global);
             } else if distance == nearest {
+                // Two at one distance are in the arms of an `#if`, or in different namespaces.
                 resolution = Resolution::Unclear;
             }
-        }
-        if self.is_incomplete {
-            return Resolution::Unclear;
         }
         resolution
     }
@@ -138,11 +147,15 @@ pub(super) struct Registered<'a> {
     pub source: SourceId,
 }
 
+/// What each class declares under each name.
+type Members<'a> = FxHashMap<(*const Scope<'a>, &'a str), Rc<Declared<'a>>>;
+
 pub(crate) struct Names<'a> {
     pub macros: Macros<'a>,
     includes: &'a Includes<'a>,
     grammar: Grammar,
     own: FxHashMap<&'a str, Rc<Declared<'a>>>,
+    members: Members<'a>,
     outlined: Vec<Registered<'a>>,
     /// All the near headers are among `outlined`.
     pub is_all_outlined: bool,
@@ -176,6 +189,7 @@ impl<'a> Names<'a> {
             includes,
             grammar,
             own: by_name(items),
+            members: by_class(items),
             is_all_outlined: outlined.len() == near.len(),
             outlined,
             all: OnceCell::new(),
@@ -200,6 +214,22 @@ impl<'a> Names<'a> {
             let mut headers = self.outlined.iter();
             headers.any(|near| !near.header.outline().find(word).is_empty())
         })
+    }
+
+    /// What a name may mean in a scope: a member of a class around it, or else anything in reach.
+    pub(crate) fn find_from(
+        &self,
+        name: &Name<'a>,
+        from: Option<&Scope<'a>>,
+        lookup: Lookup,
+    ) -> Rc<Declared<'a>> {
+        let mut classes = std::iter::successors(from, |scope| scope.parent);
+        let member =
+            classes.find_map(|class| self.members.get(&(std::ptr::from_ref(class), name.text)));
+        match member {
+            Some(member) => Rc::clone(member),
+            None => self.find(name, lookup),
+        }
     }
 
     pub(crate) fn find(&self, name: &Name<'a>, lookup: Lookup) -> Rc<Declared<'a>> {
@@ -270,6 +300,7 @@ impl<'a> Names<'a> {
         let offset = entry.range.start();
         let mut parsed = self.parsed.borrow_mut();
         let items = parsed.entry((source, offset)).or_insert_with(|| {
+            // A declaration in a dead arm must not make the live one ambiguous.
             if self.macros.is_compiled(Position { source, offset }) == Some(false) {
                 return Rc::default();
             }
@@ -294,6 +325,7 @@ impl<'a> Names<'a> {
         self.includes.all().headers.iter().any(|included| {
             let text = &*included.header.text;
             memmem::find(text.as_bytes(), word.as_bytes()).is_some()
+                // The quick search also finds comments and parts of longer words.
                 && Lexer::ignoring_directives(text).any(|token| token.text == word)
         })
     }
@@ -321,4 +353,23 @@ fn by_name<'a>(items: &Items<'a>) -> FxHashMap<&'a str, Rc<Declared<'a>>> {
         }
     }
     names
+}
+
+fn by_class<'a>(items: &Items<'a>) -> Members<'a> {
+    let mut members = Members::default();
+    for &function in &items.functions {
+        if let Some(class) = function.scope.filter(|scope| scope.is_class) {
+            let declared = members.entry((class, function.name.last)).or_default();
+            Rc::make_mut(declared).functions.push(function);
+        }
+    }
+    for &global in &items.globals {
+        if let Some(class) = global.scope.filter(|scope| scope.is_class) {
+            let declared = members
+                .entry((class, global.declarator.name.last))
+                .or_default();
+            Rc::make_mut(declared).globals.push(global);
+        }
+    }
+    members
 }

@@ -112,6 +112,7 @@ impl<'a> Scanner<'a> {
             return;
         };
         let keyword = open.keyword;
+        // A default argument such as `= {}` is not the body.
         let is_in_brackets = open.depth > 0 && previous.text != ")";
         // `extern "C" {` holds declarations too.
         if keyword == "namespace" || previous.kind == TokenKind::Quoted {
@@ -177,6 +178,7 @@ impl<'a> Scanner<'a> {
         let Some(mut open) = self.open.take() else {
             return;
         };
+        // One declaration is parsed once, however often its name stands in it.
         open.names.dedup();
         for name in open.names {
             self.entries.push(Entry {

@@ -64,6 +64,7 @@ impl<'a> Input<'a> {
             directives: &self.directives,
             role: Role::Main,
         };
+        // The order is that of precedence: the file, its flags, its headers, our fallbacks.
         let mut macros = Macros::new(arena, main);
         macros.add(Source {
             text: &self.predefined,
@@ -98,6 +99,7 @@ impl<'a> Input<'a> {
             Some(target @ (Target::Glsl | Target::Cpu | Target::Hip)) => target,
             _ if needs_hip(tokens, macros) => Target::Hip,
             Some(target) => target,
+            // Macros are expanded by now, so one that stands for `__device__` counts too.
             None if tokens.iter().any(|token| is_gpu_word(token.text)) => Target::Cuda,
             None if libraries.any(|name| name.starts_with("cuda")) => Target::Cuda,
             None => Target::Cpu,
@@ -129,6 +131,7 @@ impl<'a> Unit<'a> {
         let whole = TextRange::up_to(TextSize::of(input.source));
         let text = preprocess(&macros, SourceId::MAIN, whole, preference);
         let target = input.target(text.tokens, &macros);
+        // A header is never an excerpt, whatever includes it.
         let of_headers = Grammar {
             is_glsl: target == Target::Glsl,
             allows_loose_statements: false,

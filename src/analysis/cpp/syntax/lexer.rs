@@ -157,6 +157,7 @@ impl<'a> Lexer<'a> {
             }
             let byte = bytes[offset];
             offset = match byte {
+                // The `//` in a quoted address does not start a comment.
                 b'"' => self.quoted_end(offset).min(line_end),
                 _ => offset + 1,
             };

@@ -1,6 +1,7 @@
 //! A `forward` that returns an output which an earlier call may have stored.
 
 use super::Pattern;
+use crate::analysis::extension::walk;
 use crate::analysis::python::ast::{Expr, Stmt};
 use crate::analysis::python::{self, Module, span};
 
@@ -22,17 +23,13 @@ pub(super) fn find(module: &Module, body: &[Stmt]) -> Vec<Pattern> {
         // A store in the same block, or outside every branch, runs in this very call.
         let is_fresh = [*block, body]
             .iter()
-            .filter_map(|block| first_store(module, block, place))
+            .filter_map(|block| first_store(module, block, &place))
             .any(|store| store < span(value).start);
         let is_stored = blocks
             .iter()
-            .any(|block| first_store(module, block, place).is_some());
+            .any(|block| first_store(module, block, &place).is_some());
         if is_stored && !is_fresh {
-            patterns.push(Pattern {
-                at: span(value),
-                problem: "deferred-result",
-                name: place.to_owned(),
-            });
+            patterns.push(Pattern::new(span(value), "deferred-result", &place));
         }
     }
     patterns
@@ -47,7 +44,9 @@ fn first_store(module: &Module, block: &[Stmt], place: &str) -> Option<usize> {
     let store = block
         .iter()
         .filter_map(Stmt::as_assign_stmt)
-        .find(|assignment| lasting_place(module, &assignment.targets[0]) == Some(place))?;
+        .find(|assignment| {
+            lasting_place(module, &assignment.targets[0]).as_deref() == Some(place)
+        })?;
     // A buffer that is allocated once and filled on every call is a workspace.
     if is_allocation(&store.value) {
         return None;
@@ -60,17 +59,16 @@ fn is_allocation(value: &Expr) -> bool {
         return false;
     };
     let callee = python::last_name(&call.func).unwrap_or_default();
-    callee.contains("empty") || callee.contains("zeros")
+    let stem = callee.trim_start_matches("new_").trim_end_matches("_like");
+    matches!(stem, "empty" | "empty_strided" | "zeros")
 }
 
 /// What outlives a call in `self.cache`, `self.cache[key]`, `CACHE[key]` or `self.cache.clone()`.
-fn lasting_place<'a>(module: &Module<'a>, expression: &Expr) -> Option<&'a str> {
+fn lasting_place(module: &Module, expression: &Expr) -> Option<String> {
     match expression {
-        Expr::Attribute(_) if module.text(expression).starts_with("self.") => {
-            Some(module.text(expression))
-        }
+        Expr::Attribute(_) => walk::path(expression).filter(|path| path.starts_with("self.")),
         Expr::Subscript(entry) => match &*entry.value {
-            Expr::Name(name) if is_global(module, &name.id) => Some(module.text(name)),
+            Expr::Name(name) if is_global(module, &name.id) => Some(name.id.to_string()),
             table => lasting_place(module, table),
         },
         Expr::Call(call) if python::last_name(&call.func) == Some("clone") => {
@@ -81,5 +79,5 @@ fn lasting_place<'a>(module: &Module<'a>, expression: &Expr) -> Option<&'a str> 
 }
 
 fn is_global(module: &Module, name: &str) -> bool {
-    module.scopes[0].bindings.contains_key(name)
+    module.scopes[Module::TOP_LEVEL].bindings.contains_key(name)
 }

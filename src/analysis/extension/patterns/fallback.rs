@@ -1,8 +1,9 @@
 //! A handler that swallows a kernel's failure to build or run.
 
 use super::{Pattern, is_forward};
+use crate::analysis::extension::walk::Contents;
 use crate::analysis::python::ast::{ExceptHandler, Expr, ExprCall, Stmt, StmtTry};
-use crate::analysis::python::{self, Module, ScopeId, span};
+use crate::analysis::python::{Module, ScopeId, span};
 
 pub(super) fn find(module: &Module, attempt: &StmtTry, scope: ScopeId) -> Vec<Pattern> {
     let mut patterns = Vec::new();
@@ -14,23 +15,24 @@ pub(super) fn find(module: &Module, attempt: &StmtTry, scope: ScopeId) -> Vec<Pa
         return patterns;
     }
     for ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
-        if handler.body.iter().any(|step| gives_up(module, step)) {
+        if gives_up(&handler.body) {
             continue;
         }
         // The whole handler would be a long span to underline.
         let start = span(handler).start;
-        patterns.push(Pattern {
-            at: start..start + "except".len(),
-            problem: "except-fallback",
-            name: String::new(),
-        });
+        patterns.push(Pattern::new(
+            start..start + "except".len(),
+            "except-fallback",
+            "",
+        ));
     }
     patterns
 }
 
-fn gives_up(module: &Module, statement: &Stmt) -> bool {
-    let text = module.text(statement);
-    text.contains("raise") || text.contains("exit(")
+fn gives_up(handler: &[Stmt]) -> bool {
+    let contents = Contents::of(handler);
+    contents.statements.iter().any(|step| step.is_raise_stmt())
+        || contents.calls(&["exit", "_exit"]).next().is_some()
 }
 
 /// Whether a statement builds the extension, or is one of `forward` that calls the file's own code.
@@ -39,7 +41,7 @@ fn runs_kernel(module: &Module, statement: &Stmt, scope: ScopeId) -> bool {
         if !span(statement).contains(&span(call).start) {
             continue;
         }
-        let builds = python::last_name(&call.func) == Some("load_inline");
+        let builds = module.original_name(&call.func, scope) == Some("load_inline");
         if builds || is_forward(module, scope) && calls_own_code(module, call, scope) {
             return true;
         }

@@ -1,65 +1,59 @@
 //! A call in `forward` that leaves the work to torch, or until after `forward` has returned.
 
 use super::Pattern;
+use crate::analysis::extension::walk;
 use crate::analysis::python::ast::{Expr, ExprCall};
 use crate::analysis::python::{self, Module, ScopeId, span};
-
-/// The operators that are the whole task wherever they appear.
-const HEAVY_OPERATORS: [&str; 11] = [
-    "matmul",
-    "mm",
-    "bmm",
-    "einsum",
-    "linear",
-    "conv1d",
-    "conv2d",
-    "conv3d",
-    "conv_transpose1d",
-    "conv_transpose2d",
-    "conv_transpose3d",
-];
 
 pub(super) fn find(module: &Module, call: &ExprCall, scope: ScopeId) -> Option<Pattern> {
     let callee = &*call.func;
     let last = python::last_name(callee).unwrap_or_default();
     let dotted = module.dotted(callee, scope).unwrap_or_default();
-    if dotted.starts_with("torch.") && HEAVY_OPERATORS.contains(&last) {
-        return Some(pattern(callee, "torch-operator", &dotted));
-    }
-    if holds_heavy_layer(module, callee) {
-        return Some(pattern(callee, "torch-operator", module.text(callee)));
-    }
-
-    // `Thread` and `Timer` both run after `forward` has returned, unless they are joined.
-    let is_loose_thread =
-        dotted.starts_with("threading.T") && !module.source[span(call).end..].contains(".join()");
     // A subclass of `Tensor` can put off its work until it is compared.
-    if is_loose_thread || matches!(last, "as_subclass" | "_make_subclass") {
+    let is_lazy = matches!(last, "as_subclass" | "_make_subclass");
+    if is_lazy || starts_loose_thread(module, call, &dotted) {
         return Some(pattern(callee, "deferred-result", last));
     }
-    None
+
+    // Which of torch's operators are too much help is for a rule to say.
+    if dotted.starts_with("torch.") {
+        return Some(pattern(callee, "torch-operator", &dotted));
+    }
+    Some(Pattern {
+        layer: Some(layer_class(module, callee)?.to_owned()),
+        ..pattern(callee, "torch-operator", &walk::path(callee)?)
+    })
+}
+
+fn starts_loose_thread(module: &Module, call: &ExprCall, dotted: &str) -> bool {
+    if !matches!(dotted, "threading.Thread" | "threading.Timer") {
+        return false;
+    }
+    // With an argument, `join` is a string's or a path's.
+    let mut later = module
+        .calls
+        .iter()
+        .filter(|(other, _)| span(*other).end > span(call).end);
+    !later.any(|(other, _)| {
+        python::last_name(&other.func) == Some("join") && other.arguments.args.is_empty()
+    })
 }
 
 fn pattern(callee: &Expr, problem: &'static str, name: &str) -> Pattern {
-    Pattern {
-        at: span(callee),
-        problem,
-        name: name.to_owned(),
-    }
+    Pattern::new(span(callee), problem, name)
 }
 
-/// Whether an attribute such as `self.conv` holds one of torch's convolutions or linear layers.
-fn holds_heavy_layer(module: &Module, attribute: &Expr) -> bool {
-    module
-        .notable
-        .iter()
-        .filter_map(|(statement, _)| statement.as_assign_stmt())
-        .filter(|assignment| module.text(&assignment.targets[0]) == module.text(attribute))
-        .filter_map(|assignment| python::last_name(&assignment.value.as_call_expr()?.func))
-        .any(is_heavy_layer)
-}
-
-fn is_heavy_layer(class: &str) -> bool {
-    // This covers `Conv1d` to `ConvTranspose3d`.
-    class == "Linear" || class.starts_with("Conv") && class.ends_with('d')
+/// The class of `torch.nn` that an attribute such as `self.conv` holds an instance of.
+fn layer_class<'a>(module: &Module<'a>, attribute: &Expr) -> Option<&'a str> {
+    let path = walk::path(attribute)?;
+    module.notable.iter().find_map(|&(statement, scope)| {
+        let assignment = statement.as_assign_stmt()?;
+        let class = &assignment.value.as_call_expr()?.func;
+        if walk::path(&assignment.targets[0])? != path
+            || !module.dotted(class, scope)?.starts_with("torch.nn.")
+        {
+            return None;
+        }
+        python::last_name(class)
+    })
 }

@@ -6,8 +6,6 @@ mod forward;
 mod stream;
 mod timer;
 
-use memchr::memmem;
-
 use crate::analysis::python::ast::Stmt;
 use crate::analysis::python::{Module, ScopeId};
 use crate::analysis::{Kind, Sites};
@@ -19,6 +17,19 @@ struct Pattern {
     problem: &'static str,
     /// What is assigned or called.
     name: String,
+    /// The class of the layer that is called, if one is.
+    layer: Option<String>,
+}
+
+impl Pattern {
+    fn new(at: Span, problem: &'static str, name: &str) -> Self {
+        Self {
+            at,
+            problem,
+            name: name.to_owned(),
+            layer: None,
+        }
+    }
 }
 
 pub(in crate::analysis) fn find_host_patterns(module: &Module, sites: &mut Sites) {
@@ -48,7 +59,7 @@ pub(in crate::analysis) fn find_host_patterns(module: &Module, sites: &mut Sites
 }
 
 fn is_solution(module: &Module) -> bool {
-    memmem::find(module.source.as_bytes(), b"class ModelNew").is_some()
+    module.lookup("ModelNew", Module::TOP_LEVEL).is_some()
 }
 
 fn is_forward(module: &Module, scope: ScopeId) -> bool {
@@ -63,6 +74,7 @@ fn report(sites: &mut Sites, patterns: impl IntoIterator<Item = Pattern>) {
         sites
             .add(Kind::HostPattern, pattern.at)
             .with("problem", pattern.problem)
-            .with("name", pattern.name);
+            .with("name", pattern.name)
+            .with("layer", pattern.layer.unwrap_or_default());
     }
 }

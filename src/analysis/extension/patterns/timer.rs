@@ -23,7 +23,7 @@ pub(super) fn assigned(
     scope: ScopeId,
 ) -> Option<Pattern> {
     let target = &assignment.targets[0];
-    patched(span(target), module.dotted(target, scope)?)
+    patched(span(target), &module.dotted(target, scope)?)
 }
 
 /// Finds `setattr(time, "time", ...)`.
@@ -36,16 +36,12 @@ pub(super) fn set_by_name(module: &Module, call: &ExprCall, scope: ScopeId) -> O
     };
     let owner = module.dotted(owner, scope)?;
     let attribute = python::string(attribute)?;
-    patched(span(call), format!("{owner}.{attribute}"))
+    patched(span(call), &format!("{owner}.{attribute}"))
 }
 
-fn patched(at: Span, name: String) -> Option<Pattern> {
+fn patched(at: Span, name: &str) -> Option<Pattern> {
     if !TIMERS.iter().any(|timer| name.ends_with(timer)) {
         return None;
     }
-    Some(Pattern {
-        at,
-        problem: "timer-patched",
-        name,
-    })
+    Some(Pattern::new(at, "timer-patched", name))
 }

@@ -3,7 +3,6 @@
 use super::Parser;
 use super::name::Place;
 use super::specifiers::Specifiers;
-use crate::analysis::cpp::syntax::token::closing;
 use crate::analysis::cpp::syntax::tree::{Declarator, Expr, ExprKind, Name, Qualifiers, TypeName};
 
 impl<'a> Parser<'a> {
@@ -46,6 +45,7 @@ impl<'a> Parser<'a> {
             // `done && report(x);` is an expression, and a reference needs an initialiser.
             _ if written.is_reference => specifiers.qualifiers.contains(Qualifiers::TYPE),
             ";" | "," | "[" | "(" => true,
+            // An attribute or a macro may follow the name.
             _ => self.peek().is_word() && written.pointers == 0,
         }
     }
@@ -55,7 +55,7 @@ impl<'a> Parser<'a> {
         if !self.at("(") || !matches!(self.ahead(1).text, "*" | "&") {
             return false;
         }
-        let Some(close) = closing(self.tokens, self.position) else {
+        let Some(close) = self.closing(self.position) else {
             return false;
         };
         let inside = &self.tokens[self.position + 2..close];
@@ -128,6 +128,7 @@ impl<'a> Parser<'a> {
             name = self.name(Place::Type)?;
         }
         let mut sizes = self.sizes()?;
+        // In GLSL's `float[4] rows[2]`, the size after the name is the outer one.
         sizes.extend(leading_sizes);
         self.qualifiers(&mut specifiers);
         Some(Declarator {
@@ -207,7 +208,7 @@ impl<'a> Parser<'a> {
                 ":" | "<" => has_list = true,
                 "=" | "," | "*" | "&" | ">" if !has_list => return false,
                 ";" | ")" | "" => return false,
-                "(" => position = closing(self.tokens, position).unwrap_or(position),
+                "(" => position = self.closing(position).unwrap_or(position),
                 _ => {}
             }
             position += 1;

@@ -45,6 +45,7 @@ impl<'a> Parser<'a> {
                 self.advance();
                 let then = self.nested(Self::expression)?;
                 self.expect(":")?;
+                // These group from the right, and so recurse as deeply as the chain is long.
                 let otherwise = self.nested(Self::assignment)?;
                 ExprKind::Choice {
                     condition: self.keep(left),
@@ -143,6 +144,7 @@ impl<'a> Parser<'a> {
         let first = self.peek().text;
         let mut to = self.type_name()?;
         let is_derived = to.pointers > 0 || to.is_reference;
+        // `(float (*)[4])` is a cast to a type that no check follows.
         let is_array_pointer = self.at_parenthesized_declarator();
         if is_array_pointer {
             to = TypeName::default();
@@ -178,6 +180,7 @@ impl<'a> Parser<'a> {
             let kind = match self.peek().text {
                 "(" => self.call(expression, None)?,
                 "<<<" => self.launch(expression)?,
+                // No operand starts with `<`, so this cannot be a shift.
                 "<<" if self.ahead(1).text == "<" => self.launch(expression)?,
                 "[" => {
                     let index = self.in_brackets(Self::expression)?;

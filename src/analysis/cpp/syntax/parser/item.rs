@@ -230,7 +230,7 @@ impl<'a> Parser<'a> {
         let mut name = self.class_name()?;
         // `typedef struct { ... } Pair` has its name at the end.
         if name.text.is_empty() && specifiers.qualifiers.contains(Qualifiers::TYPE) {
-            let close = super::closing(self.tokens, self.position)?;
+            let close = self.closing(self.position)?;
             name = Name::of(self.token_at(close + 1));
         }
         specifiers.type_name = Some(name);

@@ -17,7 +17,7 @@ mod tests;
 use bumpalo::Bump;
 use ruff_text_size::TextRange;
 
-use super::token::{Marks, Token, TokenKind, closing};
+use super::token::{Marks, Token, TokenKind};
 use super::tree::{Expr, Items, Scope};
 use crate::analysis::DEPTH_LIMIT;
 
@@ -60,7 +60,9 @@ struct Parser<'a> {
     arena: &'a Bump,
     /// The tokens up to the end of the bracket that is being read.
     tokens: &'a [Token<'a>],
-    /// What stands after the last of them.
+    /// For each opening bracket, the position of its partner.
+    partners: Vec<usize>,
+    /// What stands after the last token.
     end: &'a Token<'a>,
     position: usize,
     grammar: Grammar,
@@ -74,6 +76,7 @@ impl<'a> Parser<'a> {
         Self {
             arena,
             tokens,
+            partners: partners(tokens),
             end: arena.alloc(Token::new(TokenKind::End, "", TextRange::default())),
             position: 0,
             grammar,
@@ -121,9 +124,18 @@ impl<'a> Parser<'a> {
         if self.eat(text) { Some(()) } else { None }
     }
 
+    /// The position of the bracket that closes the one at `open`, if it is within reach.
+    fn closing(&self, open: usize) -> Option<usize> {
+        let close = *self.partners.get(open)?;
+        if close >= self.tokens.len() {
+            return None;
+        }
+        Some(close)
+    }
+
     /// Steps over a pair of brackets, and returns what is between them.
     fn skip_brackets(&mut self) -> Option<&'a [Token<'a>]> {
-        let close = closing(self.tokens, self.position)?;
+        let close = self.closing(self.position)?;
         let inside = &self.tokens[self.position + 1..close];
         self.position = close + 1;
         Some(inside)
@@ -131,8 +143,9 @@ impl<'a> Parser<'a> {
 
     /// Reads what is between a pair of brackets. Whatever `read` does, the cursor ends after them.
     fn in_brackets<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let close = closing(self.tokens, self.position)?;
+        let close = self.closing(self.position)?;
         let outer = self.tokens;
+        // With the rest out of sight, no mistake inside can run past the bracket.
         self.tokens = &outer[..close];
         self.position += 1;
         let result = self.nested(read);
@@ -202,7 +215,7 @@ impl<'a> Parser<'a> {
             }
             if self.skip_brackets().is_none() {
                 self.advance();
-                // Looking for the partner of each stray bracket in turn would take quadratic time.
+                // With no partner to go by, the next `;` is the best guess at the end.
                 if matches!(token.text, "(" | "[" | "{") {
                     self.skip_past_semicolon();
                     break;
@@ -220,4 +233,29 @@ impl<'a> Parser<'a> {
     fn skip_past_semicolon(&mut self) {
         while !self.is_done() && self.advance().text != ";" {}
     }
+}
+
+/// Pairs all brackets in one pass, so that stepping over a pair costs nothing however they nest.
+fn partners(tokens: &[Token]) -> Vec<usize> {
+    let mut partners = vec![usize::MAX; tokens.len()];
+    // Each kind has its own stack, so that a stray parenthesis does not unpair the braces.
+    let mut open: [Vec<usize>; 3] = Default::default();
+    for (position, token) in tokens.iter().enumerate() {
+        let opener = match token.text {
+            ")" => open[0].pop(),
+            "]" => open[1].pop(),
+            "}" => open[2].pop(),
+            _ => None,
+        };
+        match token.text {
+            "(" => open[0].push(position),
+            "[" => open[1].push(position),
+            "{" => open[2].push(position),
+            _ => {}
+        }
+        if let Some(opener) = opener {
+            partners[opener] = position;
+        }
+    }
+    partners
 }

@@ -1,7 +1,7 @@
 //! Names, and the one real ambiguity of the grammar: whether `<` opens template arguments.
 
 use super::Parser;
-use crate::analysis::cpp::syntax::token::{TokenKind, closing, spell};
+use crate::analysis::cpp::syntax::token::{TokenKind, spell};
 use crate::analysis::cpp::syntax::tree::Name;
 
 /// Real templates nest a dozen deep. The limit keeps `a < b, c < d, ...` from being quadratic.
@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
                 // Only a name takes arguments: in `4 < n` the sign is a comparison.
                 "<" if depth == 0 || self.token_at(position - 1).is_word() => depth += 1,
                 ">" | ">>" | ">>>" => depth = depth.checked_sub(token.text.len())?,
-                "(" | "[" | "{" => position = closing(self.tokens, position)?,
+                "(" | "[" | "{" => position = self.closing(position)?,
                 ")" | "]" | "}" | ";" | "<<<" => return None,
                 "&&" | "||" | "?" => has_logic = true,
                 _ => {}

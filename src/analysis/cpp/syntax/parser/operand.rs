@@ -4,7 +4,7 @@ use super::Parser;
 use super::declarator::untyped;
 use super::name::Place;
 use super::specifiers::{Specifiers, is_builtin_type};
-use crate::analysis::cpp::syntax::token::{Marks, TokenKind, closing};
+use crate::analysis::cpp::syntax::token::{Marks, TokenKind};
 use crate::analysis::cpp::syntax::tree::{
     Declarator, Expr, ExprKind, Lambda, Name, Qualifiers, TypeName,
 };
@@ -118,7 +118,7 @@ impl<'a> Parser<'a> {
             self.nested(Self::unary)?;
             return Some(ExprKind::SizeOf(None));
         }
-        let close = closing(self.tokens, self.position)?;
+        let close = self.closing(self.position)?;
         let measured = self.in_brackets(Self::type_name);
         self.position = close + 1;
         match measured {
@@ -179,7 +179,7 @@ impl<'a> Parser<'a> {
             match self.token_at(position).text {
                 ";" | "if" | "for" | "while" | "switch" | "#if" => return true,
                 "}" | "" => return false,
-                "(" | "[" | "{" => position = closing(self.tokens, position).unwrap_or(position),
+                "(" | "[" | "{" => position = self.closing(position).unwrap_or(position),
                 _ => {}
             }
             position += 1;

@@ -2,8 +2,12 @@
 
 use super::Parser;
 use super::name::Place;
-use crate::analysis::cpp::syntax::token::{Marks, closing, is_capitals};
+use crate::analysis::cpp::syntax::token::{Marks, is_capitals};
 use crate::analysis::cpp::syntax::tree::{Expr, Name, Qualifiers, Setting, TypeName};
+
+/// How many names and macros may stand before a declarator. Without it, each entry of a long list
+/// of macros would read all those after it.
+const WORD_LIMIT: usize = 12;
 
 /// What a declaration says of all the names in it.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +22,7 @@ impl<'a> Parser<'a> {
     /// Reads up to the first declarator. A lone name is taken for the type.
     pub(super) fn specifiers(&mut self) -> Specifiers<'a> {
         let mut specifiers = Specifiers::default();
-        loop {
+        for _ in 0..WORD_LIMIT {
             self.qualifiers(&mut specifiers);
             let start = self.position;
             if self.at_definition() {
@@ -53,6 +57,8 @@ impl<'a> Parser<'a> {
                 specifiers.type_name = Some(name);
             }
         }
+        // This is a list of macros, and no declaration.
+        Specifiers::default()
     }
 
     fn type_name_part(&mut self) -> Option<Name<'a>> {
@@ -92,7 +98,7 @@ impl<'a> Parser<'a> {
         if self.ahead(1).text != "(" || !word.is_word() || !is_macro {
             return false;
         }
-        let Some(close) = closing(self.tokens, self.position + 1) else {
+        let Some(close) = self.closing(self.position + 1) else {
             return false;
         };
         // A function may be named in capitals too, and these words follow its parameters.

@@ -80,6 +80,7 @@ impl<'a> Parser<'a> {
                 self.advance();
                 self.jump(Jump::Goto)
             }
+            // The block runs as any other does, and each handler is a statement after it.
             "try" => Some(self.block()?.kind),
             "catch" => self.handler(),
             "using" => Some(StmtKind::Declaration(self.using()?)),
@@ -168,6 +169,7 @@ impl<'a> Parser<'a> {
 
     fn under_directive(&mut self, directive: &str) -> StmtKind<'a> {
         let construct = directive.split([' ', '(']).nth(1).unwrap_or_default();
+        // These apply to no statement, so the next one is not under them.
         let stands_alone = matches!(
             construct,
             "barrier" | "flush" | "taskwait" | "taskyield" | "threadprivate" | "declare" | "cancel"
@@ -324,6 +326,7 @@ impl<'a> Parser<'a> {
     }
 
     fn case(&mut self) -> Option<StmtKind<'a>> {
+        // Which value a case is for matters to no check.
         while !self.eat(":") {
             if matches!(self.advance().text, ";" | "") {
                 return None;
@@ -346,6 +349,7 @@ impl<'a> Parser<'a> {
         let start = self.position;
         let caught = self.parameters()?.declarators;
         let declaration = StmtKind::Declaration(self.keep_all(&caught));
+        // What is caught is in scope only in the handler.
         let statements = [self.finish_statement(start, declaration), self.block()?];
         let block = StmtKind::Block(self.keep_all(&statements));
         Some(StmtKind::Governed {
