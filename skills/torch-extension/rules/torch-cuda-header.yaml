@@ -1,7 +1,7 @@
 targets: [cuda, cpu]
 on: name
 severity:
-  - when: '"ATen/cuda/" in site.includes | join'
+  - when: '"/cuda/" in site.includes | reject("startingwith", "c10/cuda/") | join or "THC" in site.includes | join'
     level: off
   - when: '"c10/cuda/" not in site.includes | join'
     level: error

@@ -2,8 +2,8 @@
 
 use super::report::{Report, type_name};
 use crate::analysis::Kind;
-use crate::analysis::cpp::model::{Body, Callee, Sources, Type, Value};
-use crate::analysis::cpp::project::library;
+use crate::analysis::cpp::model::{Body, Call, Callee, Sources, Type, Value};
+use crate::analysis::cpp::project::{Lookup, Unit, library};
 use crate::analysis::index::Interval;
 
 pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
@@ -22,6 +22,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         // What a helper is given, or a function that we cannot see gives, may be a magnitude.
         let is_loaded = body.is_entry
             && operand.is_some_and(|it| it.has(Sources::LOAD) && !it.has(Sources::OPAQUE));
+        let is_overloaded = is_overloaded(report.unit, call);
         report
             .add(Kind::Atomic, event)
             .with("name", call.name)
@@ -33,8 +34,26 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
             )
             .with("sign_known", is_sign_known)
             .with("loaded", is_loaded)
-            .with("defined", call.callee != Callee::Library);
+            .with("defined", is_overloaded);
     }
+}
+
+fn is_overloaded<'a>(unit: &Unit<'a>, call: &Call<'a>) -> bool {
+    if call.callee != Callee::Library {
+        return true;
+    }
+    // Reading every header is slow, and nobody overloads the atomics on 32-bit integers.
+    let cell = cell_type(call.arguments[0].ty);
+    let is_usual = match cell {
+        None | Some(Type::INT | Type::UNSIGNED) => true,
+        Some(cell) => cell == Type::FLOAT && call.name == "atomicAdd",
+    };
+    !is_usual
+        && !unit
+            .names
+            .find(&call.written, Lookup::Everywhere)
+            .functions
+            .is_empty()
 }
 
 fn cell_type(pointer: Option<Type>) -> Option<Type> {

@@ -121,7 +121,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::analysis::cpp::checks::testing::kernel_facts;
+    use crate::analysis::cpp::checks::testing::{facts, kernel_facts};
 
     #[rstest]
     #[case::spaced("std :: max < int > (t, n);", "std::max")]
@@ -129,5 +129,11 @@ mod tests {
     #[case::expanded("\n#define TWICE(v) (2 * (v))\nTWICE(n);", "twice")]
     fn names_callees(#[case] code: &str, #[case] expected: &str) {
         assert_eq!(kernel_facts(code, Kind::Call, "name"), expected);
+    }
+
+    #[test]
+    fn a_wrapper_shadows_what_it_wraps() {
+        let code = "float expf(float v) { return std::expf(v) + std::logf(v); }";
+        assert_eq!(facts(code, Kind::Call, "shadowed"), "true false");
     }
 }

@@ -106,7 +106,7 @@ fn winners_store(body: &Body, arm: &[Event]) -> Option<TextRange> {
             _ => continue,
         };
         // So is setting a flag.
-        if data.has(Sources::RUN_TIME | Sources::OPAQUE) {
+        if data.has(Sources::RUN_TIME | Sources::DATA | Sources::OPAQUE) {
             stored = stored.or(Some(range));
         }
     }

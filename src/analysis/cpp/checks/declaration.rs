@@ -88,7 +88,7 @@ pub(super) fn check_arrays<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>)
             let (Some(size), Some(node)) = (size, node) else {
                 continue;
             };
-            // An object of a class such as `integral_constant` is a constant, even as a parameter.
+            // A variable of a class such as `integral_constant` need not be `const`.
             let is_integer = size.ty.is_some_and(Type::is_integer);
             // What we could not follow may be a constexpr function.
             if is_integer && size.has(Sources::RUN_TIME) && !size.has(Sources::OPAQUE) {
@@ -113,6 +113,8 @@ mod tests {
     #[case::argument("float a[n];", "n")]
     #[case::plain_local("int m = 4; float a[m];", "m")]
     #[case::constant("const int m = 4; float a[m];", "")]
+    #[case::table("constexpr int sizes[] = {2, 4}; float a[sizes[1]];", "")]
+    #[case::tag("each([](auto tag) { const int m = tag; float a[m]; });", "")]
     #[case::constexpr("constexpr int m = 64 / warpSize; float a[m];", "")]
     fn finds_run_time_sizes(#[case] code: &str, #[case] expected: &str) {
         assert_eq!(kernel_facts(code, Kind::RuntimeArray, "size"), expected);

@@ -58,7 +58,7 @@ fn spins(body: &Body, event: &Event, call: &Call) -> bool {
     // A loop that swaps in a computed value is a custom atomic, and guards nothing.
     let is_constant = call.arguments[1..]
         .iter()
-        .all(|value| !value.has(Sources::RUN_TIME));
+        .all(|value| !value.has(Sources::RUN_TIME | Sources::DATA));
     matches!(call.atomic_operation(), Some("Exch" | "CAS"))
         && is_constant
         && stored.constant() != Some(0)

@@ -117,7 +117,9 @@ fn global_variable<'a>(
     let variable = &body[id];
     // An object of an empty class, such as a tag, is never read.
     let is_plain_data = variable.ty.is_some_and(Type::is_known);
-    let is_free_function = body.function.is_some_and(|function| !function.is_member());
+    // A member, or a local that a macro declares, may have the same name.
+    let is_free_function =
+        !body.hides_declarations && body.function.is_some_and(|function| !function.is_member());
     // Only the file's own variables are sure to have been read with all their macros.
     let is_own = !variable.declarator.name.marks.contains(Marks::FOREIGN);
     if variable.storage == Storage::Host

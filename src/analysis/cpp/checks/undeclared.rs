@@ -63,9 +63,12 @@ pub(super) fn check_variables<'a>(body: &Body<'a>, report: &mut Report<'_, '_, '
         if !may_be_variable(unit, event, name, usage) || !seen.insert(name.text) {
             continue;
         }
-        let is_sure = is_in_plain_sight && has_no_other_source(unit, event, name, usage);
         let similar = misspelt_variable(body, event, name);
-        if !is_sure && !(similar.is_some() && is_written_once(unit, name)) {
+        // A name that is written twice was meant, and comes from somewhere.
+        let is_slip = similar.is_some() && is_written_once(unit, name);
+        let is_sure =
+            is_in_plain_sight && (is_slip || has_no_other_source(unit, event, name, usage));
+        if !is_sure && !is_slip {
             continue;
         }
         // Any mention counts, since a header can declare a name in more ways than its outline shows.
@@ -73,7 +76,7 @@ pub(super) fn check_variables<'a>(body: &Body<'a>, report: &mut Report<'_, '_, '
             continue;
         }
         let is_complete = is_sure && !unit.input.includes.all().has_unknown;
-        if is_complete || similar.is_some() {
+        if is_complete || is_slip {
             report
                 .add(Kind::UndefinedName, event)
                 .with("problem", "never")
@@ -109,8 +112,11 @@ fn may_be_variable(unit: &Unit, event: &Event, name: &Name, usage: NameUsage) ->
 
 /// Whether only a declaration in the project could explain a name.
 fn has_no_other_source(unit: &Unit, event: &Event, name: &Name, usage: NameUsage) -> bool {
-    // Device code can use none of the variables of the host's libraries.
-    if event.context.is_device && usage == NameUsage::Value && !library::may_be_builtin(name.text) {
+    // Device code can use none of the variables of the host's libraries. But a build, or a program
+    // that compiles a kernel at run time, can define any name.
+    let is_build_known = unit.input.build.is_inline || unit.input.build.flags.is_some();
+    let is_on_device = event.context.is_device && usage == NameUsage::Value;
+    if is_build_known && is_on_device && !library::may_be_builtin(name.text) {
         return true;
     }
     // Code that was moved out of another function still has that one's names.
@@ -150,7 +156,8 @@ mod tests {
     use crate::analysis::cpp::checks::testing::kernel_facts;
 
     #[rstest]
-    #[case::misspelt("x[tt] = 0;", "tt")]
+    #[case::misspelt("int lane = t; x[lnae] = 0;", "lnae")]
+    #[case::may_come_from_a_flag("x[block_size] = 0;", "")]
     #[case::misspelt_beside_a_macro("DECLARE(i); int lane = t; x[lnae] = 0;", "lnae")]
     #[case::after_its_loop("for (int i = 0;;) {} x[i] = 0;", "i")]
     #[case::runtime_constant("x[cudaSuccess] = FLT_MAX;", "")]

@@ -72,7 +72,9 @@ impl<'a> Lowering<'_, 'a> {
                 ends.push(end);
             }
         }
-        self.context.is_doubtful = was_doubtful;
+        // If a constant chose an arm that jumps away, what follows is dead.
+        self.context.is_doubtful =
+            was_doubtful || ends.is_empty() && condition.constant().is_some();
         self.join(&ends, condition.spread);
     }
 
@@ -82,6 +84,9 @@ impl<'a> Lowering<'_, 'a> {
             StmtKind::Block(statements) => statements,
             _ => std::slice::from_ref(body),
         };
+        // With a constant subject, all but one of the cases are dead.
+        let was_doubtful = self.context.is_doubtful;
+        self.context.is_doubtful |= value.constant().is_some();
         let whole = self.new_guard(GuardKind::Breakable, "switch", subject.range);
         self.under(whole, |this| {
             let mut choice = Choice::new("case", &value, subject.range);
@@ -91,6 +96,7 @@ impl<'a> Lowering<'_, 'a> {
                 this.join(&[end, Outcome::new()], value.spread);
             }
         });
+        self.context.is_doubtful = was_doubtful;
     }
 
     pub(super) fn preprocessor_arms(

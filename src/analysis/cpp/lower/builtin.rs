@@ -129,7 +129,8 @@ impl<'a> Lowering<'_, 'a> {
         let mut traits = Traits::new(Spread::Uniform, Sources::RUN_TIME);
         traits.range = Interval::exactly(SMALLEST_WARP);
         traits.divisor = SMALLEST_WARP;
-        if self.unit.target == Target::Hip {
+        // A header, or a file with headers that we have not read, may be for HIP too.
+        if self.unit.target == Target::Hip || self.unit.is_opaque() {
             // Before ROCm 7 it is a constant, which can size an array.
             traits.sources = Sources::NAMED;
             traits.range.high = Some(LARGEST_WARP);

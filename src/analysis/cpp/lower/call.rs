@@ -8,7 +8,8 @@ use crate::analysis::cpp::model::{
 };
 use crate::analysis::cpp::project::library;
 use crate::analysis::cpp::syntax::{
-    CallExpr, Declarator, Expr, ExprKind, Function, Jump, Marks, Name, Side, StmtKind, is_capitals,
+    CallExpr, Declarator, Expr, ExprKind, Function, Jump, Marks, Name, Qualifiers, Side, StmtKind,
+    is_capitals,
 };
 use crate::target::Target;
 
@@ -343,7 +344,13 @@ impl<'a> Lowering<'_, 'a> {
             this.stored_as(&value, ty)
         });
         self.context = context;
-        result
+        let mut result = result?;
+        // The locals of a constexpr function are no obstacle to its result being a constant.
+        let has_run_time_argument = arguments.iter().any(|it| it.has(Sources::RUN_TIME));
+        if function.qualifiers.contains(Qualifiers::CONSTEXPR) && !has_run_time_argument {
+            result.sources -= Sources::RUN_TIME;
+        }
+        Some(result)
     }
 
     fn method_call(
@@ -372,7 +379,12 @@ impl<'a> Lowering<'_, 'a> {
 
     fn launch(&mut self, node: &'a CallExpr<'a>, configuration: &'a [Expr<'a>]) {
         let kernel = match node.callee.kind {
-            ExprKind::Name(name) if self.scopes.get(name.text).is_none() => Some(name),
+            ExprKind::Name(name)
+                if self.scopes.get(name.text).is_none()
+                    && self.class_parameter(name.text).is_none() =>
+            {
+                Some(name)
+            }
             // `auto kernel = fill<float>;` is a common way to keep a launch short.
             _ => match self.read(&node.callee).detail {
                 Detail::Function(name) => Some(name),

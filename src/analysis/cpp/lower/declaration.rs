@@ -239,7 +239,11 @@ impl<'a> Lowering<'_, 'a> {
         } else {
             Spread::Unknown
         };
-        let sources = Sources::DATA | Sources::RUN_TIME;
+        let mut sources = Sources::DATA;
+        // An object of a class such as `integral_constant` is a constant, even as a parameter.
+        if written.pointers > 0 || ty.is_some_and(Type::is_known) {
+            sources |= Sources::RUN_TIME;
+        }
         let mut value = self.body.symbols.fresh(spread, sources).typed(ty);
         if written.pointers > 0 || !declarator.sizes.is_empty() {
             value = value.pointing(Pointer {

@@ -166,7 +166,8 @@ impl<'a> Lowering<'_, 'a> {
                     .typed(element.map(|ty| ty.behind(1)))
                     .pointing(Pointer::default())
             }
-            name if owner.is_tensor() => {
+            // Other frameworks have a `Tensor` too, whose sizes have other types.
+            name if owner.is_tensor() && (owner.name != "Tensor" || self.unit.is_torch()) => {
                 let first = call.arguments.first().and_then(|argument| argument.ty);
                 match library::torch_result(name, first) {
                     Some(ty) if ty.is_integer() => self.count(call, receiver).typed(Some(ty)),

@@ -44,7 +44,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// A parameter of a class template that encloses the function.
-    fn class_parameter(&self, name: &str) -> Option<Global<'a>> {
+    pub(super) fn class_parameter(&self, name: &str) -> Option<Global<'a>> {
         let mut scopes = std::iter::successors(self.home, |scope| scope.parent);
         scopes.find_map(|scope| {
             let declarator = scope.template.iter().find(|it| it.name.text == name)?;
@@ -113,6 +113,10 @@ impl<'a> Lowering<'_, 'a> {
         let mut builtin = Type::named(name.text);
         // A keyword cannot be given another meaning, which saves looking up most types.
         if builtin.name == name.text && (builtin.is_integer() || builtin.is_float()) {
+            return Some(builtin);
+        }
+        // A project declares `int64_t` and its kin only for compilers that lack the header.
+        if builtin.is_integer() && name.text.ends_with("_t") {
             return Some(builtin);
         }
         if !name.template.is_empty() {

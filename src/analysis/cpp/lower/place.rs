@@ -173,8 +173,15 @@ impl<'a> Lowering<'_, 'a> {
             | Sources::COUNTER
             | Sources::CHANGING
             | Sources::OPAQUE;
-        let sources =
-            address.sources & inherited | Sources::DATA | Sources::RUN_TIME | Sources::LOAD;
+        let mut sources = address.sources & inherited | Sources::DATA | Sources::LOAD;
+        // An entry of a constexpr table, at a constant index, is itself a constant.
+        let is_shared = matches!(
+            self.body.storage_behind(address),
+            Some(Storage::Shared | Storage::Device)
+        );
+        if is_shared || address.has(Sources::RUN_TIME) {
+            sources |= Sources::RUN_TIME;
+        }
         // A thread's own array holds whatever that thread put there.
         let spread = match self.body.storage_behind(address) {
             Some(Storage::Local) => Spread::Unknown,

@@ -1,6 +1,6 @@
 //! An OpenMP directive, as its words and the loops that it applies to.
 
-use crate::analysis::cpp::syntax::{ExprKind, Lexer, Loop, Stmt, StmtKind};
+use crate::analysis::cpp::syntax::{ExprKind, Lexer, Loop, Stmt, StmtKind, is_capitals};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Directive<'a> {
@@ -46,8 +46,10 @@ impl<'a> Directive<'a> {
             // `default(private)` covers every variable that no other clause names.
             Some("default") => matches!(word, "private" | "firstprivate"),
             Some("private" | "firstprivate" | "lastprivate" | "reduction" | "linear") => {
-                word == variable
+                word == variable || is_capitals(word)
             }
+            // A macro may stand for any clauses.
+            None => is_capitals(word),
             _ => false,
         }) || self
             .loops()

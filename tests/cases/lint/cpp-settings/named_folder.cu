@@ -1,0 +1,2 @@
+#include <tile.h>
+void run(float* x, int n) { fill<<<1, kTile>>>(x, n); }

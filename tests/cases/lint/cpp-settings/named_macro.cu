@@ -1,0 +1,3 @@
+__global__ void kernel() {
+    if (threadIdx.x < 7) { WAIT_FOR_ALL; }
+}

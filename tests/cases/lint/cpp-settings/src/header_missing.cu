@@ -1,0 +1,3 @@
+#include "generated.h"
+__global__ void wipe(float* x, int n) {}
+void run(float* x) { wipe<<<1, 32>>>(x); }
