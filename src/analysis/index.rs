@@ -163,6 +163,7 @@ impl Residue {
 
     /// Whether some number is in both.
     pub(crate) fn meets(self, other: Self) -> bool {
+        // The difference of two 64-bit remainders may need 65 bits.
         let gap = i128::from(self.remainder) - i128::from(other.remainder);
         match gcd(self.modulus, other.modulus) {
             0 => gap == 0,
@@ -232,6 +233,7 @@ impl Interval {
         let low = both(self.low, other.low, i64::checked_mul);
         let high = both(self.high, other.high, i64::checked_mul);
         match other.as_constant() {
+            // A negative factor turns the interval round.
             Some(..0) => Self {
                 low: high,
                 high: low,
@@ -250,6 +252,7 @@ impl Interval {
                 low: self.low.map(|low| low / divisor),
                 high: self.high.map(|high| high / divisor),
             },
+            // Whatever the divisor is, a quotient is no larger than what was divided.
             _ if self.is_non_negative() && divisor.is_non_negative() => Self {
                 low: Some(0),
                 high: self.high,

@@ -419,6 +419,8 @@ kinds! {
     EarlyReturn "early-return" "A return that only some threads take, with a barrier after it." {
         condition "the text of its condition"
         barrier "the barrier's name"
+        skips_store "a store to shared memory comes after the return"
+        by_role "the condition picks out whole warps or one thread"
     }
     SharedRace "shared-race" "Shared memory used by several threads with no barrier between." {
         name "the variable"

@@ -1,6 +1,10 @@
 targets: [cuda, hip]
 on: early-return
-severity: warning
+severity:
+  - when: site.skips_store and not site.by_role
+    level: warning
+  # A thread that has returned counts as having arrived, so the barrier itself does not hang.
+  - level: advice
 summary: no thread may return while others still have a barrier to reach
 message: the threads that return on `{{ site.condition }}` never reach the `{{ site.barrier }}` below
 help: guard the loads and stores instead, or return after the last barrier

@@ -18,6 +18,7 @@ pub(super) fn check(
 ) {
     for call in extension.function_calls() {
         let arguments = &call.call.arguments;
+        // A class that is replaced never runs, and models often leave their first drafts in.
         if python::unpacks(arguments) || is_replaced(extension.module, call.scope) {
             continue;
         }
@@ -65,6 +66,7 @@ fn argument_problem<'a>(
 
     let mut problem = None;
     for (argument, parameter) in arguments.args.iter().zip(parameters) {
+        // An `optional<Tensor>` is how a binding takes `None`.
         if !is_plain_tensor(parameter) {
             continue;
         }

@@ -70,6 +70,7 @@ impl GeneratedFile {
         let recipe = compiler.recipe();
         let sources = extension.argument(recipe.sources_parameter);
         let source = Source::read(extension.module, sources, extension.scope);
+        // What is computed at run time may declare anything.
         let extent = if source.is_partial || request.is_fragment {
             Extent::Part
         } else {
@@ -138,6 +139,7 @@ impl GeneratedFile {
 
 /// All of the compiler's flags, unless some are computed at run time.
 fn flags(extension: &Extension, recipe: &Recipe) -> Option<Vec<String>> {
+    // `**options` may hold more flags.
     if extension.unpacks_arguments() {
         return None;
     }

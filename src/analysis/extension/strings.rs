@@ -103,6 +103,7 @@ impl<'a> Reader<'_, 'a> {
             let start = span(field).start;
             let value = Scoped::resolve(self.module, &field.expression, scope);
             match value.expression {
+                // It has no place of its own in the string, so it is tied to the field's start.
                 Expr::NumberLiteral(number) => {
                     let digits = self.module.text(number);
                     self.source.code.push(digits, start..start);

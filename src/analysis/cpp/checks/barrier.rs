@@ -1,12 +1,13 @@
 //! A barrier for the whole block that only some of its threads reach.
 
+use ruff_text_size::TextSize;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::report::Report;
 use crate::analysis::Kind;
 use crate::analysis::cpp::model::{
-    Body, Call, Callee, Context, Effects, Event, EventKind, Guard, GuardId, GuardKind, Sources,
-    Spread,
+    Body, Call, Callee, Context, Effects, Event, EventKind, Guard, GuardId, GuardKind, Narrowing,
+    Sources, Spread, Storage, Usage, Value,
 };
 use crate::analysis::cpp::syntax::Jump;
 
@@ -32,12 +33,14 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
                 .insert(guard);
         }
     }
+    // Most functions have none, and need no further look.
     if !has_barrier {
         return;
     }
     let mut barriers = Barriers {
         body,
         waiting_arms,
+        last_shared_store: last_shared_store(body),
         returns: Vec::new(),
         skips: Vec::new(),
         reported: FxHashSet::default(),
@@ -71,6 +74,8 @@ struct Barriers<'b, 'a> {
     body: &'b Body<'a>,
     /// For each branch, by its first arm, the arms that have a barrier.
     waiting_arms: FxHashMap<GuardId, FxHashSet<GuardId>>,
+    /// Where the last statement stands that may store to shared memory.
+    last_shared_store: Option<TextSize>,
     /// The returns since the last barrier.
     returns: Vec<Exit<'b, 'a>>,
     /// The `break`s and `continue`s of the loops that are open.
@@ -156,6 +161,8 @@ impl<'b, 'a> Barriers<'b, 'a> {
                 .add(Kind::EarlyReturn, exit.event)
                 .with("condition", condition)
                 .with("barrier", name)
+                .with("skips_store", self.skips_store(exit))
+                .with("by_role", is_role(body, &body[exit.cause]))
                 .see_also(
                     None,
                     event.range.into(),
@@ -195,10 +202,16 @@ impl<'b, 'a> Barriers<'b, 'a> {
             .with("condition", condition);
     }
 
+    /// Whether the threads that return leave out a store to shared memory that others wait for.
+    fn skips_store(&self, exit: &Exit) -> bool {
+        self.last_shared_store > Some(exit.event.context.used_at)
+    }
+
     /// Whether the threads that do not take an arm have a barrier of their own to meet it with.
     fn is_matched(&self, arm: GuardId) -> bool {
         let body = self.body;
         let arms = self.waiting_arms.get(&body[arm].first_arm);
+        // The hardware counts arrivals, whichever barrier in the code each thread is at.
         if arms.is_some_and(|arms| arms.len() > 1) {
             return true;
         }
@@ -209,6 +222,43 @@ impl<'b, 'a> Barriers<'b, 'a> {
         self.has_barrier(arm)
             && later.any(|event| matches!(&event.kind, EventKind::Call(call) if call.effects.contains(Effects::BARRIER)))
     }
+}
+
+fn last_shared_store(body: &Body) -> Option<TextSize> {
+    let stores = body.events.iter().filter(|event| match &event.kind {
+        EventKind::Access(access) => {
+            let is_store = !matches!(access.usage, Usage::Read | Usage::Address);
+            is_store && is_shared(body, &access.pointer)
+        }
+        // A helper that waits for the block does so to exchange something through shared memory.
+        EventKind::Call(call) if call.callee == Callee::Project => {
+            let is_given_shared = call.arguments.iter().any(|it| is_shared(body, it));
+            is_given_shared || call.effects.contains(Effects::BARRIER)
+        }
+        _ => false,
+    });
+    stores.map(|store| store.context.used_at).max()
+}
+
+fn is_shared(body: &Body, pointer: &Value) -> bool {
+    body.storage_behind(pointer) == Some(Storage::Shared)
+}
+
+/// Whether a condition picks out whole warps or one thread, and does not cut through a tile.
+fn is_role(body: &Body, guard: &Guard) -> bool {
+    let condition = &guard.condition;
+    let Some(comparison) = condition.comparison() else {
+        return condition.narrowing() == Narrowing::Thread && !condition.has(Sources::DATA);
+    };
+    let sides = [&comparison.left, &comparison.right];
+    let follows_lane = sides.iter().any(|side| {
+        body.symbols
+            .lane_step(&side.form)
+            .is_some_and(|step| step != 0)
+    });
+    let is_by_warp =
+        condition.has(Sources::THREAD_X) && condition.has(Sources::QUOTIENT) && !follows_lane;
+    is_by_warp || condition.narrowing() == Narrowing::Thread
 }
 
 /// Whether a `return` only follows something that stops the whole kernel.
@@ -342,5 +392,25 @@ mod tests {
     #[case::after_trap("if (t) { __trap(); return; } __syncthreads();", "")]
     fn finds_early_returns(#[case] code: &str, #[case] expected: &str) {
         assert_eq!(kernel_facts(code, Kind::EarlyReturn, "condition"), expected);
+    }
+
+    #[rstest]
+    #[case::nothing_shared("if (t >= n) return; x[t] = 0; __syncthreads();", "false")]
+    #[case::stored_before("s[t] = 0; if (t >= n) return; __syncthreads();", "false")]
+    #[case::stored_after("if (t >= n) return; s[t] = 0; __syncthreads();", "true")]
+    fn says_whether_a_store_is_skipped(#[case] code: &str, #[case] expected: &str) {
+        assert_eq!(
+            kernel_facts(code, Kind::EarlyReturn, "skips_store"),
+            expected
+        );
+    }
+
+    #[rstest]
+    #[case::bound("t >= n", "false")]
+    #[case::warp("blockIdx.x * 4 + t / 32 >= n", "true")]
+    #[case::one_thread("t == 0", "true")]
+    fn tells_roles_from_bounds(#[case] condition: &str, #[case] expected: &str) {
+        let code = format!("if ({condition}) return; __syncthreads();");
+        assert_eq!(kernel_facts(&code, Kind::EarlyReturn, "by_role"), expected);
     }
 }

@@ -23,6 +23,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         let shared = launch.shared_bytes.constant();
         let needs_shared = needs_dynamic_shared(launch, report);
         let mut block = launch.block.iter();
+        // One size that is not known leaves the product unknown.
         let threads = block.try_fold(1_i64, |product, size| product.checked_mul(size.constant()?));
         let [_, high, deep] = &launch.grid;
         report

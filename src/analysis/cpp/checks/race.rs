@@ -114,6 +114,10 @@ impl<'b, 'a> Replay<'b, 'a> {
             return;
         }
         match &event.kind {
+            EventKind::Call(call) if is_warp_exchange(call.name) => {
+                // The lanes of a warp meet there, which is enough for a part that is the warp's own.
+                self.window.retain(|touch| !touch.is_in_warps_part());
+            }
             EventKind::Call(call) => self.is_fenced |= call.effects.contains(Effects::FENCE),
             EventKind::Enter(guard) if body[*guard].is_loop() => self.loops.push(position),
             EventKind::Leave(guard) if body[*guard].is_loop() => self.end_loop(*guard, position),
@@ -130,6 +134,7 @@ impl<'b, 'a> Replay<'b, 'a> {
             if let Some(race) = self.after_write(touch, None) {
                 self.races.push(race);
             }
+            // Forgetting an access can only lose a finding.
             if self.window.len() == WINDOW {
                 self.window.pop_front();
             }
@@ -241,6 +246,10 @@ fn may_wait(body: &Body, event: &Event) -> bool {
     }
 }
 
+fn is_warp_exchange(name: &str) -> bool {
+    name.starts_with("__shfl") || matches!(name, "__ballot_sync" | "__any_sync" | "__all_sync")
+}
+
 /// A read or a write of shared memory.
 #[derive(Clone, Copy)]
 struct Touch<'b, 'a> {
@@ -301,6 +310,19 @@ impl<'b, 'a> Touch<'b, 'a> {
                 .body
                 .separating_branch(self.context(), other.context())
                 .is_none()
+    }
+
+    /// Whether it stores to a row or a stretch that the warp's number picks.
+    fn is_in_warps_part(self) -> bool {
+        let symbols = &self.body.symbols;
+        let has_warp_term = self.access.address.form.terms().iter().any(|term| {
+            let is_quotient = symbols.origin(term.symbol).operation == Operation::Quotient;
+            // In `sums[warp]`, each warp has one cell, which is there for other warps to read.
+            is_quotient
+                && symbols.traits(term.symbol).spread == Spread::PerThread
+                && term.coefficient > 1
+        });
+        has_warp_term && self.access.is_store()
     }
 
     fn is_indexed_from_pointer(self) -> bool {
@@ -402,6 +424,11 @@ mod tests {
     #[case::unknown_call("s[t] = x[t]; wait(); x[t] = s[0];", "")]
     #[case::even_and_odd("s[2 * t] = x[t]; x[t] = s[2 * n + 1];", "")]
     #[case::own_stride("s[t] = 0; x[t] = s[t + blockDim.x];", "")]
+    #[case::warps_own_rows(
+        "s[t / 32 * 64 + t % 32] = 0; __shfl_sync(~0, n, 0); x[t] = s[t / 32 * 64];",
+        ""
+    )]
+    #[case::warps_sums("s[t / 32] = 0; __shfl_sync(~0, n, 0); x[t] = s[t % 32];", "read")]
     #[case::arms("if (n) s[t] = 0; else x[t] = s[0];", "")]
     #[case::next_round("for (;;) { s[t] = x[t]; __syncthreads(); x[t] = s[0]; }", "overwrite")]
     #[case::two_buffers(

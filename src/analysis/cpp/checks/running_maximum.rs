@@ -28,6 +28,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
             // Only the first assignment counts: any other kind gives the variable a new start.
             EventKind::Assign(assignment) => {
                 if let Some((declaration, start)) = unassigned.remove(&assignment.variable)
+                    // Outside a loop, `max(0, x)` is a ReLU.
                     && body.is_in_loop(event.context)
                     && candidate(body, event, assignment).is_some_and(|it| is_input(body, it))
                 {

@@ -51,6 +51,7 @@ pub(super) fn local_size<'a>(unit: &Unit<'a>, summaries: &Summaries<'_, 'a>) -> 
             .filter(|it| it.name.starts_with(axis))
             .collect();
         match settings[..] {
+            // An axis that is left out is one invocation long.
             [] => Some(1),
             [only] if only.name == axis => Lowering::new(unit, summaries)
                 .constant(&only.value?)

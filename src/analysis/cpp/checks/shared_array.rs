@@ -52,6 +52,7 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
         if !is_apart {
             total = so_far.unwrap_or(total);
         }
+        // The running total lets a rule point at the array that crosses a limit.
         describe(body, event, variable, patterns[id.0], report).with("total_bytes", so_far);
     }
 }

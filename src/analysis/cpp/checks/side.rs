@@ -66,6 +66,7 @@ fn project_call<'a>(
     let Some(side) = declared.overloads(name, home).first().map(|it| it.side()) else {
         return;
     };
+    // A launch macro may be given what looks like a plain call.
     if side == Side::Kernel && !body.hides_declarations && is_only_on(unit, name, side) {
         report
             .add(Kind::WrongSide, event)

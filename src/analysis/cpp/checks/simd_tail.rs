@@ -80,13 +80,28 @@ impl<'b, 'a> Walk<'b, 'a> {
                 EventKind::Enter(guard) if body[*guard].is_branch() => return false,
                 EventKind::Call(call) if moves_whole_vector(call) => {
                     let address = call.arguments.first();
-                    touches |=
-                        address.is_some_and(|it| body.symbols.shares_symbol(&it.form, &self.moved));
+                    touches |= address.is_some_and(|it| self.is_at_counter(body, it));
                 }
                 _ => {}
             }
         }
         touches
+    }
+
+    /// Whether an address moves by one element for each step of one in the counter.
+    fn is_at_counter(&self, body: &Body, address: &Value) -> bool {
+        let mut form = &address.form;
+        if address.pointer().is_reinterpreted
+            && let Some(start) = form.as_symbol()
+            && let [before_cast] = &body.symbols.origin(start).operands[..]
+        {
+            form = before_cast;
+        }
+        // In `row * k`, the counter steps over the rows of a packed layout, not along a vector.
+        self.moved
+            .terms()
+            .iter()
+            .all(|term| form.terms().contains(term))
     }
 }
 
@@ -109,6 +124,11 @@ mod tests {
 
     #[rstest]
     #[case::plain("for (int i = 0; i < n; i += 8) _mm256_loadu_ps(x + i);", "8")]
+    #[case::cast(
+        "for (int i = 0; i < n; i += 8) _mm256_loadu_si256((__m256i*)(x + i));",
+        "8"
+    )]
+    #[case::packed_rows("for (int i = 0; i < n; i += 4) _mm256_loadu_ps(x + 64 * i);", "")]
     #[case::room_left("for (int i = 0; i + 7 < n; i += 8) _mm256_loadu_ps(x + i);", "")]
     #[case::rounded_down("for (int i = 0; i < (n & ~7); i += 8) _mm256_loadu_ps(x + i);", "")]
     fn finds_overruns(#[case] code: &str, #[case] expected: &str) {

@@ -17,6 +17,7 @@ const MASK_DEPTH: usize = 4;
 const HOST_TENSOR_WORDS: [&str; 4] = ["pin_memory", "pinned_memory", "is_pinned", "is_cpu"];
 
 pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
+    // A test anywhere in the function counts, since it may have led to a `return`.
     let compared = body
         .operands_of(&["<", "<=", ">", ">=", "==", "!="])
         .flatten();

@@ -75,6 +75,7 @@ pub(super) fn check_variables<'a>(body: &Body<'a>, report: &mut Report<'_, '_, '
         if unit.names.is_mentioned_in_headers(name.text) {
             continue;
         }
+        // A library that we do not know may have a variable of any name.
         let is_complete = is_sure && !unit.input.includes.all().has_unknown;
         if is_complete || is_slip {
             report
@@ -89,6 +90,7 @@ pub(super) fn check_variables<'a>(body: &Body<'a>, report: &mut Report<'_, '_, '
 
 /// Whether every name that the file itself declares, or brings into scope, has been seen.
 fn shows_all_names(unit: &Unit) -> bool {
+    // Each of these is a way for a name to be declared out of our sight.
     unit.is_whole()
         && unit.target != Target::Glsl
         && !unit.has_other_reading

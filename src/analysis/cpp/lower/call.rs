@@ -92,6 +92,7 @@ impl<'a> Lowering<'_, 'a> {
                 let sizes: Vec<_> = arguments.iter().map(|size| self.read(size)).collect();
                 self.dim3(&sizes)
             }
+            // `int n(4)` and `int n{4}` are `int n = 4`.
             [only] if is_scalar => self.read(only),
             _ => {
                 self.hand_over(arguments);
@@ -184,6 +185,7 @@ impl<'a> Lowering<'_, 'a> {
         let value = &self.values[variable.0];
         // Nobody works out a thread's index only to have it overwritten.
         let is_index = value.spread == Spread::PerThread && !value.has(Sources::LOAD);
+        // A parameter has been given its value by the caller.
         self.body[variable].storage == Storage::Local && !is_index
     }
 
@@ -212,6 +214,7 @@ impl<'a> Lowering<'_, 'a> {
         self.body.hides_declarations |= is_macro && !library::is_plain_macro(written.text);
 
         let mut event = self.begin_call(written, callee, call);
+        // Rules match `std::max`, however the file brings it into scope.
         event.name = self.completed(written, callee);
         event.effects = match callee {
             // It is a lambda or a functor, and may hold a barrier.
@@ -417,6 +420,7 @@ impl<'a> Lowering<'_, 'a> {
 
     fn setting(&mut self, node: &'a Expr<'a>) -> Value<'a> {
         match node.kind {
+            // `<<<{8, 8}, ...>>>` builds a `dim3`.
             ExprKind::List(sizes) => self.construct(Some(Type::DIM3), sizes),
             _ => self.read(node),
         }

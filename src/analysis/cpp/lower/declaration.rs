@@ -214,6 +214,7 @@ impl<'a> Lowering<'_, 'a> {
     /// A value as a variable of some type holds it.
     pub(super) fn stored_as(&mut self, value: &Value<'a>, ty: Option<Type<'a>>) -> Value<'a> {
         match (ty, &value.detail) {
+            // A number converts to a `dim3` of that many by 1 by 1.
             (Some(Type::DIM3), _) => self.dim3(std::slice::from_ref(value)),
             (Some(ty), _) if ty.is_integer() || ty.is_float() => {
                 self.body.symbols.convert(value, Some(ty))
@@ -245,6 +246,7 @@ impl<'a> Lowering<'_, 'a> {
             sources |= Sources::RUN_TIME;
         }
         let mut value = self.body.symbols.fresh(spread, sources).typed(ty);
+        // An array parameter is a pointer.
         if written.pointers > 0 || !declarator.sizes.is_empty() {
             value = value.pointing(Pointer {
                 base: Some(self.next_variable()),

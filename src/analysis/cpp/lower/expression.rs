@@ -110,6 +110,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             self.silently(|this| this.type_of(written))?.bytes()
         });
+        // Even when it is not known, it shows that a size is in bytes.
         let mut size = match bytes {
             Some(bytes) => Value::integer(Type::SIZE, bytes),
             None => self.body.symbols.fresh(Spread::Uniform, Sources::empty()),
@@ -276,6 +277,7 @@ impl<'a> Lowering<'_, 'a> {
             self.emit(EventKind::Cast { element, operand }, node.range, node.marks);
         }
         let mut pointer = value.pointer();
+        // The first type is what the memory really holds, however many casts follow.
         pointer.cast_from = pointer.cast_from.or(value.ty);
         pointer.rank = 0;
         let old_bytes = value.ty.and_then(Type::pointee).and_then(Type::bytes);

@@ -89,6 +89,7 @@ impl<'a> Lowering<'_, 'a> {
                 let ranges = [left, right].map(|side| symbols.range(&side.form));
                 traits.range.high = ranges.iter().filter_map(|range| range.high).min();
             }
+            // `ceil(n / 256.0)` is another way to size a grid.
             ("ceil", _) => traits.sources |= Sources::ROUNDED_UP,
             ("abs" | "fabs" | "exp" | "exp2" | "__exp" | "sqrt" | "rsqrt", _) => {
                 traits.range = Interval::NON_NEGATIVE;

@@ -35,6 +35,7 @@ impl<'a> Lowering<'_, 'a> {
         let at_start: Vec<_> = assigned.iter().map(|id| self.values[id.0].spread).collect();
         let exit = self.context.exit;
 
+        // `for (;;)` has no condition to point at.
         let range = repeated
             .condition
             .map_or(statement.first.range, |test| test.range);
@@ -176,6 +177,7 @@ impl<'a> Lowering<'_, 'a> {
         if symbols.range(&size.form).is_non_negative() {
             traits.range = Interval::NON_NEGATIVE;
         }
+        // A counter that steps by 4 keeps the alignment that it started with.
         traits.divisor = symbols.residue(&size.form).divisor();
         let moved = symbols.apply(Operation::Steps(alike), &[start, &size], traits);
         symbols.binary(start, step.operator, &moved).typed(ty)

@@ -215,6 +215,7 @@ impl<'a> Lowering<'_, 'a> {
     fn unknown_name(&mut self, name: &Name<'a>) -> Value<'a> {
         // A macro, or a member of a namespace or a type, is no thread's own.
         let is_constant = is_capitals(name.text) || name.qualifier().is_some();
+        // Anything else may be an inherited member, which each thread has its own of.
         if !is_constant || !name.template.is_empty() {
             return self.body.symbols.opaque();
         }
@@ -237,6 +238,7 @@ impl<'a> Lowering<'_, 'a> {
             self.emit(EventKind::Global(id), node.range, node.marks);
         }
         let value = self.values[id.0].clone();
+        // The model holds its address, so naming it is an access.
         if is_cell {
             return self.whole_cell(node, value, usage);
         }

@@ -131,6 +131,7 @@ impl<'a> Lowering<'_, 'a> {
     fn address(&mut self, place: &Place<'a>) -> Value<'a> {
         let mut pointer = place.pointer.pointer();
         let mut address = place.pointer.clone();
+        // `*rows` is `rows[0]`.
         if place.indices.is_empty() {
             pointer.rank = pointer.rank.saturating_sub(1);
         }

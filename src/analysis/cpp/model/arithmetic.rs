@@ -208,6 +208,7 @@ impl<'a> Symbols<'a> {
         };
 
         let operand = self.range(&left.form);
+        // `t % 64` stays below 32 in a block of 32 threads.
         let high = match operand.high {
             Some(high) if operand.is_non_negative() => high.min(largest),
             _ => largest,

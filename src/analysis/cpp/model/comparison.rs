@@ -120,6 +120,7 @@ impl<'a> Symbols<'a> {
         let mut result = self.function_of(operator, &sides);
         result.detail = Detail::Test(Rc::new(Test {
             splits,
+            // Either side may be the one that lets few threads through.
             narrowing: left.narrowing().max(right.narrowing()),
             comparison: None,
         }));

@@ -78,6 +78,7 @@ impl<'a> Type<'a> {
 
     /// Whether the name is one of ours, and not a class or a type from a header.
     pub(crate) fn is_known(self) -> bool {
+        // A pointer always has a size, so it is what it points to that is asked about.
         Self::plain(self.name).bytes().is_some()
     }
 

@@ -102,6 +102,7 @@ struct Use<'t, 'a> {
 impl<'a> Expander<'_, 'a> {
     fn all(&mut self, tokens: &[Token<'a>], output: &mut Vec<Token<'a>>) -> Option<()> {
         self.depth += 1;
+        // Each level is a frame on our own stack.
         if self.depth > NESTING_LIMIT {
             return None;
         }
@@ -271,6 +272,7 @@ impl<'a> Expander<'_, 'a> {
             [] if left.text == "," => drop(output.pop()),
             [first, rest @ ..] if left.text != "," => {
                 left.text = self.arena.alloc_str(&[left.text, first.text].concat());
+                // `x ## 1` is a word, and `1 ## u` a number.
                 left.kind = Lexer::new(left.text).next().map_or(left.kind, |it| it.kind);
                 // The new word is written nowhere, so no fix may replace it.
                 left.marks =

@@ -209,6 +209,7 @@ impl<'a> Macros<'a> {
             Some(last) if id == SourceId::MAIN => last.line.start(),
             _ => TextSize::new(u32::MAX),
         };
+        // A definition further down the file is not yet in force.
         let visible = group.partition_point(|it| definitions[it.index].line.end() <= limit);
         // The latest definition is the one in force, if its conditions hold.
         for &definition_id in group[..visible].iter().rev().take(SEARCH_LIMIT) {
@@ -304,6 +305,7 @@ impl<'a> Macros<'a> {
         };
         let condition = Condition::read(source.text, line);
         let holds = match condition.assumption(self.arena) {
+            // The name is taken to be undefined unless it is seen to be defined.
             Some(absent) if source.directives.arms[arm].supplies_default => {
                 Some(!self.is_overridden(absent.text, at))
             }

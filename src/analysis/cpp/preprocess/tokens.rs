@@ -108,6 +108,7 @@ impl<'a> Selector<'_, 'a> {
             // A dead arm need not even be made of tokens.
             (Some(false), _) => lexer.skip_to(directives.arms[arm].end),
             (None, Some(markers)) => {
+                // The first undecided arm may be an `#elif`, if those before it are dead.
                 let marker = if markers.is_empty() { "#if" } else { "#else" };
                 markers.push(self.tokens.len());
                 self.tokens

@@ -132,6 +132,7 @@ impl<'p> Search<'p> {
             seen: FxHashSet::default(),
             bytes: 0,
         };
+        // The file's own text may be unsaved, so its includes are not kept in the cache.
         for include in direct {
             search.follow(include, include.is_conditional, |project| {
                 project.cache.find(project.files, project.path, include)

@@ -179,6 +179,7 @@ pub(crate) fn effects(name: &str, target: Target) -> Option<Effects> {
         "__syncthreads" | "__syncthreads_or" | "__syncthreads_and" | "__syncthreads_count" => {
             Effects::BARRIER
         }
+        // In C++ this is a name like any other.
         "barrier" if target == Target::Glsl => Effects::BARRIER,
         "__threadfence"
         | "__threadfence_block"

@@ -122,6 +122,7 @@ fn distance(name: &Name, declared_in: Option<&Scope>, from: Option<&Scope>) -> O
         return Some(0);
     }
     let enclosing = std::iter::successors(from, |scope| scope.parent);
+    // The global namespace is one step beyond the outermost scope.
     let Some(declared_in) = declared_in else {
         return Some(enclosing.count());
     };

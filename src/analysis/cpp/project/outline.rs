@@ -90,6 +90,7 @@ impl<'a> Scanner<'a> {
         match token.text {
             // `typedef enum` has enumerators as well as a name at the end.
             "namespace" | "enum" | "typedef" => open.keyword = token.text,
+            // Checks ask only whether any operator is overloaded.
             "operator" => open.names.push(token.text),
             "(" | "[" => open.depth += 1,
             "<" if previous.is_word() && previous.text != "operator" => open.depth += 1,
@@ -117,6 +118,7 @@ impl<'a> Scanner<'a> {
         // `extern "C" {` holds declarations too.
         if keyword == "namespace" || previous.kind == TokenKind::Quoted {
             let is_named = previous.is_word() && previous.text != "namespace";
+            // What an unnamed namespace declares belongs to the one around it.
             let outer = self.namespaces.last().copied().unwrap_or_default();
             self.namespaces
                 .push(if is_named { previous.range } else { outer });

@@ -40,6 +40,7 @@ pub(super) fn set_by_name(module: &Module, call: &ExprCall, scope: ScopeId) -> O
 }
 
 fn patched(at: Span, name: &str) -> Option<Pattern> {
+    // The same clock is reached through several modules, so only the end is compared.
     if !TIMERS.iter().any(|timer| name.ends_with(timer)) {
         return None;
     }

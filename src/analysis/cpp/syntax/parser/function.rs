@@ -54,6 +54,7 @@ impl<'a> Parser<'a> {
         template: &'a [Declarator<'a>],
         scope: Option<&'a Scope<'a>>,
     ) -> Option<Function<'a>> {
+        // The name may come from a macro's definition, and the parenthesis has its use.
         let used_at = self.peek().used_at.start();
         let parameters = self.parameters()?;
         let trailing = self.skip_to_body()?;

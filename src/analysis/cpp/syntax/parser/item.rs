@@ -53,6 +53,7 @@ impl<'a> Parser<'a> {
         }
         match first.text {
             "public" | "private" | "protected" => self.expect(":"),
+            // Its members are visible outside it, as those of any namespace are to us.
             "inline" if self.at("namespace") => Some(()),
             "namespace" => self.namespace(scope),
             // The closing brace is passed over as a stray one, since `#ifdef` often hides it.
@@ -210,6 +211,7 @@ impl<'a> Parser<'a> {
         for declarator in declared {
             self.items.globals.push(Global { declarator, scope });
         }
+        // A field is no variable until there is an object.
         if scope.is_none_or(|scope| !scope.is_class) {
             self.items.statements.push(Stmt {
                 kind: StmtKind::Declaration(declared),

@@ -53,6 +53,7 @@ impl<'a> Parser<'a> {
     }
 
     fn name_part(&mut self) -> Option<()> {
+        // A destructor's name.
         self.eat("~");
         let word = self.advance();
         match word.text {

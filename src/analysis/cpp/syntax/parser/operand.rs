@@ -112,6 +112,7 @@ impl<'a> Parser<'a> {
     }
 
     fn size_of(&mut self) -> Option<ExprKind<'a>> {
+        // `alignof` and `sizeof...` are constants too, but not sizes in bytes.
         let is_size = self.advance().text == "sizeof" && !self.eat("...");
         // The operand is never evaluated, so it is dropped unless it is a type.
         if !self.at("(") {
