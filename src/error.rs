@@ -55,10 +55,6 @@ impl Error {
         }
     }
 
-    pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self::invalid(message)
-    }
-
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
         Self::of_kind(ErrorKind::Invalid, message)
     }
@@ -67,7 +63,7 @@ impl Error {
         Self::of_kind(ErrorKind::NotFound, message)
     }
 
-    pub fn conflict(message: impl fmt::Display) -> Self {
+    pub(crate) fn conflict(message: impl fmt::Display) -> Self {
         Self::of_kind(ErrorKind::Conflict, message)
     }
 
@@ -75,11 +71,11 @@ impl Error {
         Self::of_kind(ErrorKind::Limit, message)
     }
 
-    pub fn network(message: impl fmt::Display) -> Self {
+    pub(crate) fn network(message: impl fmt::Display) -> Self {
         Self::of_kind(ErrorKind::Network, message)
     }
 
-    pub fn tool(message: impl fmt::Display) -> Self {
+    pub(crate) fn tool(message: impl fmt::Display) -> Self {
         Self::of_kind(ErrorKind::Tool, message)
     }
 
@@ -87,11 +83,11 @@ impl Error {
         Self::of_kind(ErrorKind::Io, message)
     }
 
-    pub fn internal(message: impl fmt::Display) -> Self {
+    pub(crate) fn internal(message: impl fmt::Display) -> Self {
         Self::of_kind(ErrorKind::Internal, message)
     }
 
-    pub fn cancelled() -> Self {
+    pub(crate) fn cancelled() -> Self {
         Self::of_kind(ErrorKind::Cancelled, "the work was cancelled")
     }
 

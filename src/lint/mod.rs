@@ -35,7 +35,6 @@ use crate::diagnostic::{Diagnostic, Severity, SourceFile};
 use crate::error::Result;
 use crate::fs;
 use crate::rule::Rule;
-pub use crate::rule::is_lint_rule;
 use crate::target::{self, Hardware, Platforms, StatedTarget, Target};
 
 /// What the command line adds to the project's settings.

@@ -279,14 +279,9 @@ impl Arguments for Lint {
                     .hint("give `source`, or a `path` inside the project"));
             }
         };
-        let mut warnings = report.notes;
-        // An empty list of findings would read as a clean result.
-        if report.files == 0 {
-            warnings.push("there is no kernel file to lint at that path".to_owned());
-        }
         Ok(Answer {
             text: text::json(&report.findings)?,
-            warnings,
+            warnings: report.notes,
         })
     }
 }

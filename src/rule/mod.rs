@@ -15,7 +15,7 @@ pub use self::foreign::is_lint_rule;
 use self::names::Code;
 pub use self::names::Setting;
 use self::spec::{CaseSpec, SeveritySpec};
-pub use self::spec::{Example, ExampleSpec, FixSpec, Level, Proof, RuleSpec};
+pub use self::spec::{Example, ExampleSpec, FixSpec, Level, RuleSpec};
 use crate::analysis::Kind;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile};
 use crate::error::{Error, Result};

@@ -44,8 +44,6 @@ pub struct LanguageRow {
     pub name: &'static str,
     /// The `dsl` of a skill that is written for it.
     pub dsl: &'static str,
-    /// The `backend` of such a skill, if it has just one.
-    pub backend: Option<&'static str>,
     /// The backends, in `hardware.tsv`, of the chips that run it.
     pub runs_on: &'static [&'static str],
     /// Words by which a task or a query asks for it.
@@ -61,7 +59,6 @@ const LANGUAGES: &[LanguageRow] = &[
         target: Target::Ascend,
         name: "ascend",
         dsl: "triton_ascend",
-        backend: Some("ascend"),
         runs_on: &["ascend"],
         words: &["ascend", "npu", "昇腾", "910b", "ascend910b", "ub"],
         example_file: "example.py",
@@ -70,7 +67,6 @@ const LANGUAGES: &[LanguageRow] = &[
         target: Target::Triton,
         name: "triton",
         dsl: "triton_cuda",
-        backend: Some("cuda"),
         runs_on: &["cuda", "rocm"],
         words: &["triton", "tl"],
         example_file: "example.py",
@@ -79,7 +75,6 @@ const LANGUAGES: &[LanguageRow] = &[
         target: Target::Glsl,
         name: "glsl",
         dsl: "glsl",
-        backend: None,
         runs_on: &["cuda", "rocm", "cpu"],
         words: &["glsl", "vulkan", "shader"],
         example_file: "example.comp",
@@ -88,7 +83,6 @@ const LANGUAGES: &[LanguageRow] = &[
         target: Target::Cuda,
         name: "cuda",
         dsl: "cuda_c",
-        backend: Some("cuda"),
         runs_on: &["cuda"],
         words: &[
             "cuda",
@@ -104,7 +98,6 @@ const LANGUAGES: &[LanguageRow] = &[
         target: Target::Hip,
         name: "hip",
         dsl: "hip",
-        backend: Some("rocm"),
         runs_on: &["rocm"],
         // No built-in skill is written for HIP, so a task that names it is better served by CUDA's.
         words: &[],
@@ -114,7 +107,6 @@ const LANGUAGES: &[LanguageRow] = &[
         target: Target::Cpu,
         name: "cpu",
         dsl: "cpp",
-        backend: Some("cpu"),
         runs_on: &["cpu"],
         words: &[
             "cpu", "avx", "avx2", "avx512", "neon", "openmp", "simd", "x86", "arm", "cpp",
