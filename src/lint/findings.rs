@@ -122,6 +122,14 @@ impl<'a> FileJudge<'a> {
         }
     }
 
+    fn may_use_older_triton(&self, judged: Judged) -> bool {
+        judged.on.meets(Target::Triton.platforms())
+            && !self.is_version_stated()
+            && self
+                .surroundings
+                .is_some_and(|around| around.pins().has_older_triton)
+    }
+
     fn is_version_stated(&self) -> bool {
         self.target
             .is_some_and(|stated| stated.platforms != stated.target.platforms())
@@ -145,7 +153,10 @@ impl<'a> FileJudge<'a> {
             return Ok(None);
         };
         // One false error costs more than ten misses, so any doubt makes it a warning.
-        let is_sure = site.is_certain && case.fails_on.covers(judged.on | judged.errors_also_on);
+        let is_beyond_us = self.may_use_older_triton(*judged);
+        let is_sure = site.is_certain
+            && !is_beyond_us
+            && case.fails_on.covers(judged.on | judged.errors_also_on);
         let own_severity = if is_sure {
             worst
         } else if self
@@ -170,6 +181,9 @@ impl<'a> FileJudge<'a> {
         if !is_everywhere || is_error && !case.fails_on.covers(judged.errors_also_on) {
             let names = (breaches.at(worst) & judged.on).names();
             message = format!("{message} (on {})", names.join(", "));
+        }
+        if is_error && is_beyond_us {
+            message.push_str(" (but the project pins a Triton that is too old for us to know)");
         }
         if is_error && !site.is_certain {
             message.push_str(" (if this code is compiled)");

@@ -19,6 +19,8 @@ const TRITON_OF_TORCH: [(u32, u32); 6] = [(6, 2), (7, 3), (8, 4), (9, 5), (10, 6
 pub(super) struct Pins {
     triton: Platforms,
     ascend: Platforms,
+    /// It also asks for a Triton older than all that we know, so we cannot tell what fails there.
+    pub has_older_triton: bool,
 }
 
 /// One line such as `triton>=3.2,<3.7`, with bounds that are rounded outwards to minor versions.
@@ -68,7 +70,10 @@ impl Pins {
         for line in lines {
             let requirement = Requirement::parse(line);
             match requirement.package.as_str() {
-                "triton" => pins.triton |= requirement.platforms(Target::Triton),
+                "triton" => {
+                    pins.triton |= requirement.platforms(Target::Triton);
+                    pins.has_older_triton |= requirement.is_older_than_known(Target::Triton);
+                }
                 "triton-ascend" => pins.ascend |= requirement.platforms(Target::Ascend),
                 "torch" => through_torch |= requirement.triton_of_torch(),
                 _ => {}
@@ -138,12 +143,15 @@ impl Requirement {
 
     fn platforms(&self, target: Target) -> Platforms {
         // We know nothing of a Triton older than all that we measured, so no one of those may decide.
-        if let Some(newest) = self.newest
-            && !target.platforms().reaches_back_to(newest)
-        {
+        if self.is_older_than_known(target) {
             return target.platforms();
         }
         Platforms::spanning(target, self.oldest, self.newest)
+    }
+
+    fn is_older_than_known(&self, target: Target) -> bool {
+        self.newest
+            .is_some_and(|newest| !target.platforms().reaches_back_to(newest))
     }
 
     fn triton_of_torch(&self) -> Platforms {

@@ -7,11 +7,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::analysis::Language;
 use crate::config::repository_root;
 use crate::error::{Error, Result};
 use crate::registry;
+
+/// Listing a million files takes git a second, so past this it is stuck, as on a lost network disk.
+const GIT_TIME_LIMIT: Duration = Duration::from_mins(1);
 
 /// Folders of other people's packages, which projects often forget to ignore.
 const ENVIRONMENTS: [&str; 2] = ["site-packages", "node_modules"];
@@ -220,7 +226,15 @@ fn start_git(folder: &Path) -> io::Result<Child> {
 }
 
 fn finish_git(git: io::Result<Child>) -> Result<Vec<u8>> {
-    let output = git?.wait_with_output()?;
+    let git = git?;
+    let pid = Pid::from_child(&git);
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(git.wait_with_output()));
+    let Ok(output) = receiver.recv_timeout(GIT_TIME_LIMIT) else {
+        _ = kill_process(pid, Signal::KILL);
+        return Err(Error::limit("it did not answer"));
+    };
+    let output = output?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(Error::tool(complaint.trim()));

@@ -168,13 +168,6 @@ impl Output {
     }
 
     #[track_caller]
-    pub(crate) fn says(self, text: &str) -> Self {
-        let found = self.stdout.contains(text) || self.stderr.contains(text);
-        assert!(found, "no `{text}` in:\n{}", self.transcript());
-        self
-    }
-
-    #[track_caller]
     pub(crate) fn never_says(self, text: &str) -> Self {
         let found = self.stdout.contains(text) || self.stderr.contains(text);
         assert!(!found, "`{text}` in:\n{}", self.transcript());

@@ -127,3 +127,13 @@ fn flags_come_from_the_builds_database(#[case] flag: &str, #[case] severities: &
     project.write("build/compile_commands.json", database.to_string());
     assert_eq!(project.run("lint --json").column("severity"), severities);
 }
+
+#[test]
+fn nothing_is_an_error_on_a_triton_that_is_too_old_to_know() {
+    let project = Project::new();
+    project.write("k.py", triton("y = tl.no_such_function(x)"));
+    project.run("lint").exits(1);
+    project.write("requirements.txt", "triton==2.1.0");
+    project.run("lint").exits(0).stdout_has("too old for us");
+    project.run("lint --target triton@3.6").exits(1);
+}
