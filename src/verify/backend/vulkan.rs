@@ -38,7 +38,7 @@ pub(super) struct Dispatch {
 
 impl From<vk::Result> for Error {
     fn from(error: vk::Result) -> Self {
-        Self::new(format!("Vulkan: {error}"))
+        Self::tool(format!("Vulkan: {error}"))
     }
 }
 
