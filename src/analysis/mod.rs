@@ -12,6 +12,7 @@ mod language;
 mod neighbours;
 mod nesting;
 mod python;
+mod python_file;
 mod site;
 mod triton;
 
@@ -49,7 +50,7 @@ pub struct Request<'a> {
 /// Fails only for text that is nested beyond the limits.
 pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec<Site>> {
     nesting::with_deep_stack(|| match language {
-        Language::Python => analyze_python(source, request),
+        Language::Python => python_file::analyze(source, request),
         Language::Markdown => analyze_markdown(source, request),
         _ => cpp::analyze(source, language, request),
     })
@@ -58,32 +59,13 @@ pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec
 /// The target that a text shows signs of, if it is a kernel at all.
 pub fn infer_target(source: &str, language: Language) -> Option<Target> {
     match language {
-        Language::Python => nesting::with_deep_stack(|| infer_python_target(source)),
+        Language::Python => nesting::with_deep_stack(|| python_file::infer_target(source)),
         Language::Cuda => Some(Target::Cuda),
         Language::Hip => Some(Target::Hip),
         Language::Cpp | Language::Header => Some(cpp::target_of(source)),
         Language::Glsl => Some(Target::Glsl),
         Language::Markdown => None,
     }
-}
-
-fn infer_python_target(source: &str) -> Option<Target> {
-    check_nesting(source).ok()?;
-    let Ok(syntax) = python::parse(source) else {
-        // A draft that does not parse yet is still meant for something.
-        return triton::is_imported(source).then_some(Target::Triton);
-    };
-    let Some(module) = python::Module::bind(&syntax, source, false) else {
-        // Dropping the tree would recurse as deeply as reading it.
-        std::mem::forget(syntax);
-        return None;
-    };
-    let mut callees = module.calls.iter();
-    if callees.any(|(call, scope)| module.original_name(&call.func, *scope) == Some("load_inline"))
-    {
-        return Some(extension::infer_target(&module));
-    }
-    triton::infer_target(&module)
 }
 
 fn analyze_markdown(source: &str, request: Request) -> Result<Vec<Site>> {
@@ -115,53 +97,4 @@ fn analyze_block(source: &str, block: &CodeBlock, request: Request) -> Result<Ve
     };
     let sites = analyze(&code.text, language, request)?;
     Ok(code.relocate(sites).collect())
-}
-
-fn analyze_python(source: &str, request: Request) -> Result<Vec<Site>> {
-    // Most Python files hold no kernel, and parsing them would take most of the time.
-    let may_use_triton = triton::may_be_used(source);
-    let may_build_extension = memchr::memmem::find(source.as_bytes(), b"load_inline").is_some();
-    if !may_use_triton && !may_build_extension {
-        return Ok(Vec::new());
-    }
-    check_nesting(source)?;
-    let syntax = match python::parse(source) {
-        Ok(syntax) => syntax,
-        Err(_) if request.is_fragment => return Ok(Vec::new()),
-        // A file that only mentions a kernel is not ours to judge.
-        Err(_) if !may_build_extension && !triton::is_imported(source) => return Ok(Vec::new()),
-        Err((span, message)) => {
-            // Every Python refuses it, so one platform is as good as another.
-            let judged = Target::Triton.platforms().into();
-            let mut sites = Sites::new(source, judged, request.wanted);
-            sites.add(Kind::SyntaxError, span).with("message", message);
-            return Ok(sites.finish());
-        }
-    };
-    let Some(mut module) = python::Module::bind(&syntax, source, request.is_fragment) else {
-        // Dropping the tree would recurse as deeply as reading it.
-        std::mem::forget(syntax);
-        return Err(too_deep());
-    };
-    module.path = request.path;
-
-    let imports_triton = triton::is_imported(source);
-    let judged = if may_build_extension && !imports_triton {
-        extension::infer_target(&module).platforms().into()
-    } else {
-        triton::judged(&module, request.target)
-    };
-    let mut sites = Sites::new(source, judged, request.wanted);
-    if may_use_triton {
-        triton::analyze(&module, request, &mut sites);
-    }
-    // A model with no kernel of its own has nothing to hide.
-    if imports_triton || may_build_extension {
-        extension::find_host_patterns(&module, &mut sites);
-    }
-    let mut sites = sites.finish();
-    if may_build_extension {
-        sites.extend(extension::analyze(&module, request)?);
-    }
-    Ok(sites)
 }

@@ -12,8 +12,8 @@ use self_cell::self_cell;
 use super::{Module, parse};
 use crate::analysis::{Hints, Neighbours, check_nesting};
 
-/// Where projects keep their packages, in each folder above a file.
-const SOURCE_FOLDERS: [&str; 3] = ["", "src", "python"];
+/// Where projects keep their packages, other than directly in a folder above the importer.
+const SOURCE_FOLDERS: [&str; 2] = ["src", "python"];
 
 /// The file being linted, and the way to the others.
 pub(crate) struct Project<'a> {
@@ -101,8 +101,15 @@ impl<'a> Project<'a> {
                 break;
             }
             // Inside a package, `import utils` does not find the `utils.py` beside the importer.
-            if !self.is_package(ancestor) {
-                roots.extend(SOURCE_FOLDERS.map(|source| ancestor.join(source)));
+            if self.is_package(ancestor) {
+                continue;
+            }
+            roots.push(ancestor.to_owned());
+            for name in SOURCE_FOLDERS {
+                // Asking once whether it exists saves asking for every package in it.
+                if let Some(source) = self.at(&ancestor.join(name)) {
+                    roots.push(source.stem.clone());
+                }
             }
         }
         Some(roots)
@@ -126,17 +133,7 @@ impl<'a> Project<'a> {
 
     /// The module or package at a path without `.py`, if there is one.
     pub(super) fn at(&self, stem: &Path) -> Option<&'a ProjectModule> {
-        let neighbours = self.neighbours?;
-        let modules = &neighbours.caches.python.modules;
-        // Misses are kept too: most look-ups are for libraries, which are nowhere in the project.
-        let module = match modules.get(stem) {
-            Some(module) => module,
-            None => modules.insert(stem.to_owned(), Box::new(locate(stem, neighbours))),
-        };
-        if module.file.is_none() && !module.is_folder {
-            return None;
-        }
-        Some(module)
+        find(stem, self.neighbours?)
     }
 
     /// The contents of a module. Gives nothing if it has no file, or one that does not parse.
@@ -147,12 +144,38 @@ impl<'a> Project<'a> {
         if path == self.linted.path {
             return Some(self.linted);
         }
-        let parsed = module.parsed.get_or_init(|| parse_file(path, neighbours));
-        Some(parsed.as_ref()?.borrow_dependent())
+        module.contents(neighbours)
     }
 }
 
 impl ProjectModule {
+    /// The module that a file is, if the project has one there.
+    pub(crate) fn of<'a>(path: &Path, neighbours: &'a Neighbours) -> Option<&'a Self> {
+        let module = find(&path.with_extension(""), neighbours)?;
+        if !module.is_file(path) {
+            return None;
+        }
+        Some(module)
+    }
+
+    /// The module that a file is, if some import has asked for it. This does not touch the disk.
+    pub(crate) fn if_imported<'a>(path: &Path, neighbours: &'a Neighbours) -> Option<&'a Self> {
+        let module = neighbours
+            .caches
+            .python
+            .modules
+            .get(&path.with_extension(""))?;
+        module.parsed.get()?;
+        Self::of(path, neighbours)
+    }
+
+    /// Parses the file, once, and keeps it for the rest of the run.
+    pub(crate) fn contents(&self, neighbours: &Neighbours) -> Option<&Module<'_>> {
+        let path = self.file.as_ref()?;
+        let parsed = self.parsed.get_or_init(|| parse_file(path, neighbours));
+        Some(parsed.as_ref()?.borrow_dependent())
+    }
+
     pub(super) fn is_file(&self, path: &Path) -> bool {
         self.file.as_deref() == Some(path)
     }
@@ -172,6 +195,19 @@ impl std::fmt::Debug for ProjectModule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.stem.fmt(f)
     }
+}
+
+fn find<'a>(stem: &Path, neighbours: &'a Neighbours) -> Option<&'a ProjectModule> {
+    let modules = &neighbours.caches.python.modules;
+    // Misses are kept too: most look-ups are for libraries, which are nowhere in the project.
+    let module = match modules.get(stem) {
+        Some(module) => module,
+        None => modules.insert(stem.to_owned(), Box::new(locate(stem, neighbours))),
+    };
+    if module.file.is_none() && !module.is_folder {
+        return None;
+    }
+    Some(module)
 }
 
 fn locate(stem: &Path, neighbours: &Neighbours) -> ProjectModule {

@@ -260,7 +260,7 @@ fn read(name: &str) -> Option<Member> {
     // A name has a row for each signature that it has had.
     for row in rows_starting_with(name).take_while(|row| row.name == name) {
         let platforms = row.platforms();
-        member.platforms = member.platforms | platforms;
+        member.platforms |= platforms;
         if !row.signature.is_empty() {
             member.signatures.push(VersionedSignature {
                 signature: Signature::from_table(row.signature),

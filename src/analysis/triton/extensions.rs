@@ -26,7 +26,7 @@ const FLAG_DEPTH_LIMIT: u32 = 2;
 /// A test of the version fits in a few lines.
 const TEST_BYTES: usize = 250;
 
-/// How a file, and the files that it imports, extend Triton.
+/// How some files extend Triton.
 #[derive(Default)]
 pub(super) struct Extensions {
     pub is_fork: bool,
@@ -35,10 +35,9 @@ pub(super) struct Extensions {
 }
 
 impl Extensions {
-    /// This opens every file that `file` imports, so ask only when a name is missing.
-    pub(super) fn read(file: ScopeRef) -> Self {
+    pub(super) fn read(files: &[ScopeRef]) -> Self {
         let mut extensions = Self::default();
-        for file in std::iter::once(file).chain(file.imported_files()) {
+        for &file in files {
             extensions.is_fork |= imports_fork(file.module);
             extensions.read_assignments(file);
             extensions.read_setattr_calls(file);

@@ -36,7 +36,7 @@ use self::interpreter::Runner;
 use self::kernel::Kernel;
 use self::launch::Launch;
 pub(super) use self::platform::{infer_target, judged};
-pub(super) use self::prefilter::{is_imported, may_be_used};
+pub(super) use self::prefilter::{is_imported, is_only_kernels, may_be_used};
 use self::program::Program;
 use self::specialization::Specialization;
 use super::python::ast::Expr;

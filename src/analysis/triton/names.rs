@@ -46,7 +46,7 @@ pub(super) fn check_name<'s>(
     let member = api::find(name);
     let missing = api::platforms_without(member);
     let relevant = missing & sites.judged.on;
-    if relevant.is_empty() || program.extensions().adds(name) {
+    if relevant.is_empty() || program.extensions(missing).adds(name) {
         return None;
     }
     let elsewhere = api::elsewhere(name, relevant);
@@ -62,7 +62,7 @@ pub(super) fn check_name<'s>(
         .add(Kind::UnknownName, at)
         .only_on(missing)
         .with("name", api::display_name(name))
-        .with("fork", is_plug_in || program.extensions().is_fork)
+        .with("fork", is_plug_in || program.extensions(missing).is_fork)
         .with("last", api::last(name))
         .with(
             "suggestion",

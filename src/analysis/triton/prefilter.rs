@@ -19,6 +19,11 @@ pub(crate) fn may_be_used(source: &str) -> bool {
     may_launch(source) || may_define_kernel(source)
 }
 
+/// Whether a file seems to define kernels for other files to launch.
+pub(crate) fn is_only_kernels(source: &str) -> bool {
+    holds(source, ".program_id") && !may_launch(source)
+}
+
 /// Whether some line of a text, which may not parse, imports Triton or is its decorator.
 pub(crate) fn is_imported(source: &str) -> bool {
     let bytes = source.as_bytes();
@@ -67,7 +72,8 @@ fn uses_tl(source: &str) -> bool {
 /// Whether the text has `name[...](`.
 fn may_launch(source: &str) -> bool {
     let bytes = source.as_bytes();
-    memmem::find_iter(bytes, "](").any(|close| {
+    let spaced = memmem::find_iter(bytes, "] (");
+    memmem::find_iter(bytes, "](").chain(spaced).any(|close| {
         let before = &bytes[close.saturating_sub(GRID_BYTES)..close];
         // A link in Markdown has a space before its `[`, and a launch has the kernel.
         match before_opening_bracket(before) {

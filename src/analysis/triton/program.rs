@@ -12,6 +12,7 @@ use super::platform::{self, Vendor};
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{Definition, FunctionId, FunctionRef, ScopeRef};
 use crate::analysis::{Request, Site, Sites, Wanted};
+use crate::target::{Platforms, Target};
 
 /// How many calls may stand around a kernel, as in `autotune(...)(heuristics(...)(jit(f)))`.
 const WRAPPER_LIMIT: usize = 8;
@@ -30,7 +31,9 @@ pub(super) struct Program<'a> {
     kernels: RefCell<FxHashMap<FunctionId, Option<Rc<Kernel<'a>>>>>,
     /// The sites that imported files have when they are linted themselves.
     imported_sites: RefCell<Vec<ImportedSites<'a>>>,
-    extensions: OnceCell<Extensions>,
+    own_extensions: OnceCell<Extensions>,
+    /// Those of the file and of the files that it imports.
+    all_extensions: OnceCell<Extensions>,
     shows_amd: OnceCell<bool>,
 }
 
@@ -62,7 +65,8 @@ impl<'a> Program<'a> {
             depth,
             kernels: RefCell::default(),
             imported_sites: RefCell::default(),
-            extensions: OnceCell::new(),
+            own_extensions: OnceCell::new(),
+            all_extensions: OnceCell::new(),
             shows_amd: OnceCell::new(),
         }
     }
@@ -118,8 +122,19 @@ impl<'a> Program<'a> {
         None
     }
 
-    pub(super) fn extensions(&self) -> &Extensions {
-        self.extensions.get_or_init(|| Extensions::read(self.file))
+    /// How the project extends Triton, as far as that could explain what some compilers lack.
+    pub(super) fn extensions(&self, lacking: Platforms) -> &Extensions {
+        // What the newest Triton has needs no explaining, and is not worth opening every import.
+        if !lacking.meets(Target::Triton.platforms().newest()) {
+            return self
+                .own_extensions
+                .get_or_init(|| Extensions::read(&[self.file]));
+        }
+        self.all_extensions.get_or_init(|| {
+            let mut files = self.file.imported_files();
+            files.push(self.file);
+            Extensions::read(&files)
+        })
     }
 
     /// Whether the kernels may be compiled for an AMD GPU, by the settings or by the file's signs.

@@ -94,7 +94,7 @@ impl<'a> Fault<'a> {
             let platforms = api::platforms_without_option(self.name, program.vendor);
             site.only_on(platforms);
             if !platforms.is_empty() && site.judged.on.meets(platforms) {
-                site.with("fork", program.extensions().is_fork);
+                site.with("fork", program.extensions(platforms).is_fork);
             }
         }
     }

@@ -102,13 +102,13 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 is_accepted = true;
                 continue;
             }
-            fails_on = fails_on | version.platforms;
+            fails_on |= version.platforms;
             if shown.is_none() && version.platforms.meets(judged.on) {
                 shown = Some(&version.signature);
             }
         }
         if let Some(signature) = shown {
-            let is_fork = self.runner.program.extensions().is_fork;
+            let is_fork = self.runner.program.extensions(fails_on).is_fork;
             let is_guarded = self.is_guarded();
             if let Some(site) = self.report_mismatch(signature, node) {
                 site.only_on(fails_on)
