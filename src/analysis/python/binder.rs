@@ -108,6 +108,7 @@ impl<'a> Binder<'a> {
         match statement {
             Stmt::FunctionDef(definition) => self.define(definition),
             Stmt::ClassDef(class) => {
+                // The scope that is opened next gets this index.
                 let body = self.module.scopes.len();
                 self.bind(&class.name, Binding::Class(class, body));
                 let outer = self.enter(Scope {
@@ -133,6 +134,7 @@ impl<'a> Binder<'a> {
                 self.visit_expr(annotation);
                 self.assign(target, value, Some(annotation));
             }
+            // `configs += [...]` keeps what the list had.
             Stmt::AugAssign(update) if update.op == ast::Operator::Add => {
                 self.visit_expr(&update.value);
                 match &*update.target {
@@ -143,6 +145,7 @@ impl<'a> Binder<'a> {
                 }
             }
             Stmt::If(branch) => {
+                // The `else` counts too: it is chosen by the same test.
                 let outer = self.guard.replace(&branch.test);
                 visitor::walk_stmt(self, statement);
                 self.guard = outer;
@@ -283,6 +286,7 @@ impl<'a> Binder<'a> {
         for alias in &import.names {
             let path = [&parent, separator, alias.name.as_str()].concat();
             self.record_import(&path, alias);
+            // Which names that brings is found out only when one is missing.
             if alias.name.as_str() == "*" {
                 self.module.star_imports.push(parent.as_str().into());
             } else {
@@ -332,7 +336,9 @@ impl<'a> Binder<'a> {
         self.bind(&definition.name, Binding::Function(index));
 
         let was_in_jit = self.in_jit;
-        self.in_jit |= decorators.iter().any(|each| self.is_jit(&each.expression));
+        for decorator in decorators {
+            self.in_jit |= self.is_jit(&decorator.expression);
+        }
         let outer = self.enter(Scope {
             function: Some(index),
             ..Scope::default()
@@ -368,6 +374,7 @@ impl<'a> Binder<'a> {
     }
 
     fn call(&mut self, call: &'a ast::ExprCall) {
+        // This tells a helper from a kernel that is launched in another file.
         if let Expr::Name(name) = &*call.func {
             self.module.called.insert(&name.id);
         }
@@ -380,6 +387,8 @@ impl<'a> Binder<'a> {
             return;
         }
         self.module.calls.push((call, self.scope));
+        // `triton.jit(f)` may stand far below `f`, whose body must be read as device code all the
+        // same.
         if let Some(first) = call.arguments.args.first()
             && self.is_jit(&call.func)
             && let Some(index) = self.module.function(first, self.scope)
@@ -423,12 +432,22 @@ fn is_notable(statement: &Stmt) -> bool {
 
 /// Adds one more way in which a name gets its value.
 fn rebind<'a>(earlier: &mut Binding<'a>, later: Binding<'a>) {
-    match (&mut *earlier, later) {
-        // `import a.b` and `import a.c` both bind `a`, to the same package.
-        (Binding::Import(first), Binding::Import(second)) if *first == second => {}
-        (Binding::Other | Binding::Parameter, _) | (_, Binding::Other) => *earlier = Binding::Other,
-        (Binding::Several(all), _) if all.len() == BINDING_LIMIT => *earlier = Binding::Other,
-        (Binding::Several(all), later) => all.push(later),
-        (first, later) => *earlier = Binding::Several(vec![first.clone(), later]),
+    // `import a.b` and `import a.c` both bind `a`, to the same package.
+    if let Binding::Import(first) = &*earlier
+        && let Binding::Import(second) = &later
+        && first == second
+    {
+        return;
     }
+    let mut all = match std::mem::replace(earlier, Binding::Other) {
+        // A list of the other values would be of no use with an unknown one among them.
+        Binding::Other | Binding::Parameter => return,
+        Binding::Several(all) => all,
+        first => vec![first],
+    };
+    if matches!(later, Binding::Other) || all.len() == BINDING_LIMIT {
+        return;
+    }
+    all.push(later);
+    *earlier = Binding::Several(all);
 }

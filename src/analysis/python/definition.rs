@@ -88,6 +88,7 @@ impl<'a> ScopeRef<'a> {
     /// Every value that a name is given, or that is added to its list, if all are in sight.
     pub(crate) fn all_values(self, expression: &Expr) -> Option<Vec<(&'a Expr, Self)>> {
         let mut resolver = Resolver::default();
+        // The answer is "unknown"; what matters is the name at which the search ended.
         resolver.expression(expression, self);
         let (bindings, owner) = resolver.last_several?;
         let mut values = Vec::with_capacity(bindings.len());
@@ -248,6 +249,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn import(&mut self, path: &Arc<str>, importer: ScopeRef<'a>) -> Definition<'a> {
+        // The settings come first, so that they can also correct a wrong find.
         let alias = importer.alias(path);
         let path = alias.as_ref().unwrap_or(path);
         let Some((start, rest)) = importer.import_start(path) else {
@@ -280,6 +282,7 @@ impl<'a> Resolver<'a> {
         name: &str,
         scope: ScopeRef<'a>,
     ) -> Definition<'a> {
+        // Whatever the parent was bound to, the answer is now about its member.
         self.last_several = None;
         match parent {
             Definition::External(path) => {
@@ -321,6 +324,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn star_imported(&mut self, name: &str, scope: ScopeRef<'a>) -> Definition<'a> {
+        // An excerpt may use anything that the text around it defines.
         let mut result = if scope.module.is_fragment {
             Definition::Unseen
         } else {

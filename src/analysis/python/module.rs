@@ -150,6 +150,7 @@ impl<'a> Module<'a> {
                 break;
             };
             match self.lookup(&name.id, scope) {
+                // A name from `a, b = pair` stands for a part that has no expression of its own.
                 Some((Binding::Assigned(assignment), owner)) if assignment.part.is_none() => {
                     expression = assignment.value;
                     scope = owner;
@@ -181,6 +182,7 @@ impl<'a> Module<'a> {
         expression: &'m Expr,
         scope: ScopeId,
     ) -> Option<&'m str> {
+        // Aliases are the file's own choice, so nothing may be decided by one.
         if let Expr::Name(name) = expression
             && let Some((Binding::Import(path), _)) = self.lookup(&name.id, scope)
         {

@@ -65,11 +65,15 @@ impl<'a> Project<'a> {
     pub(super) fn top_level(&self, importer: &Path, name: &str) -> Option<&'a ProjectModule> {
         let neighbours = self.neighbours?;
         let folder = importer.parent()?;
+        // The files of one folder share their roots, so one search serves them all.
         let key = folder.join(name);
         let packages = &neighbours.caches.python.packages;
         let found = match packages.get(&key) {
             Some(found) => found,
-            None => packages.insert(key, Box::new(Found(self.search(folder, name)))),
+            None => {
+                let found = Found(self.search(folder, name));
+                packages.insert(key, Box::new(found))
+            }
         };
         self.at(found.0.as_ref()?)
     }
@@ -117,6 +121,7 @@ impl<'a> Project<'a> {
 
     pub(super) fn is_package(&self, folder: &Path) -> bool {
         let file = self.at(folder).and_then(|module| module.file.as_ref());
+        // The file is either `folder/__init__.py`, or a `folder.py` beside it.
         file.is_some_and(|file| file.starts_with(folder))
     }
 
@@ -172,6 +177,7 @@ impl ProjectModule {
     /// Parses the file, once, and keeps it for the rest of the run.
     pub(crate) fn contents(&self, neighbours: &Neighbours) -> Option<&Module<'_>> {
         let path = self.file.as_ref()?;
+        // Parsing opens no other file, so threads that wait here cannot wait on each other.
         let parsed = self.parsed.get_or_init(|| parse_file(path, neighbours));
         Some(parsed.as_ref()?.borrow_dependent())
     }
@@ -202,7 +208,11 @@ fn find<'a>(stem: &Path, neighbours: &'a Neighbours) -> Option<&'a ProjectModule
     // Misses are kept too: most look-ups are for libraries, which are nowhere in the project.
     let module = match modules.get(stem) {
         Some(module) => module,
-        None => modules.insert(stem.to_owned(), Box::new(locate(stem, neighbours))),
+        None => {
+            // Two threads may both get here. They find the same, and the first entry stays.
+            let module = locate(stem, neighbours);
+            modules.insert(stem.to_owned(), Box::new(module))
+        }
     };
     if module.file.is_none() && !module.is_folder {
         return None;

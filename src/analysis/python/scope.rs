@@ -51,6 +51,7 @@ impl<'a> ScopeRef<'a> {
     }
 
     pub(crate) fn is_same_file(self, other: Self) -> bool {
+        // Each file is parsed once in a run, and a text from standard input has no path to compare.
         std::ptr::eq(self.module, other.module)
     }
 
@@ -203,6 +204,7 @@ impl<'a> FunctionRef<'a> {
     /// Whether something else is bound to its name too, as by the other side of an `if`.
     pub(crate) fn has_alternative(self) -> bool {
         let binding = self.outer().binding(self.name());
+        // A second binding turns the entry into `Several`.
         !matches!(binding, Some((Binding::Function(_), _)))
     }
 

@@ -49,9 +49,16 @@ struct Search<Test> {
 
 impl<Test> Search<Test> {
     fn should_enter(&self, node: &impl Ranged) -> bool {
+        if self.is_found {
+            return false;
+        }
         let span = span(node);
+        // A search by halves keeps a file with the word on every line from taking quadratic time.
         let next = self.offsets.partition_point(|offset| *offset < span.start);
-        !self.is_found && self.offsets.get(next).is_some_and(|at| *at < span.end)
+        match self.offsets.get(next) {
+            Some(offset) => *offset < span.end,
+            None => false,
+        }
     }
 }
 

@@ -88,6 +88,7 @@ pub(super) fn name_in_language(path: &str) -> Option<Cow<'_, str>> {
     if let Some(rest) = path.strip_prefix("triton.language") {
         return match rest {
             "" => Some(Cow::Borrowed("")),
+            // `triton.languages` is another package.
             rest => rest.strip_prefix('.').map(Cow::Borrowed),
         };
     }
@@ -147,6 +148,7 @@ pub(super) fn platforms_without_option(name: &str, vendor: Option<Vendor>) -> Pl
     let amd = with_option("amd_option.", name);
     let with = match vendor {
         Some(Vendor::Nvidia) => nvidia_or_ascend,
+        // Naming an AMD chip says nothing of a project's Ascend files.
         Some(Vendor::Amd) => amd | (nvidia_or_ascend & Target::Ascend.platforms()),
         // With no chip named, the code may be for either.
         None => nvidia_or_ascend | amd,
@@ -178,7 +180,10 @@ pub(super) fn similar(name: &str, on: Platforms) -> Option<&'static str> {
     let parent = name.strip_suffix(word)?;
     let siblings = rows_starting_with(parent)
         .filter_map(|row| row.name.strip_prefix(parent))
-        .filter(|sibling| !sibling.contains('.') && !sibling.starts_with('_') && *sibling != word);
+        .filter(|sibling| !sibling.contains('.'))
+        // A private name is no advice, and the name itself is here if some other version has it.
+        .filter(|sibling| !sibling.starts_with('_'))
+        .filter(|sibling| *sibling != word);
     let nearest = text::nearest(word, siblings)?;
     available(&format!("{parent}{nearest}"), on)
 }
@@ -231,6 +236,8 @@ impl Row {
         match self.kind {
             "function" => MemberKind::Function,
             "dtype" => MemberKind::Dtype,
+            // The script does not enter the compiler's internals, so an empty module is not known
+            // to be empty.
             "module" if has_members(self.name) => MemberKind::ListedModule,
             _ => MemberKind::Other,
         }
@@ -247,6 +254,7 @@ fn has_members(module: &str) -> bool {
 }
 
 fn read(name: &str) -> Option<Member> {
+    // A tab sorts before every letter, so the name's own rows come before those of longer names.
     let first = rows_starting_with(name).next()?;
     if first.name != name {
         return None;
@@ -278,7 +286,10 @@ fn rows_starting_with(prefix: &str) -> impl Iterator<Item = Row> {
     let mut high = table.len();
     while low < high {
         let middle = low.midpoint(high);
-        let line_start = memchr::memrchr(b'\n', &table[..middle]).map_or(0, |end| end + 1);
+        let line_start = match memchr::memrchr(b'\n', &table[..middle]) {
+            Some(end) => end + 1,
+            None => 0,
+        };
         if &table[line_start..] < prefix.as_bytes() {
             low = middle + 1;
         } else {

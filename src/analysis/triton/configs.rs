@@ -65,6 +65,7 @@ impl<'a> Configs<'a> {
                 self.search(&sum.left, scope, certainty);
                 self.search(&sum.right, scope, certainty);
             }
+            // The test is mostly of the machine, which we do not know.
             Expr::If(choice) => {
                 self.search(&choice.body, scope, Certainty::Sometimes);
                 self.search(&choice.orelse, scope, Certainty::Sometimes);
@@ -90,6 +91,8 @@ impl<'a> Configs<'a> {
                 self.search(&only.iter, scope, Certainty::Sometimes);
             }
             _ => {
+                // The loop's variables are unknown, so one reading of the call stands for all that
+                // it makes.
                 self.has_repeats = true;
                 self.search(element, scope, certainty);
             }
@@ -152,6 +155,7 @@ impl<'a> Configs<'a> {
 
 /// Whether a file changes the values of a configuration after it is made.
 pub(super) fn edits_configs(module: &Module) -> bool {
+    // `kwargs` is the dictionary in which a configuration keeps its values.
     module.has_expression("kwargs", |expression| match expression {
         Expr::Subscript(item) => !item.ctx.is_load() && is_kwargs(&item.value),
         Expr::Attribute(method) if is_kwargs(&method.value) => {
@@ -181,6 +185,7 @@ pub(super) fn only_filters<'a>(pruners: &'a Expr, scope: ScopeRef<'a>) -> bool {
                     || scope.function(&item.value).is_some_and(is_filter)
             }
             Some(_) => true,
+            // `**more` may hold a pruner too.
             None => false,
         })
 }

@@ -23,6 +23,7 @@ impl<'a> Constant<'a> {
     pub(super) fn literal(expression: &'a Expr) -> Option<Self> {
         match expression {
             Expr::NumberLiteral(literal) => match &literal.value {
+                // An integer beyond 64 bits is still an integer.
                 Number::Int(value) => Some(Self::Int(value.as_i64())),
                 Number::Float(value) => Some(Self::Float(Some(*value))),
                 Number::Complex { .. } => None,
@@ -37,6 +38,7 @@ impl<'a> Constant<'a> {
     pub(super) fn as_int(self) -> Option<i64> {
         match self {
             Self::Int(value) => value,
+            // In Python, `True` is 1.
             Self::Bool(value) => value.map(i64::from),
             _ => None,
         }
@@ -74,7 +76,11 @@ impl<'a> Constant<'a> {
     pub(super) fn unary(self, operator: UnaryOp) -> Self {
         match operator {
             UnaryOp::Not => Self::Bool(self.truth().map(|truth| !truth)),
-            UnaryOp::USub => Self::Int(Some(0)).binary(Operator::Sub, self),
+            UnaryOp::USub => {
+                // Subtraction already knows what each type of constant gives.
+                let zero = Self::Int(Some(0));
+                zero.binary(Operator::Sub, self)
+            }
             UnaryOp::Invert => Self::Int(self.as_int().map(|value| !value)),
             UnaryOp::UAdd => self,
         }
@@ -121,6 +127,7 @@ impl<'a> Constant<'a> {
             CmpOp::LtE => self.order(other).map(Ordering::is_le),
             CmpOp::Gt => self.order(other).map(Ordering::is_gt),
             CmpOp::GtE => self.order(other).map(Ordering::is_ge),
+            // A constant is never a container here.
             CmpOp::In | CmpOp::NotIn => None,
         })
     }
@@ -130,15 +137,16 @@ impl<'a> Constant<'a> {
     }
 
     fn equals(self, other: Self) -> Option<bool> {
+        if self == Self::Unknown || other == Self::Unknown {
+            return None;
+        }
+        // `None` equals nothing else, so the other's value need not be known.
+        if self == Self::None || other == Self::None {
+            return Some(self == other);
+        }
         match (self, other) {
-            (Self::Unknown, _) | (_, Self::Unknown) => None,
-            (Self::None, _) | (_, Self::None) => Some(self == other),
             (Self::Str(a), Self::Str(b)) => Some(a == b),
-            (Self::Dtype(Some(a)), Self::Dtype(Some(b))) if a.differs(b) => Some(false),
-            // One `Dtype` stands for all the 8-bit floats, so a match there proves nothing.
-            (Self::Dtype(Some(a)), Self::Dtype(Some(b))) if a == b && a.bits() > Some(8) => {
-                Some(true)
-            }
+            (Self::Dtype(a), Self::Dtype(b)) => dtypes_are_equal(a?, b?),
             _ => self.order(other).map(Ordering::is_eq),
         }
     }
@@ -163,6 +171,17 @@ impl<'a> Constant<'a> {
     }
 }
 
+fn dtypes_are_equal(first: Dtype, second: Dtype) -> Option<bool> {
+    if first.differs(second) {
+        return Some(false);
+    }
+    // One `Dtype` stands for all the 8-bit floats, so a match there proves nothing.
+    if first == second && first.bits()? > 8 {
+        return Some(true);
+    }
+    None
+}
+
 /// Python's integer arithmetic, or nothing where it fails or leaves 64 bits.
 fn fold_ints(left: Constant, operator: Operator, right: Constant) -> Option<i64> {
     let a = left.as_int()?;
@@ -172,10 +191,14 @@ fn fold_ints(left: Constant, operator: Operator, right: Constant) -> Option<i64>
         Operator::Sub => a.checked_sub(b),
         Operator::Mult => a.checked_mul(b),
         Operator::FloorDiv => divide_down(a, b),
+        // The remainder takes the sign of the divisor, unlike Rust's.
         Operator::Mod => a.checked_sub(divide_down(a, b)?.checked_mul(b)?),
         Operator::Pow => a.checked_pow(b.try_into().ok()?),
         // `checked_shl` would drop the bits that overflow.
-        Operator::LShift => a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?),
+        Operator::LShift => {
+            let places = b.try_into().ok()?;
+            a.checked_mul(2_i64.checked_pow(places)?)
+        }
         Operator::RShift => a.checked_shr(b.try_into().ok()?),
         Operator::BitAnd => Some(a & b),
         Operator::BitOr => Some(a | b),

@@ -39,6 +39,7 @@ impl<'a> Decorator<'a> {
         }
         let scope = function.outer();
         let mut decorators = Vec::new();
+        // The one next to the `def` runs first.
         for decorator in function.definition().decorator_list.iter().rev() {
             decorators.push(Self {
                 effect: Judge::default().decorator(&decorator.expression, scope),
@@ -78,6 +79,7 @@ pub(super) fn why_unread(function: FunctionRef) -> Option<String> {
     let is_tritons = scope
         .external_name(callee)
         .is_some_and(|name| name.starts_with("triton."));
+    // A `constexpr` annotation alone is not enough: plain helpers for the host have them too.
     if is_tritons || !(is_named_jit(callee, scope) || function.reads_program_id()) {
         return None;
     }
@@ -139,6 +141,7 @@ impl<'a> Judge {
         if self.steps > STEP_LIMIT {
             return Effect::Unknown;
         }
+        // The user's word outweighs what we could work out.
         if scope.is_stated_transparent(without_options(expression)) {
             return Effect::Transparent;
         }
@@ -198,6 +201,7 @@ impl<'a> Judge {
         for value in python::returned_values(function.definition()) {
             let effect = match value {
                 Some(value) => self.returned(value, function),
+                // A bare `return` gives `None`, which is no kernel.
                 None => Effect::Unknown,
             };
             agreed = Some(match agreed {
@@ -224,6 +228,7 @@ impl<'a> Judge {
                 (_, Some(first)) if is_first_parameter(first, function) => {
                     self.application(call, scope)
                 }
+                // `return triton.jit(debug=True)` gives a decorator.
                 (effect @ Effect::Jit(_), None) => effect,
                 _ => Effect::Unknown,
             },
@@ -234,37 +239,57 @@ impl<'a> Judge {
 
 /// What is known of an effect that is one of the two.
 fn either<'a>(first: Effect<'a>, second: Effect<'a>) -> Effect<'a> {
-    match (first, second) {
-        (Effect::Transparent, Effect::Transparent) | (Effect::Jit(_), Effect::Jit(_)) => first,
-        // `jit` if Triton is installed, and nothing otherwise.
-        (jit @ Effect::Jit(_), Effect::Transparent)
-        | (Effect::Transparent, jit @ Effect::Jit(_)) => jit,
-        (Effect::Unknown | Effect::Jit(_), _) | (_, Effect::Unknown | Effect::Jit(_)) => {
-            Effect::Unknown
-        }
-        // Both at most add arguments.
-        _ => Effect::CustomTuner,
+    match first {
+        Effect::Unknown => Effect::Unknown,
+        Effect::Jit(_) => match second {
+            // A wrapper may compile only where Triton is installed, and that is the case to lint.
+            Effect::Jit(_) | Effect::Transparent => first,
+            _ => Effect::Unknown,
+        },
+        Effect::Transparent => match second {
+            Effect::Jit(_) | Effect::Transparent | Effect::Unknown => second,
+            // A tuner that is applied only sometimes is not sure to pass what it names.
+            _ => Effect::CustomTuner,
+        },
+        _ => match second {
+            Effect::Jit(_) | Effect::Unknown => Effect::Unknown,
+            // Both at most add arguments.
+            _ => Effect::CustomTuner,
+        },
     }
 }
 
 fn is_identity(lambda: &ast::ExprLambda) -> bool {
-    let first = lambda.parameters.iter().flatten().next();
-    matches!((first, &*lambda.body), (Some(parameter), Expr::Name(body)) if body.id == parameter.name().id)
+    let Some(parameters) = &lambda.parameters else {
+        return false;
+    };
+    names_first_parameter(&lambda.body, parameters)
+}
+
+fn names_first_parameter(expression: &Expr, parameters: &ast::Parameters) -> bool {
+    let Some(first) = parameters.iter().next() else {
+        return false;
+    };
+    match expression {
+        Expr::Name(name) => name.id == first.name().id,
+        _ => false,
+    }
 }
 
 fn is_first_parameter(expression: &Expr, function: FunctionRef) -> bool {
-    let first = function.definition().parameters.iter().next();
-    let (Some(first), Expr::Name(name)) = (first, expression) else {
+    if !names_first_parameter(expression, &function.definition().parameters) {
         return false;
-    };
+    }
     // A parameter that is assigned to may hold a wrapper by the time that it is returned.
-    name.id == first.name().id && matches!(function.scope.lookup(&name.id), Definition::Parameter)
+    let definition = function.scope.definition(expression);
+    matches!(definition, Definition::Parameter)
 }
 
 /// Whether a function sets `kernel.run`, through which every launch goes.
 fn replaces_launcher(function: FunctionRef) -> bool {
     any_over_body(&function.definition().body, |each| match each {
         Expr::Attribute(attribute) => attribute.ctx.is_store() && attribute.attr.as_str() == "run",
+        // Which attribute that sets cannot always be told.
         other => python::callee_name(other) == Some("setattr"),
     })
 }

@@ -67,6 +67,7 @@ impl Dtype {
     }
 
     pub(super) fn bytes(self) -> Option<i64> {
+        // A mask takes a whole byte in memory.
         Some(self.bits()?.div_ceil(8).into())
     }
 
@@ -114,22 +115,40 @@ impl Dtype {
 
     /// The type of arithmetic on two tensors.
     pub(super) fn promote(self, other: Self) -> Self {
-        match (self, other) {
-            _ if self == other && self != Self::BOOL => self,
-            (Self::Float(a @ 16..), Self::Float(b @ 16..)) => Self::Float(a.max(b)),
-            (Self::Int(a @ 8..), Self::Int(b @ 1..)) | (Self::Int(b @ 1..), Self::Int(a @ 8..)) => {
-                Self::Int(a.max(b))
-            }
-            // A float of unknown width might be the wider one.
-            (wide @ Self::Float(32..), narrow) | (narrow, wide @ Self::Float(32..))
-                if narrow != Self::SOME_FLOAT =>
-            {
-                wide
-            }
-            (Self::F16, whole) | (whole, Self::F16) if !whole.is_float() => Self::F16,
-            // What is left mixes signs or involves `bf16`, and no check needs the exact answer.
-            _ if self.is_float() || other.is_float() => Self::SOME_FLOAT,
-            _ => Self::SOME_INT,
+        // Two masks add up to an integer.
+        if self == other && self != Self::BOOL {
+            return self;
+        }
+        if self.absorbs(other) {
+            return self;
+        }
+        if other.absorbs(self) {
+            return other;
+        }
+        // What is left mixes signs or involves `bf16`, and no check needs the exact answer.
+        if self.is_float() || other.is_float() {
+            Self::SOME_FLOAT
+        } else {
+            Self::SOME_INT
+        }
+    }
+
+    /// Whether arithmetic with another type surely gives this one.
+    fn absorbs(self, other: Self) -> bool {
+        match self {
+            Self::Float(bits @ 32..) => match other {
+                // A float of unknown width might be the wider one.
+                Self::SOME_FLOAT => false,
+                Self::Float(narrow) => narrow < bits,
+                _ => true,
+            },
+            // Even `int64` gives way to a float.
+            Self::F16 => !other.is_float(),
+            Self::Int(bits @ 8..) => match other {
+                Self::Int(narrow @ 1..) => narrow < bits,
+                _ => false,
+            },
+            _ => false,
         }
     }
 }

@@ -51,6 +51,7 @@ fn written_grid<'a>(launch: &Launch<'_, 'a>, sites: &mut Sites) -> (&'a Expr, Sc
         for fault in kernel.tuning.meta_faults(lambda, scope, &kernel.signature) {
             fault.report(launch.program, sites);
         }
+        // Its parameter is unknown in this scope, as the tuned values are.
         return (&lambda.body, scope);
     }
     if let Some(function) = scope.own_function(grid)
@@ -88,10 +89,12 @@ fn describe(launch: &Launch, grid: &Expr, value: &Value, sites: &mut Sites) {
         );
     if let Value::Tuple(sizes) = value {
         // Entries that the launcher ignores lose nothing if they are 1.
-        let loses_programs = sizes.iter().skip(AXES).any(|size| size.as_int() != Some(1));
+        let mut ignored = sizes.iter().skip(AXES);
+        let loses_programs = ignored.any(|size| size.as_int() != Some(1));
         site.with("grid_rank", sizes.len())
             .with("loses_programs", loses_programs);
-        if let Some(programs) = shape::product(sizes.iter().take(AXES).map(Value::as_int)) {
+        let read = sizes.iter().take(AXES);
+        if let Some(programs) = shape::product(read.map(Value::as_int)) {
             site.with("programs", programs);
             // Only Ascend reads the variable, so only there is it worth a search.
             if site.judged.on.meets(Target::Ascend.platforms()) {
@@ -166,6 +169,7 @@ fn tail<'a>(launch: &Launch<'_, 'a>, size: &'a Expr, scope: ScopeRef<'a>) -> Opt
         return None;
     };
     let tile = tile_size(launch, tile, scope).unwrap_or(SMALLEST_TILE);
+    // A tile of zero is a fault of another kind.
     match known_total.checked_rem(tile)? {
         0 => None,
         _ => Some(Tail::Certain),

@@ -63,6 +63,7 @@ impl<'a> Evaluator {
         }
         match expression {
             Expr::Name(name) => match scope.lookup(&name.id) {
+                // A star import could replace `min`, but none does in practice.
                 Definition::Unbound | Definition::Unseen => Value::Builtin(&name.id),
                 definition => self.defined(definition),
             },
@@ -143,6 +144,7 @@ impl<'a> Evaluator {
             Value::Unknown
         };
         match (callee, &*call.func) {
+            // A kernel calls `triton.jit(f)` as it would call a decorated `f`.
             (Value::External(path), _) if decorator::is_jit(&path) => {
                 match self.first_argument(arguments, scope) {
                     function @ Value::Function(_) => function,
@@ -319,6 +321,7 @@ fn is_shape(expression: &Expr) -> bool {
 
 /// The type of a new tensor for which none is given.
 fn default_float(scope: ScopeRef) -> Option<Dtype> {
+    // Whether that call comes before this one is not followed.
     if scope.module.sets_default_dtype {
         return None;
     }
@@ -326,7 +329,9 @@ fn default_float(scope: ScopeRef) -> Option<Dtype> {
 }
 
 fn pointer<'a>(dtype: Option<Dtype>) -> Value<'a> {
-    Value::Tensor(Tensor::new(Element::Pointer(dtype), Some(Shape::SCALAR)))
+    // Whatever the torch tensor's shape, the kernel gets only the address of its start.
+    let element = Element::Pointer(dtype);
+    Value::Tensor(Tensor::new(element, Some(Shape::SCALAR)))
 }
 
 fn pointee(value: &Value) -> Option<Dtype> {

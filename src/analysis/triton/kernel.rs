@@ -72,6 +72,7 @@ impl<'a> Kernel<'a> {
             fault.report(program, sites);
         }
         let definition = self.function.definition();
+        // `*args` is left alone, since newer compilers take it.
         if let Some(keywords) = &definition.parameters.kwarg {
             sites
                 .add(Kind::UnsupportedSyntax, span(&**keywords))
@@ -126,7 +127,9 @@ impl<'a> Kernel<'a> {
         };
         // The list may also give parameters by position, or be computed.
         let name = self.parameters[position].name;
-        let names = python::elements(&exempt.value).unwrap_or(std::slice::from_ref(&exempt.value));
+        let Some(names) = python::elements(&exempt.value) else {
+            return false;
+        };
         names
             .iter()
             .all(|each| python::string(each).is_some_and(|each| each != name))
@@ -140,7 +143,8 @@ impl<'a> Kernel<'a> {
         }
         let function = self.function;
         // A method of one of Gluon's aggregates is called through `self`.
-        if function.scope.module.called.contains(self.name()) || function.outer().is_class() {
+        let is_method = function.outer().is_class();
+        if is_method || function.scope.module.called.contains(self.name()) {
             return false;
         }
         // A kernel of one program still uses memory. So may a helper, but only in a package is
@@ -150,6 +154,7 @@ impl<'a> Kernel<'a> {
         {
             return false;
         }
+        // A launch has no result.
         let returned = python::returned_values(function.definition());
         returned
             .into_iter()

@@ -109,6 +109,7 @@ impl<'a> Launch<'_, 'a> {
 
     fn check_missing(&self, name: &str, sites: &mut Sites) {
         let kernel = self.kernel;
+        // A name that only some configurations set may be in the one that is used.
         if kernel.tuning.names(name) || kernel.tuning.sight >= Sight::HiddenArguments {
             return;
         }
@@ -127,6 +128,7 @@ impl<'a> Launch<'_, 'a> {
 
     /// Reports a keyword that is no parameter on the compilers for which it is no option either.
     fn check_option(&self, name: &str, sites: &mut Sites) {
+        // `num_warps` and its like are taken out before the arguments are matched.
         let platforms = api::platforms_without_option(name, self.program.vendor);
         if !platforms.meets(sites.judged.on) {
             return;

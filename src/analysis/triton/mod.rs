@@ -70,6 +70,7 @@ fn analyze_file(program: &Program, sites: &mut Sites) {
     let defined = check_definitions(program, sites);
     let launches = check_host_calls(program, sites);
 
+    // Launches go first, since they tell the most about the arguments.
     let mut runner = Runner::new(program, sites);
     for launched in launches.values().flatten() {
         runner.run_kernel(&launched.kernel, &launched.specialization, &launched.at);

@@ -55,6 +55,7 @@ pub(super) fn check_name<'s>(
         (None, None) => api::similar(name, relevant),
         _ => None,
     };
+    // `tl.extra.intel` shows a fork even where nothing imports it.
     let is_plug_in = name
         .strip_prefix("extra.")
         .is_some_and(|rest| !rest.contains('.') && extensions::is_plug_in(rest));

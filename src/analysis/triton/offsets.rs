@@ -33,6 +33,7 @@ impl<'a> Offsets<'a> {
 pub(super) fn is_bounded_by<'a>(address: &'a Expr, mask: &'a Expr, scope: ScopeRef<'a>) -> bool {
     let tests = operands(mask, Operator::BitAnd, scope).unwrap_or_default();
     tests.into_iter().any(|test| {
+        // Any other part of the mask, such as a flag, is no bound.
         let Expr::Compare(test) = strip_axes_and_casts(test, scope) else {
             return false;
         };
@@ -88,6 +89,7 @@ fn reaches<'a>(expression: &'a Expr, scope: ScopeRef<'a>, test: &dyn Fn(&Expr) -
             break;
         };
         let is_found = any_over_expr(expression, |part| {
+            // A name that is assigned twice leads nowhere, so its accesses are never compared.
             if let Expr::Name(name) = part
                 && let Some(value) = scope.own_value(&name.id)
             {

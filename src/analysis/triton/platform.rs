@@ -79,7 +79,7 @@ pub(crate) fn judged(module: &Module, stated: Option<&StatedTarget>) -> Judged {
 pub(crate) fn infer_target(module: &Module) -> Option<Target> {
     let mut imports = module.imports.iter();
     // The name may come through a module of the project.
-    if !imports.any(|import| import.path.split('.').any(|part| part == "triton")) {
+    if !imports.any(|import| has_part(&import.path, "triton")) {
         return None;
     }
     Some(shown_target(module).unwrap_or(Target::Triton))
@@ -88,10 +88,12 @@ pub(crate) fn infer_target(module: &Module) -> Option<Target> {
 /// The one target that a file shows signs of.
 fn shown_target(module: &Module) -> Option<Target> {
     // A port often keeps a stray `cuda`, but nothing imports `torch_npu` at its top by accident.
-    let mut imports = module.imports.iter();
-    if imports.any(|each| each.certainty == Certainty::Always && &*each.path == "torch_npu") {
-        return Some(Target::Ascend);
+    for import in &module.imports {
+        if import.certainty == Certainty::Always && &*import.path == "torch_npu" {
+            return Some(Target::Ascend);
+        }
     }
+    // Code that shows both chooses its device when it runs.
     match (shows_ascend(module), shows_gpu(module)) {
         (true, false) => Some(Target::Ascend),
         (false, true) => Some(Target::Triton),
@@ -151,6 +153,7 @@ fn ascend_versions(module: &Module) -> Judged {
     let with_option = launch_options(module).map(|name| !api::platforms_without_option(name, None));
     let mut versions = all;
     for platforms in with_import.chain(with_option) {
+        // What none of the remaining versions has is a fault, and no sign.
         if platforms.meets(versions) {
             versions = versions & platforms;
         }
@@ -184,6 +187,10 @@ fn has_parameter(module: &Module, name: &str) -> bool {
 fn imports_any(module: &Module, packages: &[&str]) -> bool {
     let mut paths = module.imports.iter().map(|import| &*import.path);
     paths.any(|path| packages.iter().any(|package| is_inside(path, package)))
+}
+
+fn has_part(path: &str, name: &str) -> bool {
+    path.split('.').any(|part| part == name)
 }
 
 fn is_inside(path: &str, package: &str) -> bool {

@@ -16,6 +16,7 @@ pub(crate) fn may_be_used(source: &str) -> bool {
     if holds(source, "triton") && (holds(source, "jit") || is_imported(source)) {
         return true;
     }
+    // A file that launches an imported kernel need not name Triton at all.
     may_launch(source) || may_define_kernel(source)
 }
 
@@ -33,8 +34,14 @@ pub(crate) fn is_imported(source: &str) -> bool {
         if offset < line_end {
             continue;
         }
-        let start = memchr::memrchr(b'\n', &bytes[..offset]).map_or(0, |end| end + 1);
-        line_end = memchr::memchr(b'\n', &bytes[offset..]).map_or(bytes.len(), |end| offset + end);
+        let start = match memchr::memrchr(b'\n', &bytes[..offset]) {
+            Some(newline) => newline + 1,
+            None => 0,
+        };
+        line_end = match memchr::memchr(b'\n', &bytes[offset..]) {
+            Some(distance) => offset + distance,
+            None => bytes.len(),
+        };
         if names_triton(&source[start..line_end]) {
             return true;
         }
@@ -54,7 +61,10 @@ fn names_triton(line: &str) -> bool {
 
 fn may_define_kernel(source: &str) -> bool {
     // Compilers other than Triton's have a `jit` too, so that word alone would not do.
-    KERNEL_WORDS.iter().any(|word| holds(source, word)) || (holds(source, "jit") && uses_tl(source))
+    if holds(source, "jit") && uses_tl(source) {
+        return true;
+    }
+    KERNEL_WORDS.iter().any(|word| holds(source, word))
 }
 
 fn uses_tl(source: &str) -> bool {
@@ -78,6 +88,7 @@ fn may_launch(source: &str) -> bool {
         // A link in Markdown has a space before its `[`, and a launch has the kernel.
         match before_opening_bracket(before) {
             Some(byte) => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b')' | 0x80..),
+            // When in doubt, the file is parsed.
             None => true,
         }
     })

@@ -106,6 +106,7 @@ impl<'a> Program<'a> {
                 (_, Definition::Function(function)) => {
                     // They were met from the outside in.
                     wrappers.reverse();
+                    // It is not kept: the same function may be launched under other wrappers.
                     return Kernel::read(function, &wrappers).map(Rc::new);
                 }
                 (_, Definition::Assigned(assignment, owner)) if assignment.part.is_none() => {
@@ -158,6 +159,7 @@ impl<'a> Program<'a> {
             return Some(earlier.sites.clone());
         }
         let file = file.top_level();
+        // The whole file is analysed, with its own launches, exactly as when it is linted.
         let program = Self::at_depth(file, self.wanted, self.vendor, self.depth + 1);
         let mut sites = Sites::new(file.module.source, importer.judged, self.wanted);
         super::analyze_file(&program, &mut sites);

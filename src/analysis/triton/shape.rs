@@ -85,8 +85,16 @@ impl Shape {
 
     /// Whether the two are surely not the same shape.
     pub(super) fn differs(self, other: Self) -> bool {
-        let mut pairs = self.sizes.into_iter().zip(other.sizes);
-        self.rank != other.rank || pairs.any(|(a, b)| a != b && a != UNKNOWN && b != UNKNOWN)
+        if self.rank != other.rank {
+            return true;
+        }
+        for (size, other) in self.sizes.into_iter().zip(other.sizes) {
+            let are_known = size != UNKNOWN && other != UNKNOWN;
+            if are_known && size != other {
+                return true;
+            }
+        }
+        false
     }
 
     /// What is known of a shape that is one of the two.
@@ -122,9 +130,20 @@ impl Shape {
 
     /// Whether this shape surely cannot be broadcast to `target`.
     pub(super) fn exceeds(self, target: Self) -> bool {
-        let mut pairs = self.sizes().rev().zip(target.sizes().rev());
-        self.rank > target.rank
-            || pairs.any(|pair| matches!(pair, (Some(a), Some(b)) if a != 1 && a != b))
+        // Broadcasting adds axes, and never drops one, even of size 1.
+        if self.rank > target.rank {
+            return true;
+        }
+        for axis in 0..self.rank() {
+            if let Some(size) = self.size_from_end(axis)
+                && let Some(room) = target.size_from_end(axis)
+                && size != 1
+                && size != room
+            {
+                return true;
+            }
+        }
+        false
     }
 }
 
@@ -154,6 +173,7 @@ pub(super) fn product(sizes: impl IntoIterator<Item = Option<i64>>) -> Option<i6
 
 /// Where a Python index, which may be negative, falls in a sequence of that length.
 pub(super) fn position(index: i64, length: usize) -> Option<usize> {
+    // `abs` would overflow on the smallest integer.
     let distance = usize::try_from(index.unsigned_abs()).ok()?;
     if index < 0 {
         length.checked_sub(distance)

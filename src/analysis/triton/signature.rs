@@ -61,6 +61,7 @@ impl<'a> Signature<'a> {
         let mut is_positional = true;
         for word in text.split(' ') {
             match word {
+                // An empty cell means an unknown signature, so no parameters are written like this.
                 "()" => {}
                 "**kwargs" => signature.takes_any_keyword = true,
                 "*" => is_positional = false,

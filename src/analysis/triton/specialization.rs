@@ -94,15 +94,18 @@ impl<'a> Specialization<'a> {
         let is_annotated = parameter.node.annotation().is_some();
         match argument {
             Value::Tensor(pointer) => Value::Tensor(based_on(*pointer, position)),
+            // The launcher makes a constant of `None`, which is how a pointer is made optional.
             Value::Constant(Constant::None) => argument.clone(),
             // The launcher makes constants of functions, and of an integer that is 1.
             Value::Constant(Constant::Int(Some(1)))
             | Value::Tuple(_)
             | Value::Function(_)
             | Value::Language(_) => Value::Unknown,
+            // The width of an integer follows its value, which may differ from run to run.
             Value::Constant(Constant::Int(_) | Constant::Bool(_)) if !is_annotated => {
                 Value::Tensor(Tensor::scalar(Dtype::SOME_INT))
             }
+            // A Python float has 64 bits, but arrives with 32.
             Value::Constant(Constant::Float(_)) if !is_annotated => {
                 Value::Tensor(Tensor::scalar(Dtype::F32))
             }

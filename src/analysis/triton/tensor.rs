@@ -69,6 +69,7 @@ impl Memory {
     /// The region that a pointer leads into, or none if that is unknown.
     pub(super) fn behind(pointer: Tensor) -> Self {
         match pointer.origin.base {
+            // The last bit is `ANY`.
             Some(parameter @ ..63) => Self(1 << parameter),
             _ => Self::NONE,
         }

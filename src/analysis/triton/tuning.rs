@@ -111,6 +111,7 @@ impl<'a> Tuning<'a> {
                 signature,
                 decorator,
             };
+            // Those that run before `jit` are written below it.
             if Some(position) < jit {
                 reader.read_below_jit();
             } else {
@@ -323,6 +324,7 @@ impl<'a> Reader<'_, 'a> {
     ) {
         let pruners = arguments.find_argument_value("prune_configs_by", 2);
         let mut files: Vec<_> = configs.calls.iter().map(|config| config.scope).collect();
+        // The kernel's own file may change configurations that it imports.
         files.push(self.decorator.scope);
         files.dedup_by(|a, b| a.is_same_file(*b));
         // What is written in the configurations may then never reach the kernel.
@@ -344,6 +346,7 @@ impl<'a> Reader<'_, 'a> {
             .calls
             .iter()
             .filter(|each| each.certainty == Certainty::Always);
+        // With one configuration the autotuner runs no trials.
         self.tuning.has_trials = configs.has_repeats || certain.nth(1).is_some();
         for config in &configs.calls {
             self.config(config);

@@ -57,6 +57,7 @@ impl<'a> Usage<'a> {
             results: FxHashSet::default(),
         };
         usage.visit_body(&function.definition().body);
+        // This waits for the whole body, since a loop may assign a name after its use.
         usage.terms = usage.trace_addresses(Terms::All);
         usage.pointers = usage.trace_addresses(Terms::Pointer);
         usage
@@ -119,6 +120,7 @@ impl<'a> Usage<'a> {
                     }
                 }
                 Expr::If(choice) => pending.extend([&*choice.body, &*choice.orelse]),
+                // Its first argument is the condition.
                 Expr::Call(call) if python::last_name(&call.func) == Some("where") => {
                     pending.extend(call.arguments.args.iter().skip(1));
                 }
@@ -139,6 +141,8 @@ impl<'a> Usage<'a> {
     }
 
     fn call(&mut self, call: &'a ast::ExprCall) {
+        // The last name is enough here: at worst, a vendor's `load` marks its argument as a
+        // pointer.
         let Some(name) = python::last_name(&call.func) else {
             return;
         };
@@ -148,6 +152,7 @@ impl<'a> Usage<'a> {
                 self.has_dot = true;
                 self.add_block(arguments.args.first());
             }
+            // Python's own `max` takes scalars, and is a plain name.
             "sum" | "max" | "min" | "trans" | "reshape" if call.func.is_attribute_expr() => {
                 self.add_block(arguments.args.first());
             }

@@ -83,6 +83,7 @@ impl<'a> Value<'a> {
     /// What an imported name stands for.
     pub(super) fn imported(path: &Arc<str>) -> Self {
         match api::name_in_language(path) {
+            // A name that the table lacks has been reported where it is imported or read.
             Some(name) => api::find(&name).map_or(Self::Unknown, Self::member),
             None => Self::External(path.clone()),
         }
@@ -166,6 +167,7 @@ impl<'a> Value<'a> {
         match (self, other) {
             _ if self == other => self.clone(),
             (Self::Tensor(a), Self::Tensor(b)) => Self::Tensor(a.join(*b)),
+            // If either may be a constant after all, so may the result.
             (Self::Tensor(a) | Self::Parameter(a), Self::Tensor(b) | Self::Parameter(b)) => {
                 Self::Parameter(a.join(*b))
             }

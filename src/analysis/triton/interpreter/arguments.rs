@@ -29,8 +29,13 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn keyword(&self, name: &str) -> Option<&Argument<'a>> {
-        let (_, argument) = self.keywords.iter().find(|(each, _)| *each == name)?;
-        Some(argument)
+        // A call has a few keywords at most, so a map would not pay.
+        for (keyword, argument) in &self.keywords {
+            if *keyword == name {
+                return Some(argument);
+            }
+        }
+        None
     }
 
     /// An argument that is given and is not `None`.

@@ -56,6 +56,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
     fn shape_argument(&mut self, callee: &str, shape: &Argument<'a>) -> Option<Shape> {
         let sizes = match &shape.value {
             Value::Tuple(sizes) => sizes,
+            // Most often `(BLOCK)`, with no comma.
             Value::Constant(Constant::Int(_)) | Value::Tensor(_) => {
                 self.problem(Kind::NotConstexpr, shape.node, "not-a-tuple")
                     .with("callee", callee);
@@ -79,7 +80,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
         node: &impl Ranged,
         sizes: &[Option<i64>],
     ) -> Option<Shape> {
-        let is_power_of_two = sizes.iter().flatten().all(|size| size.count_ones() == 1);
+        // One bad size is a fault even if the others are unknown.
+        let mut known = sizes.iter().flatten();
+        let is_power_of_two = known.all(|size| size.count_ones() == 1);
         let elements = shape::product(sizes.iter().copied());
         if !is_power_of_two || elements > Some(ORDINARY_ELEMENTS) {
             self.emit(Kind::Block, node)
@@ -104,6 +107,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             _ => self.reshaped(name, call, input.shape),
         };
         Tensor {
+            // Blocks of pointers are reshaped too.
             element: input.element,
             ..input.derive(None, shape)
         }
@@ -134,9 +138,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
         for size in &sizes {
             self.require_constant(name, &call.node.func, size);
         }
-        let shape = Shape::new(sizes.iter().map(|size| size.as_int()))?;
+        let sizes: Vec<_> = sizes.into_iter().map(Value::as_int).collect();
+        let shape = Shape::new(sizes.iter().copied())?;
         // Unlike torch, Triton does not work out a size of -1.
-        let is_inferred = sizes.iter().any(|size| size.as_int() == Some(-1));
+        let is_inferred = sizes.contains(&Some(-1));
         let changes_count = match (input.and_then(Shape::elements), shape.elements()) {
             (Some(before), Some(after)) => before != after && name != "broadcast_to",
             _ => false,

@@ -50,6 +50,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Condition::Known(true) => self.block(body),
             Condition::Known(false) => self.otherwise(clauses),
             Condition::Unknown => {
+                // It is kept in case a name is missing inside, since it may be a test of the
+                // version.
                 self.unknown_tests.push(test);
                 let taken = self.perhaps(|this| this.both_sides(body, clauses));
                 self.unknown_tests.pop();
@@ -60,7 +62,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 let taken = self.both_sides(body, clauses);
                 self.open.run_time_branches -= 1;
                 // A side that returns never reaches the merge, so it need not agree with the other.
-                if returns(body) || clauses.last().is_some_and(|last| returns(&last.body)) {
+                let otherwise_returns = clauses.last().is_some_and(|last| returns(&last.body));
+                if returns(body) || otherwise_returns {
                     self.merge_constant(taken);
                 } else {
                     self.merge_run_time(taken, body);
@@ -151,6 +154,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 left.join(&right)
             }
             Condition::RunTime => {
+                // A run-time choice makes tensors even of two constants.
                 let left = self.evaluate(&choice.body).to_tensor();
                 let right = self.evaluate(&choice.orelse).to_tensor();
                 self.type_change("ternary", "the result", left, right, span(choice));
@@ -178,7 +182,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if !self.wants(Kind::PointerSelect) {
             return None;
         }
-        if !tensor.is_pointer() && !self.context.launch?.kernel.usage().is_pointer(name) {
+        let launched = self.context.launch?.kernel;
+        if !tensor.is_pointer() && !launched.usage().is_pointer(name) {
             return None;
         }
         Some(name)

@@ -57,6 +57,7 @@ impl Buffer {
 
 impl Interpreter<'_, '_, '_> {
     pub(super) fn occupy_buffer(&mut self, access: Access, at: Span, block: Tensor) {
+        // A block of unknown size is left out, so that the estimate errs low.
         let Some(bytes @ NEGLIGIBLE_BYTES..) = block.bytes() else {
             return;
         };
@@ -121,6 +122,7 @@ impl Interpreter<'_, '_, '_> {
                 live.push(LiveBlock { bytes, label });
             }
         }
+        // The map's order would otherwise show in the message.
         live.sort();
         live
     }

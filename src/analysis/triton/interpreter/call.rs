@@ -43,6 +43,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             (Value::Builtin(name), _) => self.builtin(name, &call),
             (Value::External(path), _) => self.external(&path, &call),
             (Value::Constant(Constant::Dtype(_)), _) => self.python_cast(&call, "dtype"),
+            // A method is not a value of its own, so reading the attribute gave nothing.
             (Value::Unknown, Expr::Attribute(method)) => self.method(method, receiver, call),
             _ => Value::Unknown,
         }
@@ -95,6 +96,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         // The message comes from the first version that the file is meant for.
         let mut shown = None;
         for version in &member.signatures {
+            // A version that the file cannot be for neither accepts nor refuses.
             if !version.platforms.meets(judged.on | judged.errors_also_on) {
                 continue;
             }
@@ -117,6 +119,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                     .with("gluon", member.is_gluons());
             }
         }
+        // A function whose signature the table lacks is taken to accept anything.
         is_accepted || fails_on.is_empty()
     }
 
@@ -138,6 +141,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             Mismatch::Unknown(name) => signature.suggest(name),
             _ => None,
         };
+        // A fix must not give one keyword twice.
         let suggestion = suggestion.filter(|name| arguments.find_keyword(name).is_none());
         let callee = self.scope.text(&*node.func);
         let site = self
@@ -199,7 +203,10 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 _ => Value::SOME_INT,
             },
             "min" | "max" if call.has_run_time_argument() && call.positional.len() == 2 => {
-                let result = self.elementwise(name, call, &call.value(0, ""), &call.value(1, ""));
+                // The compiler turns them into `tl.minimum` and `tl.maximum`.
+                let left = call.value(0, "");
+                let right = call.value(1, "");
+                let result = self.elementwise(name, call, &left, &right);
                 if result.is_block() && self.wants(Kind::BlockLogic) {
                     self.emit(Kind::BlockLogic, call.node)
                         .with("operator", name);

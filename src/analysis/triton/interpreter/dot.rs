@@ -84,6 +84,7 @@ fn precision<'a>(call: &Call<'a>) -> &'a str {
 
 fn shape_problem(left: Tensor, right: Tensor) -> Option<&'static str> {
     match (left.rank(), right.rank()) {
+        // Unlike torch's, it takes no vectors.
         (Some(..2), _) | (_, Some(..2)) => Some("rank"),
         (Some(a), Some(b)) if a != b => Some("rank"),
         _ if columns(left)? != rows(right)? => Some("inner"),
@@ -103,7 +104,9 @@ fn type_problem(left: Tensor, right: Tensor, out_dtype: Option<Dtype>) -> Option
 
 fn result_type(call: &Call, left: Tensor) -> Option<Dtype> {
     // An accumulator or an `out_dtype` may be narrower.
-    let has_default_type = call.given(2, "acc").is_none() && call.get(6, "out_dtype").is_none();
+    let accumulator = call.given(2, "acc");
+    let out_dtype = call.get(6, "out_dtype");
+    let has_default_type = accumulator.is_none() && out_dtype.is_none();
     match left.dtype()? {
         Dtype::F16 | Dtype::Bfloat | Dtype::F32 if has_default_type => Some(Dtype::F32),
         dtype if dtype.is_float() => Some(Dtype::SOME_FLOAT),

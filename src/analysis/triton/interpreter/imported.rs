@@ -35,6 +35,8 @@ impl<'a> Runner<'_, 'a, '_> {
                 site.see_also(Some(path), site.span.clone(), "the arguments lead here");
             }
             site.span = at.clone();
+            // The facts, with the text and the function, stay those of the place where it goes
+            // wrong.
             let slot = self.sites.add(site.kind, at.clone());
             *slot = site;
         }

@@ -32,6 +32,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.check_index(&base, node, index);
                 Value::Unknown
             }
+            // `helper[grid]` has no meaning inside a kernel.
             Value::Function(function) if self.runner.program.kernel(function).is_some() => {
                 self.problem(Kind::WrongSide, node, "launch-in-kernel")
                     .with("name", scope.text(&*node.value));
@@ -102,6 +103,7 @@ fn is_axis_mark(index: &Expr) -> bool {
     let Expr::Slice(slice) = index else {
         return index.is_none_literal_expr();
     };
+    // `None:None` is the same as a bare `:`.
     let mut bounds = slice.lower.iter().chain(&slice.upper).chain(&slice.step);
     bounds.all(|bound| bound.is_none_literal_expr())
 }

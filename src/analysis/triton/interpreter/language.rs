@@ -20,6 +20,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         if member.name.starts_with("extra.") {
             return Value::Unknown;
         }
+        // Gluon and `tl.math` have the same functions under the same last names.
         match member.last() {
             "constexpr" => match call.value(0, "value") {
                 constant @ Value::Constant(_) => constant,
@@ -30,6 +31,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 self.store(call);
                 Value::Unknown
             }
+            // Moving a block pointer changes neither its type nor its shape.
             "advance" => call.value(0, "base"),
             // These are hints, which return their argument.
             "multiple_of" | "max_contiguous" | "max_constancy" => call.value(0, "input"),
@@ -49,6 +51,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             "arange" => self.arange(call),
             "zeros" => self.filled(name, call, call.get(1, "dtype")),
             "full" => self.filled(name, call, call.get(2, "dtype")),
+            // Nothing of the input's data goes into it.
             "zeros_like" => {
                 let input = call.input();
                 Tensor::number(input.dtype(), input.shape)
@@ -64,7 +67,9 @@ impl<'a> Interpreter<'_, 'a, '_> {
                 input.derive(input.dtype(), input.shape)
             }
             "maximum" | "minimum" => {
-                self.elementwise(name, call, &call.value(0, "x"), &call.value(1, "y"))
+                let left = call.value(0, "x");
+                let right = call.value(1, "y");
+                self.elementwise(name, call, &left, &right)
             }
             "where" => self.select(call),
             "reshape" | "view" | "broadcast_to" | "trans" | "expand_dims" => {
@@ -168,6 +173,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         } else {
             self.dtype(call.get(1, "dtype"))
         };
+        // Padding and a tile's place outlast a cast, so the origin is kept.
         let mut result = input;
         // An unknown type may be a pointer type, unless what is cast is plainly data.
         result.element = if dtype.is_some() || input.is_float() {
@@ -175,6 +181,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         } else {
             Element::Unknown
         };
+        // An address that has been cast may lead anywhere.
         result.origin.base = None;
         result.origin.was_constant = false;
         result
@@ -234,14 +241,17 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     /// `tl.where`
     fn select(&mut self, call: &Call<'a>) -> Tensor {
-        let left = call.tensor(1, "x");
-        let right = call.tensor(2, "y");
+        let if_true = call.value(1, "x");
+        let if_false = call.value(2, "y");
+        let left = if_true.to_tensor();
+        let right = if_false.to_tensor();
         self.pointer_select(left, right, call.span());
-        let mut result = self.elementwise("where", call, &call.value(1, "x"), &call.value(2, "y"));
+        let mut result = self.elementwise("where", call, &if_true, &if_false);
         // Unlike `maximum`, it also chooses between pointers.
         if !left.is_number() && !right.is_number() {
             result.element = left.join(right).element;
         }
+        // The condition may be the widest of the three.
         let condition = call.tensor(0, "condition");
         result.shape = self.broadcast(call.span(), "where", condition, result);
         result

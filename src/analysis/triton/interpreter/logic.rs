@@ -34,6 +34,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             (_, Value::Constant(left), Value::Constant(right)) => {
                 Value::Constant(left.compare(*operator, right))
             }
+            // This decides the branches for an optional argument that the launch passes.
             (CmpOp::Is | CmpOp::IsNot, Value::Tensor(_), right) if right.is_none() => {
                 Value::Constant(Constant::Bool(Some(*operator == CmpOp::IsNot)))
             }
@@ -57,7 +58,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.unsupported(boolean, "chained-boolean");
         }
         let operands = self.boolean_operands(boolean);
-        if operands.tensors.iter().any(|each| each.is_block()) && self.wants(Kind::BlockLogic) {
+        let has_block = operands.tensors.iter().any(|each| each.is_block());
+        if has_block && self.wants(Kind::BlockLogic) {
             self.emit(Kind::BlockLogic, boolean)
                 .with("operator", boolean.op.as_str());
         }

@@ -31,6 +31,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             }
         };
         match iterator {
+            // `parallel` is Ascend's range over the vector cores.
             "range" | "parallel" => self.range_loop(each, &call.arguments.args),
             "static_range" => self.static_loop(each, &call.arguments),
             _ => self.unsupported_iterable(each),
@@ -69,6 +70,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.run_time_loop(&each.body);
             return;
         };
+        // Its width follows that of the bounds.
         let counter = Value::Tensor(Tensor::scalar(Dtype::SOME_INT));
         let earlier = self.variables.insert(&target.id, counter);
         self.run_time_loop(&each.body);

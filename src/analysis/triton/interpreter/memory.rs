@@ -88,6 +88,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
         self.describe_access(Access::Store, call, pointer, stored);
 
         let memory = Memory::behind(pointer);
+        // The value depends on what it replaces, so a second run gives another result.
         if data.origin.loaded_from.meets(memory) {
             self.check_repeated_update(Access::Store, call, pointer);
         }
@@ -212,7 +213,11 @@ impl<'a> Interpreter<'_, 'a, '_> {
         value: &Value,
         pointer: Tensor,
     ) {
-        let (Some(shape), Some(target)) = (value.to_tensor().block(), pointer.shape) else {
+        // A scalar fits any pointers.
+        let Some(shape) = value.to_tensor().block() else {
+            return;
+        };
+        let Some(target) = pointer.shape else {
             return;
         };
         if pointer.is_block_pointer() || !shape.exceeds(target) {
@@ -227,7 +232,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let operation = if argument == "value" { "store" } else { "mask" };
         let site = self.shape_mismatch(call.span(), operation, shape, target);
         // Later versions widen a load's pointers to fit its mask.
-        if access == Access::Load && argument == "mask" && shape.broadcast(target).is_some() {
+        let is_mask_of_load = access == Access::Load && argument == "mask";
+        if is_mask_of_load && shape.broadcast(target).is_some() {
             site.only_on(Platforms::TRITON_3_2);
         }
     }
@@ -255,7 +261,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.occupy_buffer(access, call.span(), data);
         }
         let elements = data.shape.and_then(Shape::elements);
-        if self.wants(Kind::Access) && (data.dtype().is_some() || elements > Some(1)) {
+        let is_anything_known = data.dtype().is_some() || elements > Some(1);
+        if is_anything_known && self.wants(Kind::Access) {
             self.emit(Kind::Access, call.node)
                 .with("operation", access.name())
                 .with("dtype", data.dtype().and_then(Dtype::exact_name))

@@ -114,18 +114,21 @@ impl<'a, 's> Interpreter<'_, 'a, 's> {
             self.variables.insert(name, argument.clone());
         }
         self.block(self.kernel.body());
+        // These need to have seen the whole body.
         self.report_buffer();
         self.compare_masks();
 
         let returns = std::mem::take(&mut self.returns);
         self.check_return_types(&returns);
         self.check_return_count(&returns);
+        // Which `return` is taken is not followed, so the caller gets what they have in common.
         let values = returns.iter().map(|each| each.value.without_constants());
         values.reduce(|a, b| a.join(&b)).unwrap_or_default()
     }
 
     /// Reports values of different types that are returned on different run-time paths.
     fn check_return_types(&mut self, returns: &[Return<'a>]) {
+        // Returns under constant conditions may differ freely.
         if let [first, .., last] = returns
             && first.is_in_run_time_branch
             && let Value::Tensor(before) = first.value

@@ -63,6 +63,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     fn global(&mut self, node: &'a ast::ExprName) -> Value<'a> {
         let name = node.id.as_str();
+        // The search starts outside the function, whose own names are not bound yet.
         match self.kernel.function.outer().lookup(name) {
             Definition::Assigned(assignment, scope) => self.global_value(node, assignment, scope),
             Definition::Unbound | Definition::Unseen if BUILTINS.contains(&name) => {
@@ -99,6 +100,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             return Value::Unknown;
         }
         let value = host::evaluate(assignment.value, scope);
+        // Dtypes, modules and jit functions may be plain globals; numbers may not.
         let is_number = matches!(
             value,
             Value::Constant(Constant::Int(_) | Constant::Float(_) | Constant::Bool(_))
@@ -222,6 +224,8 @@ fn edits_source(expression: &ast::Expr) -> bool {
     let Some(method) = expression.as_attribute_expr() else {
         return false;
     };
-    let owner = method.value.as_attribute_expr();
-    method.attr.as_str() == "replace" && owner.is_some_and(|owner| owner.attr.as_str() == "src")
+    let Some(owner) = method.value.as_attribute_expr() else {
+        return false;
+    };
+    owner.attr.as_str() == "src" && method.attr.as_str() == "replace"
 }

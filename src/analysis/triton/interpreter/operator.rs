@@ -74,6 +74,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             return None;
         }
         let has_float = a.is_float() || b.is_float();
+        // Tensors define neither, though constants take `**`.
         let is_unsupported = matches!(operator, Operator::Pow | Operator::MatMult);
         if is_unsupported || (takes_only_integers(operator) && has_float) {
             self.operands(Kind::OperandType, at.clone(), operator.as_str(), a, b);
@@ -213,24 +214,39 @@ fn result_element(left: Operand, operator: Operator, right: Operand) -> Element 
 
 pub(super) fn arithmetic_type(left: Operand, operator: Operator, right: Operand) -> Option<Dtype> {
     let common = common_type(left, right);
-    match (operator, common) {
-        // The hardware divides no narrower floats than 32 bits.
-        (Operator::Div | Operator::Mod, Some(dtype)) if dtype.is_half() => Some(Dtype::F32),
-        (Operator::Div, Some(dtype)) if !dtype.is_float() => Some(Dtype::F32),
-        (Operator::Div, None) => Some(Dtype::SOME_FLOAT),
-        _ => common,
+    let is_half = common.is_some_and(Dtype::is_half);
+    // The hardware divides no narrower floats than 32 bits.
+    if is_half && matches!(operator, Operator::Div | Operator::Mod) {
+        return Some(Dtype::F32);
+    }
+    if operator != Operator::Div {
+        return common;
+    }
+    // As in Python, `/` gives a float whatever it is given.
+    match common {
+        Some(dtype) if dtype.is_float() => common,
+        Some(_) => Some(Dtype::F32),
+        None => Some(Dtype::SOME_FLOAT),
     }
 }
 
 fn common_type(left: Operand, right: Operand) -> Option<Dtype> {
-    match (left.tensor.dtype(), right.tensor.dtype()) {
-        (Some(a), Some(b)) if right.is_constant && gives_way(b, a) => Some(a),
-        (Some(a), Some(b)) if left.is_constant && gives_way(a, b) => Some(b),
-        (Some(a), Some(b)) => Some(a.promote(b)),
-        // A float wins over anything but a wider float.
-        (Some(known), None) | (None, Some(known)) if known.is_float() => Some(Dtype::SOME_FLOAT),
-        _ => None,
+    if let Some(a) = left.tensor.dtype()
+        && let Some(b) = right.tensor.dtype()
+    {
+        if right.is_constant && gives_way(b, a) {
+            return Some(a);
+        }
+        if left.is_constant && gives_way(a, b) {
+            return Some(b);
+        }
+        return Some(a.promote(b));
     }
+    // A float wins over anything but a wider float.
+    if left.tensor.is_float() || right.tensor.is_float() {
+        return Some(Dtype::SOME_FLOAT);
+    }
+    None
 }
 
 /// A Python number takes on the type of the tensor that it meets, unless it is of a higher kind.
@@ -263,21 +279,27 @@ fn result_origin(left: Operand, operator: Operator, right: Operand) -> Origin {
 }
 
 fn result_index(left: Operand, operator: Operator, right: Operand) -> Index {
-    let has_constant = left.is_constant || right.is_constant;
-    let indices = (left.tensor.origin.index, right.tensor.origin.index);
-    match (operator, indices) {
-        (Operator::Mult, (Index::Program(axis), _) | (_, Index::Program(axis))) if has_constant => {
-            Index::TileStart(axis)
-        }
-        (
-            Operator::Add,
-            (Index::TileStart(axis), Index::Range) | (Index::Range, Index::TileStart(axis)),
-        )
-        | (Operator::Add | Operator::Mult, (Index::Tile(axis), _) | (_, Index::Tile(axis))) => {
-            Index::Tile(axis)
-        }
-        // `%`, for one, wraps the offsets back into bounds.
-        _ => Index::Other,
+    // `%`, for one, wraps the offsets back into bounds.
+    if !matches!(operator, Operator::Add | Operator::Mult) {
+        return Index::Other;
+    }
+    // Both operators take their operands in either order.
+    next_index(left, operator, right)
+        .or_else(|| next_index(right, operator, left))
+        .unwrap_or(Index::Other)
+}
+
+/// The step towards a tile's offsets that `first` takes by meeting `second`.
+fn next_index(first: Operand, operator: Operator, second: Operand) -> Option<Index> {
+    let is_sum = operator == Operator::Add;
+    let meets_range = second.tensor.origin.index == Index::Range;
+    match first.tensor.origin.index {
+        // With a run-time factor, the product is the start of a row, not of a tile.
+        Index::Program(axis) if !is_sum && second.is_constant => Some(Index::TileStart(axis)),
+        Index::TileStart(axis) if is_sum && meets_range => Some(Index::Tile(axis)),
+        // A stride or a base moves the last tile, but does not shorten it.
+        tile @ Index::Tile(_) => Some(tile),
+        _ => None,
     }
 }
 

@@ -17,6 +17,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     pub(super) fn emit_at(&mut self, kind: Kind, at: Span) -> &mut Site {
         let site = self.runner.sites.add(kind, at);
+        // This is what turns an error into a warning under an unknown condition.
         site.is_certain = self.context.is_certain;
         site.with("function", self.kernel.name())
             .with("device", true)

@@ -98,6 +98,8 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
     pub(in crate::analysis::triton) fn run_helper(&mut self, helper: &Kernel<'a>) {
         let mut arguments = Vec::with_capacity(helper.parameters.len());
         for parameter in &helper.parameters {
+            // A caller may pass a constant to any parameter, so the others are not even known to be
+            // tensors.
             arguments.push(if parameter.is_constexpr {
                 Value::SOME_CONSTANT
             } else {
@@ -122,10 +124,12 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
         mut context: Context<'_, 'a>,
         at: &Span,
     ) -> Value<'a> {
+        // The sites of an earlier run with the same arguments have been added already.
         let known = self.history.borrow().result(helper, &arguments, context);
         if let Some(result) = known {
             return result;
         }
+        // All else is the caller's: a helper is compiled as part of its launch.
         context.is_kernel = false;
         self.run(helper, arguments, context, at)
     }
@@ -142,6 +146,7 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
             return Value::Unknown;
         }
         let function = kernel.function;
+        // Only Ascend's rules ask, and finding out takes a pass over the body.
         if self.sites.wants(Kind::BufferUse) || self.sites.wants(Kind::TailAxis) {
             context.has_dot |= kernel.usage().has_dot;
         }
@@ -170,7 +175,9 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
         at: &Span,
     ) -> Value<'a> {
         let file = kernel.function.scope;
-        let mut sites = Sites::new(file.module.source, self.sites.judged, self.program.wanted);
+        // Its spans are in another text, but it is compiled by the importer's compiler.
+        let judged = self.sites.judged;
+        let mut sites = Sites::new(file.module.source, judged, self.program.wanted);
         let mut runner = Runner {
             program: self.program,
             file,

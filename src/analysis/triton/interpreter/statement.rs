@@ -105,6 +105,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
     }
 
     fn assignment(&mut self, assign: &'a ast::StmtAssign) {
+        // The names are still bound, so that their uses are not reported too.
         if assign.targets.len() > 1 {
             self.unsupported(assign, "multiple-assignment");
         }
@@ -130,6 +131,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
 
     /// `target: annotation = value`, the only assignment that can keep a constant.
     fn declaration(&mut self, declaration: &'a ast::StmtAnnAssign) {
+        // A bare annotation binds nothing.
         let Some(value) = &declaration.value else {
             return;
         };
@@ -253,6 +255,7 @@ fn keyword(statement: &Stmt) -> Option<&'static str> {
 
 /// The last statement in `body` that assigns to `name`.
 pub(super) fn last_assignment(body: &[Stmt], name: &str) -> Option<Span> {
+    // The last one gives the value that meets the other path.
     body.iter().rev().find_map(|statement| match statement {
         Stmt::Assign(assign) if assign.targets.iter().any(|each| is_target(each, name)) => {
             Some(span(statement))

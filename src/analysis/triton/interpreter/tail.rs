@@ -58,6 +58,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.emit(Kind::UnmaskedTail, call.node)
                 .with("operation", access.name())
                 .with("certain", tail == Tail::Certain);
+        // A scalar has no tail. The twin of a block may come later, so comparing waits for the end.
         } else if pointer.shape != Some(Shape::SCALAR)
             && self.accesses.unmasked.len() < ACCESS_LIMIT
         {
