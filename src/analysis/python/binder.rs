@@ -332,6 +332,7 @@ impl<'a> Binder<'a> {
             rewrapped_by: Vec::new(),
             passed_to_jit: None,
             reads_program_id: false,
+            has_dot: false,
         });
         self.bind(&definition.name, Binding::Function(index));
 
@@ -378,10 +379,14 @@ impl<'a> Binder<'a> {
         if let Expr::Name(name) = &*call.func {
             self.module.called.insert(&name.id);
         }
-        if last_name(&call.func) == Some("program_id")
-            && let Some(index) = self.module.scopes[self.scope].function
-        {
-            self.module.functions[index].reads_program_id = true;
+        // Noting these here saves a pass over each kernel.
+        if let Some(index) = self.module.scopes[self.scope].function {
+            let function = &mut self.module.functions[index];
+            match last_name(&call.func) {
+                Some("program_id") => function.reads_program_id = true,
+                Some("dot" | "dot_scaled") => function.has_dot = true,
+                _ => {}
+            }
         }
         if self.in_jit {
             return;

@@ -116,6 +116,8 @@ pub(crate) struct Function<'a> {
     pub(super) passed_to_jit: Option<(&'a ast::ExprCall, ScopeId)>,
     /// It calls something named `program_id`.
     pub(super) reads_program_id: bool,
+    /// It calls something named `dot` or `dot_scaled`.
+    pub(super) has_dot: bool,
 }
 
 impl<'a> Module<'a> {

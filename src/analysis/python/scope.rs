@@ -219,6 +219,10 @@ impl<'a> FunctionRef<'a> {
         Some((call, self.scope.at(scope)))
     }
 
+    pub(crate) fn has_dot(self) -> bool {
+        self.function.has_dot
+    }
+
     pub(crate) fn reads_program_id(self) -> bool {
         self.function.reads_program_id
     }

@@ -24,8 +24,8 @@ pub(super) type Tails = [Option<Tail>; AXES];
 pub(super) enum Tail {
     /// The size is known not to be a multiple of the tile.
     Certain,
-    /// The size is up to the caller.
-    Possible,
+    /// The size is up to the caller, who passes it for the parameter at this position.
+    Possible(usize),
 }
 
 pub(super) fn check(launch: &Launch, sites: &mut Sites) -> Tails {
@@ -163,10 +163,12 @@ fn tail<'a>(launch: &Launch<'_, 'a>, size: &'a Expr, scope: ScopeRef<'a>) -> Opt
     let (size, scope) = scope.resolve(size);
     let RoundedUp { total, tile } = rounded_up(size)?;
     let Some(known_total) = host::evaluate(total, scope).as_int() else {
-        if expects_tail(launch, total) {
-            return Some(Tail::Possible);
+        let position = parameter_given(launch, total)?;
+        // A wrapper that takes a remainder has thought about the tail.
+        if any_over_body(launch.scope.body(), is_remainder) {
+            return None;
         }
-        return None;
+        return Some(Tail::Possible(position));
     };
     let tile = tile_size(launch, tile, scope).unwrap_or(SMALLEST_TILE);
     // A tile of zero is a fault of another kind.
@@ -186,30 +188,17 @@ fn tile_size<'a>(launch: &Launch<'_, 'a>, tile: &'a Expr, scope: ScopeRef<'a>) -
     host::evaluate(launch.argument(position)?, launch.scope).as_int()
 }
 
-/// Whether the kernel is meant for sizes that are no multiple of its tile.
-fn expects_tail(launch: &Launch, total: &Expr) -> bool {
-    let Some(name) = parameter_given(launch, total) else {
-        return false;
-    };
-    // A kernel that is told the size, and either compares with it or forgets it, does not count
-    // on whole tiles.
-    let usage = launch.kernel.usage();
-    let is_any_size = usage.is_bound(name) || !usage.is_read(name);
-    // A wrapper that takes a remainder has thought about the tail.
-    is_any_size && !any_over_body(launch.scope.body(), is_remainder)
-}
-
 fn is_remainder(expression: &Expr) -> bool {
     // On a string, `%` formats.
     operands(expression, Operator::Mod).is_some_and(|(left, _)| !left.is_string_literal_expr())
 }
 
-/// The parameter for which the launch passes the same expression.
-fn parameter_given<'a>(launch: &Launch<'_, 'a>, expression: &Expr) -> Option<&'a str> {
-    for (position, parameter) in launch.kernel.parameters.iter().enumerate() {
+/// The position of the parameter for which the launch passes the same expression.
+fn parameter_given(launch: &Launch, expression: &Expr) -> Option<usize> {
+    for position in 0..launch.kernel.parameters.len() {
         let argument = launch.argument(position);
         if argument.is_some_and(|argument| is_same(argument, expression)) {
-            return Some(parameter.name);
+            return Some(position);
         }
     }
     None

@@ -134,8 +134,8 @@ impl<'a> Launch<'_, 'a> {
             return;
         }
         // A fork's options are spelled as Triton's are, so `BLOCK` is a mistake there too.
-        let is_fork =
-            name.starts_with(char::is_lowercase) && self.program.extensions(platforms).is_fork;
+        let is_fork = name.starts_with(char::is_lowercase)
+            && self.program.extensions(platforms, sites.judged).is_fork;
         self.report(self.place_of(name), "unknown", name, sites)
             .only_on(platforms)
             .with("fork", is_fork);

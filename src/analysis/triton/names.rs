@@ -46,7 +46,7 @@ pub(super) fn check_name<'s>(
     let member = api::find(name);
     let missing = api::platforms_without(member);
     let relevant = missing & sites.judged.on;
-    if relevant.is_empty() || program.extensions(missing).adds(name) {
+    if relevant.is_empty() || program.extensions(missing, sites.judged).adds(name) {
         return None;
     }
     let elsewhere = api::elsewhere(name, relevant);
@@ -59,11 +59,12 @@ pub(super) fn check_name<'s>(
     let is_plug_in = name
         .strip_prefix("extra.")
         .is_some_and(|rest| !rest.contains('.') && extensions::is_plug_in(rest));
+    let is_fork = is_plug_in || program.extensions(missing, sites.judged).is_fork;
     let site = sites
         .add(Kind::UnknownName, at)
         .only_on(missing)
         .with("name", api::display_name(name))
-        .with("fork", is_plug_in || program.extensions(missing).is_fork)
+        .with("fork", is_fork)
         .with("last", api::last(name))
         .with(
             "suggestion",

@@ -11,8 +11,8 @@ use super::kernel::Kernel;
 use super::platform::{self, Vendor};
 use crate::analysis::python::ast::{self, Expr};
 use crate::analysis::python::{Definition, FunctionId, FunctionRef, ScopeRef};
-use crate::analysis::{Request, Site, Sites, Wanted};
-use crate::target::{Platforms, Target};
+use crate::analysis::{Judged, Request, Site, Sites, Wanted};
+use crate::target::Platforms;
 
 /// How many calls may stand around a kernel, as in `autotune(...)(heuristics(...)(jit(f)))`.
 const WRAPPER_LIMIT: usize = 8;
@@ -124,9 +124,9 @@ impl<'a> Program<'a> {
     }
 
     /// How the project extends Triton, as far as that could explain what some compilers lack.
-    pub(super) fn extensions(&self, lacking: Platforms) -> &Extensions {
-        // What the newest Triton has needs no explaining, and is not worth opening every import.
-        if !lacking.meets(Target::Triton.platforms().newest()) {
+    pub(super) fn extensions(&self, lacking: Platforms, judged: Judged) -> &Extensions {
+        // What the newest compiler has needs no explaining, and is not worth opening every import.
+        if !lacking.meets(judged.on.newest()) {
             return self
                 .own_extensions
                 .get_or_init(|| Extensions::read(&[self.file]));

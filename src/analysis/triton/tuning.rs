@@ -94,7 +94,8 @@ impl<'a> Fault<'a> {
             let platforms = api::platforms_without_option(self.name, program.vendor);
             site.only_on(platforms);
             if !platforms.is_empty() && site.judged.on.meets(platforms) {
-                site.with("fork", program.extensions(platforms).is_fork);
+                let extensions = program.extensions(platforms, site.judged);
+                site.with("fork", extensions.is_fork);
             }
         }
     }

@@ -13,7 +13,6 @@ use crate::analysis::python::{self, FunctionRef, ScopeRef, span};
 
 pub(super) struct Usage<'a> {
     scope: ScopeRef<'a>,
-    pub has_dot: bool,
     /// Where each name is read for the last time.
     last_reads: FxHashMap<&'a str, usize>,
     /// The names that are assigned to.
@@ -45,7 +44,6 @@ impl<'a> Usage<'a> {
     pub(super) fn read(function: FunctionRef<'a>) -> Self {
         let mut usage = Self {
             scope: function.scope,
-            has_dot: false,
             last_reads: FxHashMap::default(),
             assigned: FxHashSet::default(),
             bounds: FxHashSet::default(),
@@ -148,10 +146,7 @@ impl<'a> Usage<'a> {
         };
         let arguments = &call.arguments;
         match name {
-            "dot" | "dot_scaled" => {
-                self.has_dot = true;
-                self.add_block(arguments.args.first());
-            }
+            "dot" | "dot_scaled" => self.add_block(arguments.args.first()),
             // Python's own `max` takes scalars, and is a plain name.
             "sum" | "max" | "min" | "trans" | "reshape" if call.func.is_attribute_expr() => {
                 self.add_block(arguments.args.first());

@@ -164,7 +164,8 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let missing = api::platforms_without(api::tensor_member(name));
         // The table leaves out names such as `__add__`.
         if missing.meets(self.platforms()) && !name.starts_with("__") {
-            let is_fork = self.runner.program.extensions(missing).is_fork;
+            let judged = self.sites().judged;
+            let is_fork = self.runner.program.extensions(missing, judged).is_fork;
             self.missing_attribute(&node.attr, name, "tensor")
                 .only_on(missing)
                 .with("fork", is_fork);

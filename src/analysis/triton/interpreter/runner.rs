@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 use super::buffer::Buffer;
 use super::tail::Accesses;
 use super::{Context, Interpreter, Nesting, Variables};
+use crate::analysis::Sites;
 use crate::analysis::python::{FunctionId, ScopeRef, span};
 use crate::analysis::triton::kernel::Kernel;
 use crate::analysis::triton::program::Program;
 use crate::analysis::triton::specialization::Specialization;
 use crate::analysis::triton::tensor::Memory;
 use crate::analysis::triton::value::Value;
-use crate::analysis::{Kind, Sites};
 use crate::diagnostic::Span;
 
 /// How deep calls are followed. Each level may use as much stack as the deepest expression.
@@ -146,10 +146,7 @@ impl<'r, 'a, 's> Runner<'r, 'a, 's> {
             return Value::Unknown;
         }
         let function = kernel.function;
-        // Only Ascend's rules ask, and finding out takes a pass over the body.
-        if self.sites.wants(Kind::BufferUse) || self.sites.wants(Kind::TailAxis) {
-            context.has_dot |= kernel.usage().has_dot;
-        }
+        context.has_dot |= function.has_dot();
         self.history.borrow_mut().callers.push(function.id());
         let result = if function.scope.is_same_file(self.file) {
             self.interpreter(kernel, context).run(&arguments)

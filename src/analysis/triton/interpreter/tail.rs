@@ -74,7 +74,18 @@ impl<'a> Interpreter<'_, 'a, '_> {
         let Index::Tile(axis) = pointer.origin.index else {
             return None;
         };
-        self.context.launch?.specialization.tails[usize::from(axis)]
+        let launch = self.context.launch?;
+        let tail = launch.specialization.tails[usize::from(axis)]?;
+        if let Tail::Possible(position) = tail {
+            // A kernel that is told the size, and either compares with it or forgets it, does not
+            // count on whole tiles.
+            let size = launch.kernel.parameters[position].name;
+            let usage = launch.kernel.usage();
+            if usage.is_read(size) && !usage.is_bound(size) {
+                return None;
+            }
+        }
+        Some(tail)
     }
 
     /// Reports each access that lacks the mask which another with the same offsets has.
