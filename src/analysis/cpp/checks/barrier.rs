@@ -248,9 +248,11 @@ fn is_shared(body: &Body, pointer: &Value) -> bool {
 fn is_role(body: &Body, guard: &Guard) -> bool {
     let condition = &guard.condition;
     let Some(comparison) = condition.comparison() else {
+        // A compound test with a size in it is a test of bounds.
         return condition.narrowing() == Narrowing::Thread && !condition.has(Sources::DATA);
     };
     let sides = [&comparison.left, &comparison.right];
+    // `t / 32 + t` has a quotient in it, and still differs within a warp.
     let follows_lane = sides.iter().any(|side| {
         body.symbols
             .lane_step(&side.form)

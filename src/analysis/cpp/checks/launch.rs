@@ -1,10 +1,10 @@
-//! A launch: its configuration, and whether its arguments fit the kernel.
+//! A launch: its grid, its block and its shared memory.
 
 use super::report::Report;
 use crate::analysis::Kind;
 use crate::analysis::cpp::model::{Body, Callee, Event, EventKind, Launch, Sources, Value};
-use crate::analysis::cpp::project::{Lookup, Unit, library};
-use crate::analysis::cpp::syntax::{Expr, ExprKind, Function, Marks, Side, is_capitals};
+use crate::analysis::cpp::project::{Lookup, library};
+use crate::analysis::cpp::syntax::{Marks, is_capitals};
 
 pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
     let mut last_query = None;
@@ -37,7 +37,6 @@ pub(super) fn check<'a>(body: &Body<'a>, report: &mut Report<'_, '_, 'a>) {
             .with("needs_shared", needs_shared)
             .with("stream", launch.has_stream)
             .with("checked", last_query >= Some(event.context.used_at));
-        check_arguments(event, launch, report);
     }
 }
 
@@ -57,93 +56,6 @@ fn may_query_error(event: &Event) -> bool {
     let is_unknown_macro = call.written.marks.contains(Marks::UNEXPANDED)
         || call.callee == Callee::Library && is_capitals(call.name);
     is_query || is_unknown_macro
-}
-
-/// How a launch fails to fit every kernel of its name.
-enum Misfit<'a> {
-    /// The name of the first parameter with no argument.
-    Missing(&'a str),
-    Surplus,
-}
-
-fn check_arguments<'a>(event: &Event, launch: &Launch<'a>, report: &mut Report<'_, '_, 'a>) {
-    let unit = report.unit;
-    let Some(kernel) = launch.kernel else {
-        return;
-    };
-    let arguments = launch.node.arguments;
-    if launch.node.is_count_unsure || kernel.marks.contains(Marks::UNEXPANDED) {
-        return;
-    }
-    // Nearly every launch fits a kernel that is near, and needs no more headers read.
-    for lookup in [Lookup::InFile, Lookup::Nearby] {
-        let declared = unit.names.find(kernel, lookup);
-        if declared
-            .functions
-            .iter()
-            .any(|it| it.side() != Side::Host && fits(it, arguments.len()))
-        {
-            return;
-        }
-    }
-    let declared = unit.names.find(kernel, Lookup::Everywhere);
-    // A variable of this name is a pointer to some other kernel.
-    if declared.is_incomplete || !declared.globals.is_empty() {
-        return;
-    }
-    let Some(misfit) = misfit(&declared.functions, arguments.len()) else {
-        return;
-    };
-    let (problem, name) = match misfit {
-        // A macro can only add arguments, so it never explains a surplus.
-        Misfit::Missing(_) if arguments.iter().any(|it| may_be_list_macro(unit, it)) => return,
-        Misfit::Missing(name) => ("missing", name),
-        Misfit::Surplus => ("surplus", ""),
-    };
-    report
-        .add(Kind::LaunchArguments, event)
-        .with("kernel", kernel.text)
-        .with("problem", problem)
-        .with("name", name)
-        .with("header_missing", unit.input.includes.all().has_missing);
-}
-
-fn fits(kernel: &Function, count: usize) -> bool {
-    kernel.is_count_unsure
-        || (kernel.required_arguments()..=kernel.parameters.len()).contains(&count)
-}
-
-fn misfit<'a>(functions: &[&Function<'a>], count: usize) -> Option<Misfit<'a>> {
-    // A launcher often has the name of its kernel.
-    let kernels: Vec<_> = functions
-        .iter()
-        .filter(|it| it.side() != Side::Host)
-        .collect();
-    if kernels.iter().any(|kernel| fits(kernel, count)) {
-        return None;
-    }
-    // Only a function that is surely a kernel is a ground for an error.
-    let first = kernels.iter().find(|it| it.side() == Side::Kernel)?;
-    Some(match first.parameters.get(count) {
-        Some(parameter) => Misfit::Missing(parameter.name.text),
-        None => Misfit::Surplus,
-    })
-}
-
-/// Whether an argument may be a macro, from a header that was not read, for several arguments.
-fn may_be_list_macro<'a>(unit: &Unit<'a>, argument: &Expr<'a>) -> bool {
-    let name = match argument.kind {
-        ExprKind::Call(call) => call.callee.as_word(),
-        _ => argument.as_word(),
-    };
-    name.is_some_and(|name| {
-        is_capitals(name)
-            // It is the one such macro that launches pass all the time.
-            && name != "NULL"
-            && unit.is_opaque()
-            && !unit.names.declares_word(name)
-            && !unit.variable_names().contains(name)
-    })
 }
 
 /// Whether every kernel of a name always uses an `extern __shared__` array.
@@ -180,19 +92,6 @@ mod tests {
 
     use super::*;
     use crate::analysis::cpp::checks::testing::host_facts;
-
-    #[rstest]
-    #[case::fits("fill<<<1, 1>>>(x, n);", "")]
-    #[case::missing("fill<<<1, 1>>>(x);", "missing")]
-    #[case::surplus("fill<<<1, 1>>>(x, n, n);", "surplus")]
-    #[case::through_a_variable("auto kernel = fill; kernel<<<1, 1>>>(x);", "missing")]
-    #[case::through_hip("hipLaunchKernelGGL(fill, 1, 1, 0, 0, x);", "missing")]
-    #[case::list_macro("#define BOTH x, n\nfill<<<1, 1>>>(BOTH);", "")]
-    #[case::conditional("fill<<<1, 1>>>(x\n#if A\n, n, n\n#endif\n);", "")]
-    #[case::pack("fill<<<1, 1>>>(all...);", "")]
-    fn counts_arguments(#[case] code: &str, #[case] expected: &str) {
-        assert_eq!(host_facts(code, Kind::LaunchArguments, "problem"), expected);
-    }
 
     #[rstest]
     #[case::dim3("dim3 block(16, 4); fill<<<1, block>>>(x, n);", "64")]

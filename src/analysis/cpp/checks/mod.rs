@@ -11,6 +11,7 @@ mod file;
 mod instruction_set;
 mod kernel;
 mod launch;
+mod launch_arguments;
 mod launches;
 mod lock;
 mod lockstep;
@@ -67,7 +68,8 @@ const CHECKS: &[Check] = &[
     check(&[Kind::Name], undeclared::check_names),
     check(&[Kind::UndefinedName], undeclared::check_variables),
     check(&[Kind::WrongSide, Kind::DeviceUse], side::check),
-    check(&[Kind::Launch, Kind::LaunchArguments], launch::check),
+    check(&[Kind::Launch], launch::check),
+    check(&[Kind::LaunchArguments], launch_arguments::check),
     check(&[Kind::UnguardedIndex], unguarded_index::check),
     check(&[Kind::Barrier, Kind::EarlyReturn], barrier::check),
     check(

@@ -315,12 +315,16 @@ impl<'b, 'a> Touch<'b, 'a> {
     /// Whether it stores to a row or a stretch that the warp's number picks.
     fn is_in_warps_part(self) -> bool {
         let symbols = &self.body.symbols;
-        let has_warp_term = self.access.address.form.terms().iter().any(|term| {
+        let mut terms = self
+            .access
+            .indices
+            .iter()
+            .flat_map(|index| index.value.form.terms());
+        let has_warp_term = terms.any(|term| {
             let is_quotient = symbols.origin(term.symbol).operation == Operation::Quotient;
+            let is_per_thread = symbols.traits(term.symbol).spread == Spread::PerThread;
             // In `sums[warp]`, each warp has one cell, which is there for other warps to read.
-            is_quotient
-                && symbols.traits(term.symbol).spread == Spread::PerThread
-                && term.coefficient > 1
+            is_quotient && is_per_thread && term.coefficient > 1
         });
         has_warp_term && self.access.is_store()
     }

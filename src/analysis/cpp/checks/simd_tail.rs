@@ -90,6 +90,7 @@ impl<'b, 'a> Walk<'b, 'a> {
 
     /// Whether an address moves by one element for each step of one in the counter.
     fn is_at_counter(&self, body: &Body, address: &Value) -> bool {
+        // Integer intrinsics take a cast pointer, whose offset is in what was cast.
         let mut form = &address.form;
         if address.pointer().is_reinterpreted
             && let Some(start) = form.as_symbol()

@@ -134,6 +134,7 @@ fn misspelt_variable<'a>(body: &Body<'a>, event: &Event, name: &Name) -> Option<
     {
         return None;
     }
+    // A global one letter away is as likely to have a sibling in some header.
     let locals = body.variables.iter().filter(|variable| !variable.is_global);
     locals.map(Variable::name).find(|local| {
         // `size_` beside `size` is how a base class names its members.

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 use ruff_text_size::TextRange;
 
-use crate::analysis::cpp::syntax::{Lexer, Marks, Token, closing};
+use crate::analysis::cpp::syntax::{Lexer, Marks, Token, TokenKind, closing};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Meaning<'a> {
@@ -63,6 +63,26 @@ impl<'a> Macro<'a> {
             is_variadic: list.last().is_some_and(|token| token.text == "..."),
             body: arena.alloc_slice_copy(&tokens[close + 1..]),
         }
+    }
+
+    /// The body as it reads with no use at hand, with marks on what a use would replace.
+    pub(crate) fn as_statements(&self, is_macro: &dyn Fn(&str) -> bool) -> Vec<Token<'a>> {
+        let parameters = self.parameters.unwrap_or_default();
+        let mut tokens = self.body.to_vec();
+        for token in &mut tokens {
+            let is_rest = self.is_variadic && parameters.last() == Some(&token.text);
+            // Either may stand for several arguments. A plain parameter is always one.
+            if is_rest || is_macro(token.text) {
+                token.marks |= Marks::UNEXPANDED;
+            } else if parameters.contains(&token.text) {
+                token.marks |= Marks::PARAMETER;
+            }
+        }
+        // The last `;` is usually left to whoever uses the macro.
+        if let Some(&last) = tokens.last() {
+            tokens.push(Token::new(TokenKind::Punctuation, ";", last.range));
+        }
+        tokens
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::condition::{Assumption, Condition};
 use super::definition::{Macro, Meaning};
 use super::directives::{ArmId, Directives};
-use crate::analysis::cpp::syntax::{Marks, is_capitals};
+use crate::analysis::cpp::syntax::{Marks, Token, is_capitals};
 
 /// How many conditions around a place, and how many definitions of a name, are looked at. Code that
 /// people write stays far below it, and it keeps generated code linear.
@@ -132,6 +132,30 @@ impl<'a> Macros<'a> {
         definitions
             .map(|id| self.source(id.source).role)
             .any(|role| role != Role::Fallback)
+    }
+
+    /// The body of each of the main file's macros that has some token, as statements.
+    pub(crate) fn definitions_with(&self, wanted: &str) -> Vec<&'a [Token<'a>]> {
+        let source = SourceId::MAIN;
+        let mut bodies = Vec::new();
+        for (index, line) in self
+            .source(source)
+            .directives
+            .definitions
+            .iter()
+            .enumerate()
+        {
+            let offset = line.line.start();
+            let definition = self.parse(DefinitionId { source, index });
+            if !definition.mentions(wanted)
+                || self.is_compiled(Position { source, offset }) == Some(false)
+            {
+                continue;
+            }
+            let tokens = definition.as_statements(&|name| self.has(name));
+            bodies.push(&*self.arena.alloc_slice_copy(&tokens));
+        }
+        bodies
     }
 
     pub(super) fn meaning(&self, name: &str, at: Position) -> Meaning<'a> {

@@ -10,7 +10,7 @@ mod tree;
 mod visit;
 
 pub(crate) use self::lexer::{Lexer, text_range};
-pub(crate) use self::parser::{Grammar, parse_expression, parse_items};
+pub(crate) use self::parser::{Grammar, parse_expression, parse_items, parse_statements};
 pub(crate) use self::token::{Marks, Token, TokenKind, closing, is_capitals, spell};
 pub(crate) use self::tree::*;
 pub(crate) use self::visit::Node;

@@ -35,6 +35,8 @@ bitflags! {
         const UNEXPANDED = 1 << 3;
         /// An undecided `#if` in the middle of a construct may put other tokens here.
         const CONDITIONAL = 1 << 4;
+        /// It is a parameter of a macro whose definition is read by itself.
+        const PARAMETER = 1 << 5;
     }
 }
 

@@ -18,7 +18,7 @@ use bumpalo::Bump;
 use ruff_text_size::TextRange;
 
 use super::token::{Marks, Token, TokenKind};
-use super::tree::{Expr, Items, Scope};
+use super::tree::{Expr, Items, Scope, Stmt};
 use crate::analysis::DEPTH_LIMIT;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -54,6 +54,15 @@ pub(crate) fn parse_expression<'a>(arena: &'a Bump, tokens: &'a [Token<'a>]) -> 
         return None;
     }
     Some(expression)
+}
+
+pub(crate) fn parse_statements<'a>(arena: &'a Bump, tokens: &'a [Token<'a>]) -> &'a [Stmt<'a>] {
+    let mut parser = Parser::new(arena, tokens, Grammar::default());
+    let mut statements = Vec::new();
+    while !parser.is_done() {
+        statements.push(parser.statement());
+    }
+    parser.keep_all(&statements)
 }
 
 struct Parser<'a> {
