@@ -273,7 +273,7 @@ kinds! {
     SpecializedCast "specialized-cast" "`.to()` on an integer parameter, which is a constant when its value is 1." {
         name "the parameter"
         passed_one "a launch passes 1"
-        leading_stride "the launch passes `x.stride(0)`"
+        outer_stride "the launch passes a stride other than `x.stride(-1)`"
     }
     NotConstexpr "not-constexpr" "A run-time value where a constant belongs." {
         callee "such as `arange`, `zeros` or `static_range`"

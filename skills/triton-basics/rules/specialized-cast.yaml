@@ -3,8 +3,8 @@ on: specialized-cast
 severity:
   - when: site.passed_one
     level: error
-  # That is 1 only for a vector or a single column.
-  - when: site.leading_stride
+  # Authors cast the strides that grow large, and those are seldom 1.
+  - when: site.outer_stride
     level: advice
   - level: warning
 summary: no `.to()` on an integer parameter, which is a constant when it is 1

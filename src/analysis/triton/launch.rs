@@ -190,9 +190,9 @@ impl<'a> Launch<'_, 'a> {
         if let (Expr::Call(call), _) = self.scope.resolve(argument)
             && python::last_name(&call.func) == Some("stride")
             && let [axis] = &call.arguments.args[..]
-            && Value::literal(axis).as_int() == Some(0)
+            && host::evaluate(axis, self.scope).as_int() != Some(-1)
         {
-            return Form::LeadingStride;
+            return Form::OuterStride;
         }
         Form::Plain
     }

@@ -32,8 +32,8 @@ pub(super) enum Form {
     Plain,
     /// `tl.constexpr(...)`, which is a constant whatever the parameter's annotation.
     Constexpr,
-    /// `x.stride(0)`, which is 1 only for a vector or a single column.
-    LeadingStride,
+    /// `x.stride(axis)` for an axis that is not known to be the last, and so is seldom 1.
+    OuterStride,
 }
 
 impl<'a> From<Value<'a>> for Passed<'a> {

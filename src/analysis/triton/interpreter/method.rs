@@ -73,7 +73,7 @@ impl<'a> Interpreter<'_, 'a, '_> {
             self.emit(Kind::SpecializedCast, method)
                 .with("name", name.id.as_str())
                 .with("passed_one", value.is_some())
-                .with("leading_stride", passed.form == Form::LeadingStride);
+                .with("outer_stride", passed.form == Form::OuterStride);
         }
     }
 
