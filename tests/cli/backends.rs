@@ -53,7 +53,7 @@ fn every_fixture_passes_with_no_skip() {
     "torch-extension/bias-relu-cpu --backend torch",
     "return y;",
     "return y.neg();",
-    "wrong value"
+    "torch fallback"
 )]
 #[case::glsl(
     "glsl-kernels/rmsnorm --backend glsl",
