@@ -18,16 +18,21 @@ pub(crate) fn repository(path: &str) -> PathBuf {
 
 /// The folder that `.ci/toolchains` fills. Without it, a test that needs it says that it was skipped.
 pub(crate) fn toolchains() -> Option<PathBuf> {
-    if let Some(folder) = env::var_os("SKILLS_TOOLCHAINS") {
-        return Some(folder.into());
+    if has_toolchains() {
+        return env::var_os("SKILLS_TOOLCHAINS").map(PathBuf::from);
     }
-    assert!(env::var_os("CI").is_none(), "CI allows no skip");
     let thread = std::thread::current();
     let test = thread.name().unwrap_or_default();
     let line = format!("SKIPPED {test}: it needs `eval \"$(.ci/toolchains)\"`\n");
     // Unlike `eprintln!`, this is not hidden when the test returns.
     std::io::stderr().write_all(line.as_bytes()).unwrap();
     None
+}
+
+pub(crate) fn has_toolchains() -> bool {
+    let is_set = env::var_os("SKILLS_TOOLCHAINS").is_some();
+    assert!(is_set || env::var_os("CI").is_none(), "CI allows no skip");
+    is_set
 }
 
 /// How many rounds a seeded test runs: `usual`, unless `SKILLS_TEST_ROUNDS` asks for another number.

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::project::{Output, Project, labels, repository, toolchains};
+use crate::project::{Output, Project, has_toolchains, labels, repository};
 
 const CASES: &str = "tests/cases/verify";
 
@@ -36,7 +36,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         });
     }
     // Without the toolchains, each row is listed as ignored rather than counted as passed.
-    let is_skipped = toolchains().is_none();
+    let is_skipped = !has_toolchains();
     let mut trials = Vec::new();
     for (problem, cases) in by_problem {
         let batch = Arc::new(Batch {
