@@ -135,6 +135,8 @@ fn infer_backend(path: &Path, text: &str) -> Option<Backend> {
         (Language::Python, _) => Backend::Torch,
         (_, Some(Target::Cuda)) => Backend::Cuda,
         (_, Some(Target::Glsl)) => Backend::Glsl,
+        // No back end runs HIP, and a C++ compiler's complaints would blame the kernel for that.
+        (_, Some(Target::Hip)) => return None,
         (_, Some(_)) if text.contains("arm_neon.h") && !text.contains("immintrin.h") => {
             Backend::Neon
         }
