@@ -47,7 +47,8 @@ pub(super) struct Surroundings {
 struct Tree {
     project: Arc<Project>,
     neighbours: Neighbours,
-    pins: OnceLock<Pins>,
+    /// What each folder pins by itself. Many folders share the ones above them.
+    pins: Mutex<HashMap<PathBuf, Pins>>,
     compile_commands: OnceLock<Result<CompileCommands>>,
 }
 
@@ -158,7 +159,7 @@ impl Projects {
         Tree {
             project: Arc::clone(&self.project),
             neighbours: Neighbours::new(Box::new(files), hints, base),
-            pins: OnceLock::new(),
+            pins: Mutex::default(),
             compile_commands: OnceLock::new(),
         }
     }
@@ -202,18 +203,25 @@ impl Surroundings {
             if folder == root {
                 break;
             }
-            let pins = Pins::read(folder);
+            let pins = self.tree.pins_in(folder);
             if !pins.is_empty() {
                 return pins;
             }
         }
-        *self.tree.pins.get_or_init(|| Pins::read(root))
+        self.tree.pins_in(root)
     }
 }
 
 impl Tree {
     fn root(&self) -> &Path {
         self.neighbours.files.root()
+    }
+
+    fn pins_in(&self, folder: &Path) -> Pins {
+        let mut known = self.pins.lock().unwrap_or_else(PoisonError::into_inner);
+        *known
+            .entry(folder.to_owned())
+            .or_insert_with(|| Pins::read(folder))
     }
 
     fn stated_flags(&self) -> Option<Vec<String>> {
