@@ -19,12 +19,12 @@ use crate::rule::Level;
 use crate::target::StatedTarget;
 use crate::{fs, lockfile};
 
-pub const FILE_NAME: &str = "skills.toml";
+pub(crate) const FILE_NAME: &str = "skills.toml";
 
 /// A project's `skills.toml`.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub(crate) struct Config {
     /// Folders that hold the project's own skills, relative to this file.
     pub paths: Vec<PathBuf>,
     /// Installed skills that may replace built-in rules and problems of the same name.
@@ -34,7 +34,7 @@ pub struct Config {
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct LintConfig {
+pub(crate) struct LintConfig {
     /// Run only these rules, or the rules of these skills.
     pub select: Vec<String>,
     /// Never run these rules, or the rules of these skills.
@@ -63,7 +63,7 @@ pub struct LintConfig {
 
 /// The folder that a command runs in, and the project around it.
 #[derive(Debug, Clone)]
-pub struct Project {
+pub(crate) struct Project {
     pub current: PathBuf,
     /// The nearest folder with a `skills.toml` or a git repository, or else the current one.
     pub root: PathBuf,
@@ -72,7 +72,7 @@ pub struct Project {
 
 impl Project {
     /// The project around a folder.
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
         let current = fs_err::canonicalize(folder)?;
         let root = marked_root(&current).unwrap_or(&current).to_owned();
         let config = read(&root.join(FILE_NAME))?;
@@ -84,12 +84,12 @@ impl Project {
     }
 
     /// Whether someone made this a project. If not, the root is only where the command was run.
-    pub fn is_marked(&self) -> bool {
+    pub(crate) fn is_marked(&self) -> bool {
         marked_root(&self.root).is_some()
     }
 
     /// The folder whose lock a command works on: the nearest that has one, or else the current one.
-    pub fn lock_folder(&self) -> &Path {
+    pub(crate) fn lock_folder(&self) -> &Path {
         // A `skills.toml` in one package of a monorepo does not hide the repository's lock.
         let top = repository_root(&self.current).unwrap_or(&self.root);
         self.current
@@ -100,7 +100,7 @@ impl Project {
     }
 
     /// The folders of the project's own skills.
-    pub fn skill_folders(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn skill_folders(&self) -> Result<Vec<PathBuf>> {
         let mut folders = Vec::new();
         for path in &self.config.paths {
             let folder = self.root.join(path);
@@ -120,14 +120,14 @@ impl Project {
 }
 
 /// The nearest folder at or above `folder` that has a `skills.toml` or a git repository.
-pub fn marked_root(folder: &Path) -> Option<&Path> {
+pub(crate) fn marked_root(folder: &Path) -> Option<&Path> {
     folder
         .ancestors()
         .find(|folder| folder.join(FILE_NAME).exists() || folder.join(".git").exists())
 }
 
 /// The top of the git repository that an absolute path is in.
-pub fn repository_root(path: &Path) -> Option<&Path> {
+pub(crate) fn repository_root(path: &Path) -> Option<&Path> {
     // In a submodule or a worktree, `.git` is a file.
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
@@ -135,7 +135,7 @@ pub fn repository_root(path: &Path) -> Option<&Path> {
 /// The user's `config.toml`.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct UserConfig {
+pub(crate) struct UserConfig {
     /// The command that `optimize` runs when `--agent` is not given.
     pub agent: Option<String>,
     /// Paths of `cxx`, `neon-cxx`, `qemu`, `nvcc`, `sanitizer`, `python`, `ascend-python` and `glslang`.
@@ -143,7 +143,7 @@ pub struct UserConfig {
 }
 
 impl UserConfig {
-    pub fn load() -> Result<Self> {
+    pub(crate) fn load() -> Result<Self> {
         // An account with no home folder has no settings either.
         let Ok(folders) = etcetera::choose_base_strategy() else {
             return Ok(Self::default());

@@ -9,16 +9,16 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::error::{Error, Result};
 
-pub const MIB: u64 = 1 << 20;
+pub(crate) const MIB: u64 = 1 << 20;
 
 /// The most that we read of a kernel, a settings file or a log. Only generated code comes near it.
-pub const TEXT_LIMIT: u64 = 16 * MIB;
+pub(crate) const TEXT_LIMIT: u64 = 16 * MIB;
 
 /// How the name of a file starts while [`write_atomically`] is writing it.
-pub const STAGED_PREFIX: &str = ".skills-staged-";
+pub(crate) const STAGED_PREFIX: &str = ".skills-staged-";
 
 /// Decoded text that remembers how it was saved.
-pub struct Text {
+pub(crate) struct Text {
     pub content: String,
     /// Some bytes were not valid, and stand as U+FFFD in `content`.
     pub malformed: bool,
@@ -26,7 +26,7 @@ pub struct Text {
 }
 
 impl Text {
-    pub fn decode(bytes: &[u8]) -> Self {
+    pub(crate) fn decode(bytes: &[u8]) -> Self {
         // A byte-order mark overrides the encoding that is named here.
         let (content, _, malformed) = UTF_8.decode(bytes);
         Self {
@@ -37,7 +37,7 @@ impl Text {
     }
 
     /// The bytes of `content`, saved the way that this text was.
-    pub fn encode(&self, content: &str) -> Vec<u8> {
+    pub(crate) fn encode(&self, content: &str) -> Vec<u8> {
         let Some(encoding) = self.byte_order_mark else {
             return content.into();
         };
@@ -53,7 +53,7 @@ impl Text {
         }
     }
 
-    pub fn is_binary(&self) -> bool {
+    pub(crate) fn is_binary(&self) -> bool {
         // A stray zero is no reason to refuse a text, but every other byte of UTF-16 code is one.
         const BYTES_FOR_EACH_ZERO: usize = 16;
         let zeros = memchr::memchr_iter(0, self.content.as_bytes()).count();
@@ -61,7 +61,7 @@ impl Text {
     }
 
     /// The content with `\n` line ends, if it is text in an encoding that the bytes tell.
-    pub fn into_clean(self) -> Result<String> {
+    pub(crate) fn into_clean(self) -> Result<String> {
         if self.malformed || self.is_binary() {
             let error = Error::invalid("the file is not UTF-8 text");
             return Err(error.hint("save it as UTF-8"));
@@ -76,7 +76,7 @@ impl Text {
 }
 
 /// Reads a file, and refuses one of more than `limit` bytes without reading it.
-pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let file = fs_err::File::open(path)?;
     let size = file.metadata()?.len();
     if size > limit {
@@ -93,7 +93,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn too_large(path: &Path, limit: u64) -> Error {
+pub(crate) fn too_large(path: &Path, limit: u64) -> Error {
     Error::limit(format!(
         "it is larger than the limit of {} MiB",
         limit / MIB
@@ -103,7 +103,7 @@ pub fn too_large(path: &Path, limit: u64) -> Error {
 }
 
 /// Reads a text file of at most [`TEXT_LIMIT`] bytes.
-pub fn read_text(path: &Path) -> Result<String> {
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     let bytes = read(path, TEXT_LIMIT)?;
     Text::decode(&bytes)
         .into_clean()
@@ -111,18 +111,18 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Whether a path that the user named is a folder.
-pub fn is_folder(path: &Path) -> Result<bool> {
+pub(crate) fn is_folder(path: &Path) -> Result<bool> {
     let metadata = path.metadata().map_err(|error| cannot_read(path, error))?;
     Ok(metadata.is_dir())
 }
 
-pub fn cannot_read(path: &Path, error: io::Error) -> Error {
+pub(crate) fn cannot_read(path: &Path, error: io::Error) -> Error {
     let subject = format!("cannot read `{}`", path.display());
     Error::from(error).about(subject)
 }
 
 /// Replaces a file in one step. It keeps its mode and its owner, and a link to it stays a link.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let path = match path.canonicalize() {
         // Renaming onto a link would replace the link.
         Ok(real) => real,
@@ -133,7 +133,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Changes a file of the user's, which we read as `before`, as an editor would. A file that is
 /// read-only, or has changed since, is left alone.
-pub fn edit(path: &Path, before: &[u8], after: &[u8]) -> Result<()> {
+pub(crate) fn edit(path: &Path, before: &[u8], after: &[u8]) -> Result<()> {
     let metadata = fs_err::metadata(path)?;
     // Root could write it all the same, but the mode says what its owner wants.
     if metadata.permissions().readonly() {
@@ -217,21 +217,21 @@ fn cannot_write(path: &Path, error: io::Error) -> Error {
 
 /// Waits for an exclusive lock on a file or folder. It is held until the result is dropped, or the
 /// process dies.
-pub fn lock(path: &Path) -> Result<File> {
+pub(crate) fn lock(path: &Path) -> Result<File> {
     let file = fs_err::File::open(path)?.into_file();
     file.lock()?;
     Ok(file)
 }
 
 /// Whether a relative path stays under the folder that it is joined to.
-pub fn stays_inside(path: impl AsRef<Path>) -> bool {
+pub(crate) fn stays_inside(path: impl AsRef<Path>) -> bool {
     path.as_ref()
         .components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// The way from the folder `from` to `to`; both are absolute and hold no `..`.
-pub fn relative(from: &Path, to: &Path) -> PathBuf {
+pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
     let common = from
         .components()
         .zip(to.components())
@@ -246,7 +246,7 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
 }
 
 /// An absolute path with its `.` and `..` worked out, without asking the disk.
-pub fn normalize(path: &Path) -> PathBuf {
+pub(crate) fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {
@@ -259,7 +259,7 @@ pub fn normalize(path: &Path) -> PathBuf {
 }
 
 /// The folder that a file is in, which is `.` for a bare name.
-pub fn folder_of(file: &Path) -> &Path {
+pub(crate) fn folder_of(file: &Path) -> &Path {
     match file.parent() {
         Some(folder) if folder != Path::new("") => folder,
         _ => Path::new("."),
@@ -267,11 +267,11 @@ pub fn folder_of(file: &Path) -> &Path {
 }
 
 /// The extension in lower case, or an empty string.
-pub fn extension(path: impl AsRef<Path>) -> String {
+pub(crate) fn extension(path: impl AsRef<Path>) -> String {
     let extension = path.as_ref().extension().unwrap_or_default();
     extension.to_string_lossy().to_lowercase()
 }
 
-pub fn home() -> Result<PathBuf> {
+pub(crate) fn home() -> Result<PathBuf> {
     etcetera::home_dir().map_err(|error| Error::not_found(error).hint("set `HOME`"))
 }

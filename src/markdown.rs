@@ -5,13 +5,13 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use crate::diagnostic::Span;
 
 /// A heading and the text under it. The text before the first heading is a section with no title.
-pub struct Section<'a> {
+pub(crate) struct Section<'a> {
     pub title: &'a str,
     pub text: &'a str,
 }
 
 /// Cuts a text at its headings, never inside a code block. Only blank text is in no section.
-pub fn sections(text: &str) -> Vec<Section<'_>> {
+pub(crate) fn sections(text: &str) -> Vec<Section<'_>> {
     let mut sections = Vec::new();
     let mut title = "";
     let mut start = 0;
@@ -45,7 +45,7 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
 
 /// The lines that look like headings and lie outside code. It is far quicker than parsing, and good
 /// enough for ranking.
-pub fn headings(text: &str) -> Vec<&str> {
+pub(crate) fn headings(text: &str) -> Vec<&str> {
     let mut headings = Vec::new();
     let mut is_in_code = false;
     for line in text.lines() {
@@ -59,7 +59,7 @@ pub fn headings(text: &str) -> Vec<&str> {
 }
 
 /// A fenced code block.
-pub struct CodeBlock {
+pub(crate) struct CodeBlock {
     /// What follows the opening fence, such as `cuda bad=divergent-barrier`.
     pub info: String,
     pub span: Span,
@@ -68,21 +68,21 @@ pub struct CodeBlock {
 }
 
 impl CodeBlock {
-    pub fn language(&self) -> String {
+    pub(crate) fn language(&self) -> String {
         // Sites have their own ways to add options: `cpp,ignore` and `cpp{1-3}`.
         let mut words = self.info.split([' ', ',', '{']);
         words.next().unwrap_or_default().to_lowercase()
     }
 
     /// The value of `key=value` after the language.
-    pub fn attribute(&self, key: &str) -> Option<&str> {
+    pub(crate) fn attribute(&self, key: &str) -> Option<&str> {
         self.info
             .split_whitespace()
             .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
 
     /// The block's code, from the text that it was found in.
-    pub fn code(&self, text: &str) -> String {
+    pub(crate) fn code(&self, text: &str) -> String {
         self.pieces
             .iter()
             .map(|piece| &text[piece.clone()])
@@ -90,7 +90,7 @@ impl CodeBlock {
     }
 }
 
-pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
+pub(crate) fn code_blocks(text: &str) -> Vec<CodeBlock> {
     let mut blocks = Vec::new();
     let mut open = None;
     for (event, span) in Parser::new(text).into_offset_iter() {
@@ -120,12 +120,12 @@ pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
 }
 
 /// A link or an image.
-pub struct Link {
+pub(crate) struct Link {
     pub destination: String,
     pub span: Span,
 }
 
-pub fn links(text: &str) -> Vec<Link> {
+pub(crate) fn links(text: &str) -> Vec<Link> {
     let mut links = Vec::new();
     // Most skills have no link, and looking for these is far quicker than parsing.
     if !text.contains("](") && !text.contains("]:") {

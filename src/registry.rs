@@ -14,12 +14,12 @@ use crate::error::{Error, Result};
 use crate::fs;
 use crate::skill::{self, Links, Location, Requirement, Skill};
 
-pub const SEARCH_HINT: &str = "`skills search` finds skills by topic";
+pub(crate) const SEARCH_HINT: &str = "`skills search` finds skills by topic";
 
 /// Where a skill was found. Of two with one name, the one from the earlier scope wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Scope {
+pub(crate) enum Scope {
     /// In a folder named with `--from`.
     Folder,
     /// In the project.
@@ -32,14 +32,14 @@ pub enum Scope {
 
 /// The folders to look in, in order of precedence. Nothing is read until it is asked for.
 #[derive(Debug, Clone)]
-pub struct Registry {
+pub(crate) struct Registry {
     pub roots: Vec<(Scope, PathBuf)>,
     pub has_builtin: bool,
 }
 
 impl Registry {
     /// The skills under `from` alone, or the usual view if it is empty.
-    pub fn new(project: &Project, from: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn new(project: &Project, from: &[PathBuf]) -> Result<Self> {
         let mut registry = Self::empty(from.is_empty());
         if from.is_empty() {
             registry.add_project(project)?;
@@ -51,19 +51,19 @@ impl Registry {
     }
 
     /// The skills whose rules `lint` runs. The user's are left out, so that a laptop and CI agree.
-    pub fn for_rules(project: &Project, from: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn for_rules(project: &Project, from: &[PathBuf]) -> Result<Self> {
         let mut registry = Self::empty(true);
         registry.add_named(project, from)?;
         registry.add_project(project)?;
         Ok(registry)
     }
 
-    pub fn builtin() -> Loaded {
+    pub(crate) fn builtin() -> Loaded {
         Self::empty(true).load()
     }
 
     /// Finds the skills without reading them.
-    pub fn locate(&self) -> Located {
+    pub(crate) fn locate(&self) -> Located {
         let mut located = Located::default();
         for (scope, root) in &self.roots {
             let found = skill::discover(root, Links::ToSkills);
@@ -81,7 +81,7 @@ impl Registry {
         located
     }
 
-    pub fn load(&self) -> Loaded {
+    pub(crate) fn load(&self) -> Loaded {
         self.locate().load()
     }
 
@@ -154,7 +154,7 @@ impl Registry {
 }
 
 /// The folders of a project into which skills are installed for agents.
-pub fn agent_folders() -> impl Iterator<Item = &'static Path> {
+pub(crate) fn agent_folders() -> impl Iterator<Item = &'static Path> {
     let own = AGENTS.iter().filter(|agent| agent.has_own_folder());
     std::iter::once(CANONICAL_FOLDER)
         .chain(own.map(|agent| agent.project_folder))
@@ -162,14 +162,19 @@ pub fn agent_folders() -> impl Iterator<Item = &'static Path> {
 }
 
 /// Whether a path is in one of the [`agent_folders`], and so is somebody else's work.
-pub fn is_installed(path: &Path) -> bool {
+pub(crate) fn is_installed(path: &Path) -> bool {
     path.ancestors()
         .any(|above| agent_folders().any(|folder| above.ends_with(folder)))
 }
 
 /// Whether the user asked for a skill to take the place of built-in rules and problems: by naming
 /// its folder, by keeping it in the project's own `paths`, or in `replace`. Installing is not asking.
-pub fn may_replace_builtin(project: &Project, scope: Scope, name: &str, folder: &Path) -> bool {
+pub(crate) fn may_replace_builtin(
+    project: &Project,
+    scope: Scope,
+    name: &str,
+    folder: &Path,
+) -> bool {
     if scope == Scope::Folder || project.config.replace.iter().any(|known| known == name) {
         return true;
     }
@@ -179,7 +184,7 @@ pub fn may_replace_builtin(project: &Project, scope: Scope, name: &str, folder: 
 }
 
 #[derive(Debug, Default)]
-pub struct Located {
+pub(crate) struct Located {
     pub skills: Vec<(Scope, Location)>,
     /// Every folder that was looked in.
     pub folders: Vec<PathBuf>,
@@ -187,7 +192,7 @@ pub struct Located {
 }
 
 impl Located {
-    pub fn load(self) -> Loaded {
+    pub(crate) fn load(self) -> Loaded {
         let results: Vec<_> = self
             .skills
             .into_par_iter()
@@ -212,7 +217,7 @@ impl Located {
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub scope: Scope,
     pub skill: Skill,
 }
@@ -227,7 +232,7 @@ impl Entry {
 }
 
 #[derive(Debug)]
-pub struct Loaded {
+pub(crate) struct Loaded {
     /// By name; of equal names, the one that wins comes first.
     pub entries: Vec<Entry>,
     /// The skills that could not be loaded.
@@ -236,7 +241,7 @@ pub struct Loaded {
 
 impl Loaded {
     /// The skill that a user means by `name` or `name@version`.
-    pub fn find(&self, wanted: &str) -> Result<&Skill> {
+    pub(crate) fn find(&self, wanted: &str) -> Result<&Skill> {
         let skills = self.entries.iter().map(|entry| &entry.skill);
         // The exact name goes first, since `Sum` and `sum` can both be installed.
         if let Some(exact) = skills.clone().find(|skill| skill.name == wanted) {
@@ -251,14 +256,14 @@ impl Loaded {
             })
     }
 
-    pub fn meets(&self, requirement: &Requirement) -> bool {
+    pub(crate) fn meets(&self, requirement: &Requirement) -> bool {
         self.entries
             .iter()
             .any(|entry| requirement.is_met_by(&entry.skill))
     }
 
     /// The entry that takes precedence over the one at `index`, if any does.
-    pub fn shadowing(&self, index: usize) -> Option<&Entry> {
+    pub(crate) fn shadowing(&self, index: usize) -> Option<&Entry> {
         let name = &self.entries[index].skill.name;
         let first = self
             .entries
@@ -271,7 +276,7 @@ impl Loaded {
 }
 
 /// Whether `name`, in any letter case, or `name@version` refers to a skill.
-pub fn is_called(wanted: &str, name: &str, version: Option<&str>) -> bool {
+pub(crate) fn is_called(wanted: &str, name: &str, version: Option<&str>) -> bool {
     match wanted.rsplit_once('@') {
         Some((wanted, at)) if Some(at) == version => wanted.eq_ignore_ascii_case(name),
         // An `@` can also be part of a name.
@@ -280,7 +285,7 @@ pub fn is_called(wanted: &str, name: &str, version: Option<&str>) -> bool {
 }
 
 /// Explains why there is no skill of a name: it is broken, or misspelt.
-pub fn missing<'a>(
+pub(crate) fn missing<'a>(
     wanted: &str,
     names: impl IntoIterator<Item = &'a str>,
     problems: &[Diagnostic],

@@ -15,12 +15,12 @@ use crate::skill::Location;
 use crate::template::{self, EXPRESSIONS};
 use crate::{text, yaml};
 
-pub const FILE_NAME: &str = "sop.yaml";
+pub(crate) const FILE_NAME: &str = "sop.yaml";
 
 /// A procedure: `sop.yaml` in a skill. Its texts are templates over its inputs, such as `{{ budget }}`.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Sop {
+pub(crate) struct Sop {
     pub goal: String,
     #[serde(default)]
     pub inputs: IndexMap<String, Input>,
@@ -30,7 +30,7 @@ pub struct Sop {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Input {
+pub(crate) struct Input {
     #[serde(rename = "type", default)]
     pub kind: InputType,
     pub description: String,
@@ -43,7 +43,7 @@ pub struct Input {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum InputType {
+pub(crate) enum InputType {
     #[default]
     String,
     Integer,
@@ -55,7 +55,7 @@ pub enum InputType {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Step {
+pub(crate) struct Step {
     pub name: Option<String>,
     pub action: String,
     /// How to tell that the step worked.
@@ -66,7 +66,7 @@ pub struct Step {
 
 impl Sop {
     /// The procedure of a skill, if it has one.
-    pub fn load(location: &Location) -> Result<Option<Self>, Box<Diagnostic>> {
+    pub(crate) fn load(location: &Location) -> Result<Option<Self>, Box<Diagnostic>> {
         if !location.contains(FILE_NAME) {
             return Ok(None);
         }
@@ -112,7 +112,7 @@ impl Sop {
     }
 
     /// The procedure with its inputs filled in.
-    pub fn fill(mut self, given: &BTreeMap<String, String>) -> Result<Self> {
+    pub(crate) fn fill(mut self, given: &BTreeMap<String, String>) -> Result<Self> {
         self.refuse_misspelt(given)?;
         let values = self.values(given)?;
         fill_in(&mut self.goal, &values)?;

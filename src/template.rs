@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 /// Enough for any condition or message of a rule, and for any size in a fixture.
-pub static EXPRESSIONS: LazyLock<Environment<'static>> = LazyLock::new(|| environment(10_000));
+pub(crate) static EXPRESSIONS: LazyLock<Environment<'static>> =
+    LazyLock::new(|| environment(10_000));
 
 /// Whether a name is one that every template has, such as `range`. The engine lists those among a
 /// template's undeclared variables.
-pub fn is_function(name: &str) -> bool {
+pub(crate) fn is_function(name: &str) -> bool {
     EXPRESSIONS.globals().any(|(known, _)| known == name)
 }
 
-pub fn environment<'a>(fuel: u64) -> Environment<'a> {
+pub(crate) fn environment<'a>(fuel: u64) -> Environment<'a> {
     let mut environment = Environment::new();
     // A misspelt name would otherwise be an empty text.
     environment.set_undefined_behavior(UndefinedBehavior::Strict);

@@ -15,7 +15,10 @@ const LETTERS_FOR_EACH_TYPO: usize = 4;
 const BYTES_FOR_EACH_TYPO: usize = 3;
 
 /// The candidate that `word` is most likely a misspelling of.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let word = word.to_lowercase();
     let typos = (word.chars().count() / LETTERS_FOR_EACH_TYPO).max(1);
     let mut close = Vec::new();
@@ -36,7 +39,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// Whether a character can hide or reorder text, so that a reader and a model see different things.
-pub fn is_hidden(character: char) -> bool {
+pub(crate) fn is_hidden(character: char) -> bool {
     matches!(
         character,
         // Spaces and joiners of no width.
@@ -49,13 +52,13 @@ pub fn is_hidden(character: char) -> bool {
 }
 
 /// Whether a terminal would obey a character, or leave it out, rather than show it.
-pub fn is_unprintable(character: char) -> bool {
+pub(crate) fn is_unprintable(character: char) -> bool {
     let is_layout = character == '\n' || character == '\t';
     (character.is_control() && !is_layout) || is_hidden(character)
 }
 
 /// Replaces whatever a terminal would obey instead of show.
-pub fn printable(text: &str) -> Cow<'_, str> {
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
@@ -65,18 +68,18 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// A path for a line of output.
-pub fn printable_path(path: &Path) -> String {
+pub(crate) fn printable_path(path: &Path) -> String {
     printable_line(&path.to_string_lossy())
 }
 
 /// Like [`printable`], for a name that has to stay on its line.
-pub fn printable_line(text: &str) -> String {
+pub(crate) fn printable_line(text: &str) -> String {
     // A line end in a file's name could pass for a finding of its own, or a command to a CI runner.
     printable(text).replace('\n', "\u{FFFD}")
 }
 
 /// A path as it stands in a URI.
-pub fn uri_path(path: &Path) -> String {
+pub(crate) fn uri_path(path: &Path) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'/')
         .remove(b'.')
@@ -88,13 +91,13 @@ pub fn uri_path(path: &Path) -> String {
 }
 
 /// Compact JSON that is safe to show on a terminal.
-pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
+pub(crate) fn json(value: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string(value).map(escape_json)
 }
 
 /// Writes as escapes the unprintable characters that JSON allows as they are: 8-bit controls and
 /// hidden ones. They can stand only inside strings, so the value stays the same.
-pub fn escape_json(json: String) -> String {
+pub(crate) fn escape_json(json: String) -> String {
     if !json.contains(is_unprintable) {
         return json;
     }
@@ -113,7 +116,7 @@ pub fn escape_json(json: String) -> String {
 }
 
 /// Joins the words of `text` with single spaces, and cuts it to `limit` characters.
-pub fn one_line(text: &str, limit: usize) -> String {
+pub(crate) fn one_line(text: &str, limit: usize) -> String {
     let words = text.split(is_between_words).filter(|word| !word.is_empty());
     // Lazy, so that a short line from a long text costs only what it shows.
     let mut characters = words
@@ -131,13 +134,13 @@ fn is_between_words(character: char) -> bool {
 }
 
 /// `1 rule`, `2 rules`.
-pub fn count(number: usize, noun: &str) -> String {
+pub(crate) fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{number} {noun}{plural}")
 }
 
 /// Joins items with commas.
-pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut shown = Vec::new();
     for item in items {
         shown.push(item.to_string());
@@ -146,7 +149,7 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 /// The SHA-256 of the parts, one after another, in hexadecimal.
-pub fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+pub(crate) fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut digest = Sha256::new();
     for part in parts {
         digest.update(part);
@@ -159,7 +162,7 @@ pub fn sha256(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 }
 
 /// A Markdown code block that `code` cannot close.
-pub fn fenced(language: &str, code: &str) -> String {
+pub(crate) fn fenced(language: &str, code: &str) -> String {
     const SHORTEST_FENCE: usize = 3;
     let backticks = code.split(|character| character != '`');
     let longest = backticks.map(str::len).max().unwrap_or(0);

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 
 /// Something that an analyser may know at a site.
 #[derive(Debug)]
-pub struct Fact {
+pub(crate) struct Fact {
     pub name: &'static str,
     /// The words that it can be, if it is always one of a few. A rule that compares it with any
     /// other word is refused, since it could never fire.
@@ -25,23 +25,23 @@ macro_rules! facts {
 macro_rules! kinds {
     ($($variant:ident $name:literal $about:literal { $($facts:tt)* })*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Kind {
+        pub(crate) enum Kind {
             $(#[doc = $about] $variant,)*
         }
 
         impl Kind {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
-            pub fn name(self) -> &'static str {
+            pub(crate) fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
 
-            pub fn about(self) -> &'static str {
+            pub(crate) fn about(self) -> &'static str {
                 match self { $(Self::$variant => $about,)* }
             }
 
             /// The facts of this kind alone.
-            pub fn own_facts(self) -> &'static [Fact] {
+            pub(crate) fn own_facts(self) -> &'static [Fact] {
                 match self { $(Self::$variant => facts! { $($facts)* },)* }
             }
         }
@@ -49,7 +49,7 @@ macro_rules! kinds {
 }
 
 impl Kind {
-    pub fn named(name: &str) -> Result<Self> {
+    pub(crate) fn named(name: &str) -> Result<Self> {
         if let Some(kind) = Self::ALL.iter().find(|kind| kind.name() == name) {
             return Ok(*kind);
         }
@@ -62,17 +62,17 @@ impl Kind {
         ))
     }
 
-    pub fn facts(self) -> impl Iterator<Item = &'static Fact> + Clone {
+    pub(crate) fn facts(self) -> impl Iterator<Item = &'static Fact> + Clone {
         self.own_facts().iter().chain(COMMON_FACTS)
     }
 
-    pub fn fact(self, name: &str) -> Option<&'static Fact> {
+    pub(crate) fn fact(self, name: &str) -> Option<&'static Fact> {
         self.facts().find(|fact| fact.name == name)
     }
 }
 
 /// Facts that any site can have.
-pub const COMMON_FACTS: &[Fact] = facts! {
+pub(crate) const COMMON_FACTS: &[Fact] = facts! {
     text "the source text of the site"
     function "the name of the function around it"
     device "the code runs only on the device"

@@ -6,7 +6,7 @@ use crate::fs;
 use crate::target::Target;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Language {
+pub(crate) enum Language {
     Python,
     Cuda,
     Hip,
@@ -18,12 +18,12 @@ pub enum Language {
 }
 
 impl Language {
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         Self::named(&fs::extension(path))
     }
 
     /// The language of a file extension, or of a Markdown block.
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         match name {
             "py" | "python" | "python3" | "triton" => Some(Self::Python),
             "cu" | "cuda" => Some(Self::Cuda),
@@ -37,7 +37,7 @@ impl Language {
     }
 
     /// The language of a text that has no telling name, such as standard input.
-    pub fn guess(text: &str, target: Option<Target>) -> Self {
+    pub(crate) fn guess(text: &str, target: Option<Target>) -> Self {
         // A model's answer holds a kernel in a block, whatever the kernel is written for.
         if starts_a_line(text, &["```"]) {
             return Self::Markdown;

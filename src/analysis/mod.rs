@@ -19,20 +19,20 @@ mod triton;
 use std::path::Path;
 
 use self::embedded::Embedded;
-pub use self::kind::{COMMON_FACTS, Fact, Kind};
-pub use self::language::Language;
-pub use self::neighbours::{Files, Hints, Neighbours};
-pub use self::nesting::STACK_SIZE;
+pub(crate) use self::kind::{COMMON_FACTS, Fact, Kind};
+pub(crate) use self::language::Language;
+pub(crate) use self::neighbours::{Files, Hints, Neighbours};
+pub(crate) use self::nesting::STACK_SIZE;
 use self::nesting::{DEPTH_LIMIT, check_nesting, too_deep};
 use self::site::Sites;
-pub use self::site::{Judged, RelatedPlace, Site, Wanted};
+pub(crate) use self::site::{Judged, RelatedPlace, Site, Wanted};
 use crate::error::Result;
 use crate::markdown::{self, CodeBlock};
 use crate::target::{Hardware, StatedTarget, Target};
 
 /// What is known about a text before it is read.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     /// Where the text is, or would be. It is absolute whenever there are `neighbours`.
     pub path: &'a Path,
     /// Nothing for a text that stands alone, such as a rule's example.
@@ -48,7 +48,7 @@ pub struct Request<'a> {
 }
 
 /// Fails only for text that is nested beyond the limits.
-pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec<Site>> {
+pub(crate) fn analyze(source: &str, language: Language, request: Request) -> Result<Vec<Site>> {
     nesting::with_deep_stack(|| match language {
         Language::Python => python_file::analyze(source, request),
         Language::Markdown => analyze_markdown(source, request),
@@ -57,7 +57,7 @@ pub fn analyze(source: &str, language: Language, request: Request) -> Result<Vec
 }
 
 /// The target that a text shows signs of, if it is a kernel at all.
-pub fn infer_target(source: &str, language: Language) -> Option<Target> {
+pub(crate) fn infer_target(source: &str, language: Language) -> Option<Target> {
     match language {
         Language::Python => nesting::with_deep_stack(|| python_file::infer_target(source)),
         Language::Cuda => Some(Target::Cuda),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 /// The analysers' only way to the disk. Paths are absolute, and what lies outside the project does
 /// not exist.
-pub trait Files: Send + Sync {
+pub(crate) trait Files: Send + Sync {
     fn root(&self) -> &Path;
 
     /// The text of a file, or what an editor holds in its place. Each call reads again.
@@ -27,7 +27,7 @@ pub trait Files: Send + Sync {
 /// What the project's settings say about things that cannot be found by looking.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Hints {
+pub(crate) struct Hints {
     /// Folders in which C++ headers are looked for, as with `-I`. The folders above a file, and their
     /// `include`, are searched without being named.
     pub include: Vec<PathBuf>,
@@ -46,7 +46,7 @@ pub struct Hints {
 }
 
 /// One project, shared by all the files of a run and by the threads that analyse them.
-pub struct Neighbours {
+pub(crate) struct Neighbours {
     pub files: Box<dyn Files>,
     pub hints: Hints,
     /// The folder that paths in `hints` are relative to.
@@ -62,7 +62,7 @@ pub(super) struct Caches {
 }
 
 impl Neighbours {
-    pub fn new(files: Box<dyn Files>, hints: Hints, hints_folder: PathBuf) -> Self {
+    pub(crate) fn new(files: Box<dyn Files>, hints: Hints, hints_folder: PathBuf) -> Self {
         Self {
             files,
             hints,

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 pub(super) const DEPTH_LIMIT: usize = 1000;
 
 /// The stack that a thread needs to analyse code of that depth. Only the part in use takes memory.
-pub const STACK_SIZE: usize = 256 << 20;
+pub(crate) const STACK_SIZE: usize = 256 << 20;
 
 /// With fewer brackets in all than this, the parser is quick to refuse any nesting of them.
 const HARMLESS_BRACKETS: usize = 32 << 10;

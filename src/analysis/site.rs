@@ -16,7 +16,7 @@ const TEXT_LIMIT: usize = 2000;
 const USUAL_FACTS: usize = 12;
 
 #[derive(Debug, Clone)]
-pub struct Site {
+pub(crate) struct Site {
     pub kind: Kind,
     pub span: Span,
     /// A fact that is not listed is unknown.
@@ -33,7 +33,7 @@ pub struct Site {
 
 /// A second place that a finding at a site should point to.
 #[derive(Debug, Clone)]
-pub struct RelatedPlace {
+pub(crate) struct RelatedPlace {
     /// An absolute path, or nothing for the file being analysed.
     pub file: Option<PathBuf>,
     pub span: Span,
@@ -42,7 +42,7 @@ pub struct RelatedPlace {
 
 /// The compilers that a file may be meant for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Judged {
+pub(crate) struct Judged {
     pub on: Platforms,
     /// Others that the file gives no reason to rule out. They add no finding, but an error must
     /// hold on them too.
@@ -59,7 +59,7 @@ impl From<Platforms> for Judged {
 }
 
 impl Site {
-    pub fn fact(&self, name: &str) -> Option<&Value> {
+    pub(crate) fn fact(&self, name: &str) -> Option<&Value> {
         let (_, value) = self.facts.iter().find(|(known, _)| *known == name)?;
         Some(value)
     }
@@ -94,7 +94,12 @@ impl Site {
     }
 
     /// Points to a second place: in `file`, or else in the file being analysed.
-    pub fn see_also(&mut self, file: Option<PathBuf>, span: Span, message: &str) -> &mut Self {
+    pub(crate) fn see_also(
+        &mut self,
+        file: Option<PathBuf>,
+        span: Span,
+        message: &str,
+    ) -> &mut Self {
         self.related.push(RelatedPlace {
             file,
             span,
@@ -116,7 +121,7 @@ impl Site {
 /// The kinds of site that some rule looks at, and on which platforms. Analysers skip the work for
 /// all others.
 #[derive(Debug, Clone)]
-pub struct Wanted(Vec<Platforms>);
+pub(crate) struct Wanted(Vec<Platforms>);
 
 impl Default for Wanted {
     fn default() -> Self {
@@ -125,11 +130,11 @@ impl Default for Wanted {
 }
 
 impl Wanted {
-    pub fn everything() -> Self {
+    pub(crate) fn everything() -> Self {
         Self(vec![Platforms::ALL; Kind::ALL.len()])
     }
 
-    pub fn insert(&mut self, kind: Kind, platforms: Platforms) {
+    pub(crate) fn insert(&mut self, kind: Kind, platforms: Platforms) {
         self.0[kind as usize] = self.on(kind) | platforms;
     }
 

@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub use self::source_file::SourceFile;
+pub(crate) use self::source_file::SourceFile;
 use crate::error::Error;
 
 /// A range of bytes in a decoded file.
-pub type Span = std::ops::Range<usize>;
+pub(crate) type Span = std::ops::Range<usize>;
 
 /// How bad a finding is.
 #[derive(
@@ -205,13 +205,13 @@ impl From<Diagnostic> for Error {
 }
 
 /// Puts diagnostics in the order of their files and lines.
-pub fn sort(diagnostics: &mut [Diagnostic]) {
+pub(crate) fn sort(diagnostics: &mut [Diagnostic]) {
     // Threads finish in any order, and the same input must give the same output.
     diagnostics.sort_by(|left, right| left.position().cmp(&right.position()));
 }
 
 /// Serialises a path even when it is not UTF-8.
-pub fn lossy_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn lossy_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&path.to_string_lossy())
 }
 

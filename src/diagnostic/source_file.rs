@@ -13,7 +13,7 @@ const EXCERPT_CONTEXT: usize = 200;
 const BLOCK: usize = 4096;
 
 /// A file's text, with what it takes to find a place in it.
-pub struct SourceFile<'a> {
+pub(crate) struct SourceFile<'a> {
     pub path: &'a Path,
     pub text: &'a str,
     // Both tables wait for the first finding, since most files have none.
@@ -21,14 +21,14 @@ pub struct SourceFile<'a> {
     characters_before_block: OnceCell<Vec<usize>>,
 }
 
-pub struct Line {
+pub(crate) struct Line {
     pub number: usize,
     /// Without the line end.
     pub span: Span,
 }
 
 impl<'a> SourceFile<'a> {
-    pub fn new(path: &'a Path, text: &'a str) -> Self {
+    pub(crate) fn new(path: &'a Path, text: &'a str) -> Self {
         Self {
             path,
             text,
@@ -38,7 +38,7 @@ impl<'a> SourceFile<'a> {
     }
 
     /// The line that holds the byte at `offset`.
-    pub fn line(&self, offset: usize) -> Line {
+    pub(crate) fn line(&self, offset: usize) -> Line {
         let starts = self.line_starts.get_or_init(|| line_starts(self.text));
         let number = starts.partition_point(|start| *start <= offset);
         let start = starts[number - 1];
@@ -54,7 +54,7 @@ impl<'a> SourceFile<'a> {
         }
     }
 
-    pub fn region(&self, span: &Span) -> Region {
+    pub(crate) fn region(&self, span: &Span) -> Region {
         let first = self.line(span.start);
         let end = span.end.max(span.start);
         let last = self.line(end);
@@ -66,7 +66,7 @@ impl<'a> SourceFile<'a> {
         }
     }
 
-    pub fn diagnostic(
+    pub(crate) fn diagnostic(
         &self,
         span: Span,
         severity: Severity,
@@ -84,24 +84,24 @@ impl<'a> SourceFile<'a> {
         }
     }
 
-    pub fn error(&self, span: Span, rule: &str, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn error(&self, span: Span, rule: &str, message: impl Into<String>) -> Diagnostic {
         self.diagnostic(span, Severity::Error, rule, message)
     }
 
     /// Reports an [`Error`] at a place, with its hint as the help.
-    pub fn failure(&self, span: Span, rule: &str, error: Error) -> Diagnostic {
+    pub(crate) fn failure(&self, span: Span, rule: &str, error: Error) -> Diagnostic {
         Diagnostic {
             help: error.hint,
             ..self.error(span, rule, error.message)
         }
     }
 
-    pub fn warning(&self, span: Span, rule: &str, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn warning(&self, span: Span, rule: &str, message: impl Into<String>) -> Diagnostic {
         self.diagnostic(span, Severity::Warning, rule, message)
     }
 
     /// An edit that puts `text` in place of `span`.
-    pub fn fix(&self, span: Span, text: String) -> Fix {
+    pub(crate) fn fix(&self, span: Span, text: String) -> Fix {
         Fix {
             region: self.region(&span),
             span,

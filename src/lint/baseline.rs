@@ -42,14 +42,14 @@ struct Key {
     code: String,
 }
 
-pub struct Baseline<'a> {
+pub(crate) struct Baseline<'a> {
     project: &'a Project,
     file: PathBuf,
     counts: BTreeMap<Key, usize>,
 }
 
 impl<'a> Baseline<'a> {
-    pub fn read(project: &'a Project, file: &Path) -> Result<Self> {
+    pub(crate) fn read(project: &'a Project, file: &Path) -> Result<Self> {
         let mut baseline = Self::empty(project, file);
         let bytes = fs::read(&baseline.file, SIZE_LIMIT)
             .map_err(|error| error.hint("`skills lint --write-baseline FILE` writes a baseline"))?;
@@ -63,7 +63,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// The baseline in `file`, or an empty one if there is nothing in the way of writing it.
-    pub fn read_or_start(project: &'a Project, file: &Path) -> Result<Self> {
+    pub(crate) fn read_or_start(project: &'a Project, file: &Path) -> Result<Self> {
         let empty = Self::empty(project, file);
         let Ok(metadata) = empty.file.metadata() else {
             return Ok(empty);
@@ -83,7 +83,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// Replaces what is known of the places that were linted, for the rules that ran there.
-    pub fn record(&mut self, linter: &Linter, linted: &[PathBuf], findings: &[Diagnostic]) {
+    pub(crate) fn record(&mut self, linter: &Linter, linted: &[PathBuf], findings: &[Diagnostic]) {
         let folder = fs::folder_of(&self.file);
         let mut places = HashSet::new();
         for path in linted {
@@ -101,7 +101,7 @@ impl<'a> Baseline<'a> {
         }
     }
 
-    pub fn write(&self) -> Result<()> {
+    pub(crate) fn write(&self) -> Result<()> {
         let mut stored = Stored {
             version: FORMAT_VERSION,
             findings: Vec::new(),
@@ -119,7 +119,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// Takes the known findings out of a report.
-    pub fn hide(mut self, report: &mut Report) {
+    pub(crate) fn hide(mut self, report: &mut Report) {
         for finding in std::mem::take(&mut report.findings) {
             if !self.take(&finding) {
                 report.findings.push(finding);

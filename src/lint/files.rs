@@ -32,14 +32,14 @@ pub enum Fixing {
     Write,
 }
 
-pub struct Checked {
+pub(crate) struct Checked {
     pub report: Report,
     /// The file's new bytes, if fixes change it.
     pub fixed: Option<Vec<u8>>,
 }
 
 impl Linter<'_> {
-    pub fn check_paths(&self, paths: &[PathBuf], fixing: Fixing) -> Result<Report> {
+    pub(crate) fn check_paths(&self, paths: &[PathBuf], fixing: Fixing) -> Result<Report> {
         let mut total = Report::default();
         let files = self.files_at(paths, &mut total)?;
         // Handing one file to another thread takes as long as linting it.
@@ -60,7 +60,7 @@ impl Linter<'_> {
     }
 
     /// Lints a file's bytes, however they were saved.
-    pub fn check_bytes(&self, path: &Path, bytes: &[u8], fixing: Fixing) -> Result<Checked> {
+    pub(crate) fn check_bytes(&self, path: &Path, bytes: &[u8], fixing: Fixing) -> Result<Checked> {
         let text = Text::decode(bytes);
         if text.is_binary() {
             let error = Error::invalid("the file is binary, or UTF-16 with no byte-order mark");

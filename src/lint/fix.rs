@@ -9,7 +9,7 @@ use crate::fs::TEXT_LIMIT;
 /// One fix can uncover another, but a rule whose fix triggers itself must not run for ever.
 const ROUNDS: usize = 10;
 
-pub struct Fixed {
+pub(crate) struct Fixed {
     pub text: String,
     /// What is still wrong with it.
     pub report: Report,
@@ -17,7 +17,7 @@ pub struct Fixed {
 
 impl Linter<'_> {
     /// The text with every fix applied.
-    pub fn fix(&self, path: &Path, original: &str) -> Fixed {
+    pub(crate) fn fix(&self, path: &Path, original: &str) -> Fixed {
         let mut text = original.to_owned();
         for _ in 0..ROUNDS {
             let report = self.report(path, &text);

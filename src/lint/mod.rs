@@ -1,6 +1,6 @@
 //! Runs rules over the sites that the analysers find. It executes nothing from the project.
 
-pub mod baseline;
+pub(crate) mod baseline;
 mod compile_commands;
 mod files;
 mod findings;
@@ -21,13 +21,14 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::files::{Checked, Fixing};
+pub(crate) use self::files::Checked;
+pub use self::files::Fixing;
 use self::findings::FileJudge;
 use self::patterns::Patterns;
 pub use self::report::{KernelCoverage, Report};
-pub use self::rules::RuleSet;
+pub(crate) use self::rules::RuleSet;
 use self::selection::Selection;
-pub use self::surroundings::Unsaved;
+pub(crate) use self::surroundings::Unsaved;
 use self::surroundings::{Projects, Surroundings};
 use crate::analysis::{self, Kind, Language, Site, Wanted};
 use crate::config::{LintConfig, Project};
@@ -39,13 +40,13 @@ use crate::target::{self, Hardware, Platforms, StatedTarget, Target};
 
 /// What the command line adds to the project's settings.
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub(crate) struct Options {
     pub target: Option<StatedTarget>,
     pub advice: bool,
 }
 
 #[derive(Clone)]
-pub struct Linter<'a> {
+pub(crate) struct Linter<'a> {
     rules: &'a RuleSet,
     config: &'a LintConfig,
     /// The folder that relative paths start from.
@@ -60,7 +61,7 @@ pub struct Linter<'a> {
 
 impl<'a> Linter<'a> {
     /// A linter for texts that stand alone. Patterns in `config` are relative to `root`.
-    pub fn new(
+    pub(crate) fn new(
         rules: &'a RuleSet,
         config: &'a LintConfig,
         root: &'a Path,
@@ -88,7 +89,7 @@ impl<'a> Linter<'a> {
     }
 
     /// A linter that reads each file together with what it imports and includes.
-    pub fn in_project(
+    pub(crate) fn in_project(
         rules: &'a RuleSet,
         project: &'a Project,
         unsaved: &'a Unsaved,
@@ -105,7 +106,7 @@ impl<'a> Linter<'a> {
     }
 
     /// The same linter with other options.
-    pub fn with(&self, options: Options) -> Self {
+    pub(crate) fn with(&self, options: Options) -> Self {
         let mut linter = self.clone();
         linter.selection.apply(&options);
         linter.options = options;
@@ -113,26 +114,26 @@ impl<'a> Linter<'a> {
     }
 
     /// Runs only the rules or skills in `select`, if there are any, and also leaves out `ignore`.
-    pub fn choose(&mut self, select: &[String], ignore: &[String]) -> Result<()> {
+    pub(crate) fn choose(&mut self, select: &[String], ignore: &[String]) -> Result<()> {
         self.selection.choose(select, ignore)?;
         self.selection.apply(&self.options);
         Ok(())
     }
 
     /// The rules that do not load, unless the project does without them.
-    pub fn broken_rules(&self) -> impl Iterator<Item = &'a Diagnostic> {
+    pub(crate) fn broken_rules(&self) -> impl Iterator<Item = &'a Diagnostic> {
         let problems = self.rules.problems.iter();
         problems.filter(|problem| !self.selection.ignores(problem))
     }
 
     /// Whether this run would report the rule with this id, if something broke it.
-    pub fn runs(&self, id: &str) -> bool {
+    pub(crate) fn runs(&self, id: &str) -> bool {
         // Findings such as `unreadable-file` come from no rule, and are never switched off.
         self.selection.is_active(id) || !self.rules.has(id)
     }
 
     /// What was wrong with the projects of the files that have been read so far.
-    pub fn project_notes(&self) -> Vec<String> {
+    pub(crate) fn project_notes(&self) -> Vec<String> {
         match &self.projects {
             Some(projects) => projects.notes(),
             None => Vec::new(),
@@ -140,11 +141,11 @@ impl<'a> Linter<'a> {
     }
 
     /// The findings in one text. `path` decides its language, its target and its project.
-    pub fn check(&self, path: &Path, text: &str) -> Vec<Diagnostic> {
+    pub(crate) fn check(&self, path: &Path, text: &str) -> Vec<Diagnostic> {
         self.report(path, text).findings
     }
 
-    pub fn report(&self, path: &Path, text: &str) -> Report {
+    pub(crate) fn report(&self, path: &Path, text: &str) -> Report {
         // Nothing that is shared between files is left half-changed by a panic: caches only grow.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
             self.examine(path, &with_known_line_ends(text))
@@ -152,7 +153,7 @@ impl<'a> Linter<'a> {
         outcome.unwrap_or_else(|_| Report::crashed(path))
     }
 
-    pub fn sites(&self, path: &Path, text: &str, wanted: &Wanted) -> Result<Vec<Site>> {
+    pub(crate) fn sites(&self, path: &Path, text: &str, wanted: &Wanted) -> Result<Vec<Site>> {
         // The path as it was named is kept for messages; patterns and imports need the full one.
         let absolute = self.absolute(path);
         let surroundings = self.surroundings(&absolute);
@@ -160,7 +161,7 @@ impl<'a> Linter<'a> {
     }
 
     /// A target with the version that the project states for it, if it states one.
-    pub fn stated_or(&self, target: Option<Target>) -> Option<StatedTarget> {
+    pub(crate) fn stated_or(&self, target: Option<Target>) -> Option<StatedTarget> {
         let target = target?;
         // A flag outweighs a setting.
         for stated in [&self.options.target, &self.config.target] {
@@ -174,7 +175,7 @@ impl<'a> Linter<'a> {
     }
 
     /// The rules that can report an error or a warning on a target, worst first.
-    pub fn enforced(&self, target: Target) -> Vec<(&'a Rule, Severity)> {
+    pub(crate) fn enforced(&self, target: Target) -> Vec<(&'a Rule, Severity)> {
         let stated = self.stated_or(Some(target));
         let platforms = stated.map_or(Platforms::NONE, |stated| stated.platforms);
         let mut enforced = Vec::new();

@@ -31,7 +31,7 @@ static BUILTIN: LazyLock<Vec<Arc<LazyRule>>> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Default)]
-pub struct RuleSet {
+pub(crate) struct RuleSet {
     pub(super) rules: Vec<Arc<LazyRule>>,
     /// The rules, and the folders of skills, that could not be loaded.
     pub problems: Vec<Diagnostic>,
@@ -55,17 +55,17 @@ pub(super) struct LazyRule {
 
 impl RuleSet {
     /// The rules of a registry whose skills the user named, and which may replace built-in ones.
-    pub fn load(registry: &Registry) -> Self {
+    pub(crate) fn load(registry: &Registry) -> Self {
         Self::collect(registry, |_, _, _| true)
     }
 
-    pub fn for_project(registry: &Registry, project: &Project) -> Self {
+    pub(crate) fn for_project(registry: &Registry, project: &Project) -> Self {
         Self::collect(registry, |scope, name, folder| {
             registry::may_replace_builtin(project, scope, name, folder)
         })
     }
 
-    pub fn single(rule: Rule) -> Self {
+    pub(crate) fn single(rule: Rule) -> Self {
         Self {
             rules: vec![Arc::new(rule.into())],
             ..Self::default()
@@ -73,11 +73,11 @@ impl RuleSet {
     }
 
     /// Every rule, by skill and then by id.
-    pub fn iter(&self) -> impl Iterator<Item = &Rule> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Rule> {
         self.rules.iter().map(|rule| rule.get())
     }
 
-    pub fn find(&self, id: &str) -> Result<&Rule> {
+    pub(crate) fn find(&self, id: &str) -> Result<&Rule> {
         for rule in &self.rules {
             if rule.id == id {
                 return Ok(rule.get());

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::fs::{self, TEXT_LIMIT, Text};
 
 /// What an editor holds in place of files, by their absolute paths.
-pub type Unsaved = HashMap<PathBuf, Arc<str>>;
+pub(crate) type Unsaved = HashMap<PathBuf, Arc<str>>;
 
 /// The projects that the files of one run belong to. A folder of checkouts has several.
 pub(super) struct Projects {

@@ -31,7 +31,7 @@ const INSTRUCTIONS: &str = "Before you write a compute kernel, call `render` wit
 const TIME_TO_LIVE: u64 = 0;
 
 /// Answers requests on standard input until it is closed.
-pub fn serve(workspace: Workspace) -> Result<()> {
+pub(crate) fn serve(workspace: Workspace) -> Result<()> {
     // A mistyped `--from` should stop the server at once, and not fail every call.
     workspace.registry()?;
     // One thread is enough for one client, and it keeps the large stack that the analysers need.

@@ -16,7 +16,7 @@ mod request;
 mod show;
 mod target;
 mod template;
-pub mod tokens;
+pub(crate) mod tokens;
 mod unused;
 
 use std::cmp::Reverse;
@@ -28,7 +28,7 @@ use self::choose::{Choice, Chosen};
 use self::context::{Code, Entry, Fixed, RuleLine};
 use self::draft::{Draft, DraftSkill};
 pub use self::request::{Request, Source, Stage};
-pub use self::show::Overview;
+pub(crate) use self::show::Overview;
 pub use self::template::Template;
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
@@ -76,7 +76,7 @@ impl Workspace {
     }
 }
 
-pub fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Prompt> {
+pub(crate) fn render(index: &Index, linter: &Linter, request: &Request) -> Result<Prompt> {
     request.check()?;
     let mut warnings = index.check_filter(&request.filter)?;
     let draft = gather(index, linter, request)?;

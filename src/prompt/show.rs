@@ -13,7 +13,7 @@ use crate::target::Platforms;
 use crate::{sop, text};
 
 #[derive(Debug, Serialize)]
-pub struct Overview {
+pub(crate) struct Overview {
     name: String,
     description: String,
     version: Option<String>,
@@ -40,7 +40,7 @@ struct FixtureOverview {
 }
 
 impl Overview {
-    pub fn of(skill: Skill) -> Self {
+    pub(crate) fn of(skill: Skill) -> Self {
         let location = &skill.location;
         Self {
             path: location.folder().to_string_lossy().into_owned(),

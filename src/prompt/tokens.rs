@@ -35,7 +35,7 @@ impl Class {
     }
 }
 
-pub fn estimate(text: &str) -> usize {
+pub(crate) fn estimate(text: &str) -> usize {
     let mut halves = 0;
     let mut previous = Class::Other;
     let mut position = 0;

@@ -5,18 +5,18 @@ use crate::target::Platforms;
 
 /// The platforms on which a site breaks a rule, by how bad that is there.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Breaches {
+pub(crate) struct Breaches {
     advice: Platforms,
     warning: Platforms,
     error: Platforms,
 }
 
 impl Breaches {
-    pub fn is_empty(self) -> bool {
+    pub(crate) fn is_empty(self) -> bool {
         (self.advice | self.warning | self.error).is_empty()
     }
 
-    pub fn at(self, severity: Severity) -> Platforms {
+    pub(crate) fn at(self, severity: Severity) -> Platforms {
         match severity {
             Severity::Advice => self.advice,
             Severity::Warning => self.warning,
@@ -24,7 +24,7 @@ impl Breaches {
         }
     }
 
-    pub fn worst_on(self, platforms: Platforms) -> Option<Severity> {
+    pub(crate) fn worst_on(self, platforms: Platforms) -> Option<Severity> {
         [Severity::Error, Severity::Warning, Severity::Advice]
             .into_iter()
             .find(|severity| self.at(*severity).meets(platforms))

@@ -10,7 +10,7 @@ const TELLING_KEYS: [&str; 7] = ["on", "targets", "where", "prevents", "proof", 
 const OTHER_KEYS: [&str; 6] = ["versions", "summary", "severity", "message", "help", "fix"];
 
 /// Whether a YAML file was meant as one of our rules.
-pub fn is_lint_rule(text: &str) -> bool {
+pub(crate) fn is_lint_rule(text: &str) -> bool {
     let mut has_telling_key = false;
     let mut ours = 0;
     let mut foreign = 0;

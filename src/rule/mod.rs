@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 
 use minijinja::{Expression, Value};
 
-pub use self::breaches::Breaches;
-pub use self::foreign::is_lint_rule;
+pub(crate) use self::breaches::Breaches;
+pub(crate) use self::foreign::is_lint_rule;
 use self::names::Code;
-pub use self::names::Setting;
+pub(crate) use self::names::Setting;
 use self::spec::{CaseSpec, SeveritySpec};
-pub use self::spec::{Example, ExampleSpec, FixSpec, Level, RuleSpec};
+pub(crate) use self::spec::{Example, ExampleSpec, FixSpec, Level, RuleSpec};
 use crate::analysis::Kind;
 use crate::diagnostic::{Diagnostic, Severity, SourceFile};
 use crate::error::{Error, Result};
@@ -27,7 +27,7 @@ use crate::{text, yaml};
 type Condition = Expression<'static, 'static>;
 
 #[derive(Debug)]
-pub struct Rule {
+pub(crate) struct Rule {
     pub id: String,
     pub skill: String,
     pub kind: Kind,
@@ -56,7 +56,7 @@ struct Mistake {
 
 impl Rule {
     /// The id and path of each rule file in a skill.
-    pub fn files(location: &Location) -> Vec<(String, PathBuf)> {
+    pub(crate) fn files(location: &Location) -> Vec<(String, PathBuf)> {
         let mut files = Vec::new();
         for name in location.list("rules") {
             let Some((id, extension)) = name.rsplit_once('.') else {
@@ -70,7 +70,7 @@ impl Rule {
         files
     }
 
-    pub fn load(
+    pub(crate) fn load(
         skill: &str,
         location: &Location,
         id: &str,
@@ -90,7 +90,7 @@ impl Rule {
     }
 
     /// Where, among `platforms`, the site that `variables` describe breaks the rule.
-    pub fn judge(
+    pub(crate) fn judge(
         &self,
         variables: &Value,
         platforms: Platforms,
@@ -118,7 +118,7 @@ impl Rule {
     }
 
     /// The worst severity that the rule can have on any of `platforms`.
-    pub fn severity(&self, platforms: Platforms) -> Option<Severity> {
+    pub(crate) fn severity(&self, platforms: Platforms) -> Option<Severity> {
         self.cases
             .iter()
             .filter(|case| case.platforms.meets(platforms))
@@ -127,7 +127,7 @@ impl Rule {
     }
 
     /// The help, unless it only makes sense with a site's facts filled in.
-    pub fn remedy(&self) -> Option<String> {
+    pub(crate) fn remedy(&self) -> Option<String> {
         let help = self.spec.help.as_ref()?;
         if names::is_template(help) {
             return None;
@@ -136,7 +136,7 @@ impl Rule {
     }
 
     /// What the rule forbids, in one line.
-    pub fn summary(&self) -> String {
+    pub(crate) fn summary(&self) -> String {
         let summary = match &self.spec.summary {
             Some(summary) => summary,
             None => &self.spec.message,

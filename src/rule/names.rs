@@ -16,7 +16,7 @@ const VARIABLES: [&str; 5] = ["site", "settings", "limits", "variant", "family"]
 
 /// A place where a rule reads a key of `[lint.settings]`.
 #[derive(Debug)]
-pub struct Setting {
+pub(crate) struct Setting {
     pub name: String,
     /// The rule treats it as a number there.
     pub is_number: bool,

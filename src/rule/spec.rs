@@ -12,7 +12,7 @@ use crate::target::Target;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "Rule")]
-pub struct RuleSpec {
+pub(crate) struct RuleSpec {
     /// The kinds of kernel that the rule applies to.
     #[schemars(length(min = 1))]
     pub targets: Vec<Target>,
@@ -50,7 +50,7 @@ pub struct RuleSpec {
     untagged,
     expecting = "`severity` is `error`, `warning`, `advice`, or a list of `when`, `versions` and `level`"
 )]
-pub enum SeveritySpec {
+pub(crate) enum SeveritySpec {
     Always(Severity),
     /// The first case that fits decides; if none does, there is no finding.
     Cases(Vec<CaseSpec>),
@@ -58,7 +58,7 @@ pub enum SeveritySpec {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct CaseSpec {
+pub(crate) struct CaseSpec {
     pub when: Option<String>,
     #[serde(default)]
     pub versions: Vec<String>,
@@ -67,7 +67,7 @@ pub struct CaseSpec {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Level {
+pub(crate) enum Level {
     Off,
     Advice,
     Warning,
@@ -75,7 +75,7 @@ pub enum Level {
 }
 
 impl Level {
-    pub fn severity(self) -> Option<Severity> {
+    pub(crate) fn severity(self) -> Option<Severity> {
         match self {
             Self::Off => None,
             Self::Advice => Some(Severity::Advice),
@@ -92,7 +92,7 @@ impl Level {
     deny_unknown_fields,
     expecting = "`fix` is a template, or has the one key `include`"
 )]
-pub enum FixSpec {
+pub(crate) enum FixSpec {
     /// A template for the text that replaces the site.
     Replace(String),
     /// A template for the name of a header to include.
@@ -102,7 +102,7 @@ pub enum FixSpec {
 /// What shows that the rule is true.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Proof {
+pub(crate) enum Proof {
     /// The compiler rejects the bad examples.
     Compile,
     /// The launcher rejects them.
@@ -120,14 +120,14 @@ pub enum Proof {
     untagged,
     expecting = "an example is code, or has `code` and any of `file`, `target` and `settings`"
 )]
-pub enum ExampleSpec {
+pub(crate) enum ExampleSpec {
     Code(String),
     Detailed(Example),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Example {
+pub(crate) struct Example {
     pub code: String,
     /// A file name, which decides the language. By default it suits the target.
     pub file: Option<String>,
@@ -139,7 +139,7 @@ pub struct Example {
 }
 
 impl FixSpec {
-    pub fn template(&self) -> &str {
+    pub(crate) fn template(&self) -> &str {
         match self {
             Self::Replace(template) | Self::Include { include: template } => template,
         }
@@ -147,7 +147,7 @@ impl FixSpec {
 }
 
 impl Proof {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Compile => "compile",
             Self::Launch => "launch",
@@ -159,7 +159,7 @@ impl Proof {
 }
 
 impl ExampleSpec {
-    pub fn example(&self) -> Example {
+    pub(crate) fn example(&self) -> Example {
         match self {
             Self::Code(code) => Example {
                 code: code.clone(),

@@ -51,7 +51,7 @@ pub(super) fn schema() -> Schema {
 
 /// What is stored of a skill, or of one of its rules.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Record {
+pub(crate) struct Record {
     pub name: String,
     pub description: String,
     pub scope: Scope,
@@ -75,7 +75,7 @@ pub struct RuleRecord {
 }
 
 impl Record {
-    pub fn load(&self) -> Result<Skill> {
+    pub(crate) fn load(&self) -> Result<Skill> {
         let location = Location::from_file(&self.file);
         Ok(Skill::load(location).map_err(|problem| *problem)?)
     }

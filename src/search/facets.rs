@@ -260,7 +260,7 @@ pub(super) fn name(name: &str) -> String {
 }
 
 /// The operators that a skill is for; none if it is for any.
-pub fn operators(skill: &Skill) -> Vec<String> {
+pub(crate) fn operators(skill: &Skill) -> Vec<String> {
     Label::Operator
         .written(skill)
         .iter()
@@ -272,7 +272,7 @@ pub fn operators(skill: &Skill) -> Vec<String> {
 /// A skill's part in a prompt, in the order in which a prompt shows them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub(crate) enum Role {
     Fundamental,
     Guide,
     Example,
@@ -283,7 +283,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn of(skill: &Skill) -> Self {
+    pub(crate) fn of(skill: &Skill) -> Self {
         let categories = Label::Category.written(skill);
         let category = categories.first().map(|category| squash(category));
         match category.unwrap_or_default().as_str() {
@@ -299,7 +299,7 @@ impl Role {
     }
 
     /// The word that `--category` takes.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Fundamental => "fundamental",
             Self::Guide => "guide",

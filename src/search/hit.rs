@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::{markdown, text};
 
 /// How many results are shown unless the user says otherwise: a screenful.
-pub const DEFAULT_LIMIT: usize = 10;
+pub(crate) const DEFAULT_LIMIT: usize = 10;
 
 /// In characters: about two lines of a terminal.
 const SNIPPET_LIMIT: usize = 200;
@@ -50,7 +50,7 @@ pub struct Hit {
 }
 
 impl Index {
-    pub fn search(&self, text: &str, filter: &Filter, limit: usize) -> Result<Found> {
+    pub(crate) fn search(&self, text: &str, filter: &Filter, limit: usize) -> Result<Found> {
         let warnings = self.check_filter(filter)?;
         let query = self.query(text)?;
         let weights = self.weights(&query)?;

@@ -18,14 +18,17 @@ mod storage;
 mod terms;
 mod update;
 
-pub use self::document::{Record, RuleRecord};
-pub use self::facets::{Filter, Role, operators};
-pub use self::hit::{DEFAULT_LIMIT, Found, Hit};
-pub use self::query::Query;
-pub use self::rank::Ranked;
+pub(crate) use self::document::Record;
+pub use self::document::RuleRecord;
+pub use self::facets::Filter;
+pub(crate) use self::facets::{Role, operators};
+pub(crate) use self::hit::DEFAULT_LIMIT;
+pub use self::hit::{Found, Hit};
+pub(crate) use self::query::Query;
+pub(crate) use self::rank::Ranked;
 use self::reader::Reader;
-pub use self::score::Weights;
-pub use self::terms::terms;
+pub(crate) use self::score::Weights;
+pub(crate) use self::terms::terms;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::registry::{self, Located, Registry, Scope};
@@ -33,7 +36,7 @@ use crate::skill::{Location, Skill};
 use crate::target::Hardware;
 
 /// The skills of a registry as they were when it was opened, ready to be searched.
-pub struct Index {
+pub(crate) struct Index {
     reader: Reader,
     /// The skills that do not load, and so cannot be found.
     pub problems: Vec<Diagnostic>,
@@ -41,18 +44,18 @@ pub struct Index {
 
 impl Index {
     /// An index that is up to date with the registry's files.
-    pub fn open(registry: &Registry) -> Result<Self> {
+    pub(crate) fn open(registry: &Registry) -> Result<Self> {
         // A cache that cannot be written makes searching slower, never impossible.
         storage::open_cached(registry).or_else(|_| Self::in_memory(registry))
     }
 
     /// An index that leaves nothing in the cache, for skills that are used only once.
-    pub fn in_memory(registry: &Registry) -> Result<Self> {
+    pub(crate) fn in_memory(registry: &Registry) -> Result<Self> {
         storage::build_in_memory(registry)
     }
 
     /// Every skill that passes a filter and is not shadowed, by name.
-    pub fn all(&self, filter: &Filter) -> Result<Vec<Record>> {
+    pub(crate) fn all(&self, filter: &Filter) -> Result<Vec<Record>> {
         let allowed = self.reader.select(&filter.conditions())?;
         let mut records = Vec::new();
         for address in self.reader.skills()? {
@@ -72,7 +75,7 @@ impl Index {
     /// The skill that a user means by `name` or `name@version`.
     ///
     /// The index only narrows down which files to read; the registry decides among them.
-    pub fn find(&self, wanted: &str) -> Result<Skill> {
+    pub(crate) fn find(&self, wanted: &str) -> Result<Skill> {
         let mut records = self.namesakes(wanted)?;
         if let Some((name, _version)) = wanted.rsplit_once('@') {
             records.append(&mut self.namesakes(name)?);
@@ -99,7 +102,7 @@ impl Index {
 
     /// Refuses a chip that nothing knows, and gives a warning for each other value that no skill
     /// has.
-    pub fn check_filter(&self, filter: &Filter) -> Result<Vec<String>> {
+    pub(crate) fn check_filter(&self, filter: &Filter) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         for condition in filter.conditions() {
             if self.reader.has_any(condition.stated_facets())? {

@@ -17,7 +17,7 @@ const SHORT_QUERY: usize = 12;
 const TEXT_LIMIT: usize = 32 << 10;
 
 #[derive(Debug, Default)]
-pub struct Query {
+pub(crate) struct Query {
     pub(super) text: String,
     pub(super) weights: BTreeMap<String, f64>,
     /// The share of a short query's plain words that no skill has.
@@ -25,13 +25,13 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn mentions(&self, term: &str) -> bool {
+    pub(crate) fn mentions(&self, term: &str) -> bool {
         self.weights.contains_key(term)
     }
 }
 
 impl Index {
-    pub fn query(&self, text: &str) -> Result<Query> {
+    pub(crate) fn query(&self, text: &str) -> Result<Query> {
         let text = &text[..text.floor_char_boundary(TEXT_LIMIT)];
         let mut typed = terms(text);
         let words: Vec<_> = text

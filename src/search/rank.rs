@@ -32,7 +32,7 @@ const QUOTED_PERCENT: usize = 70;
 const QUOTED_TERMS: usize = 3;
 
 #[derive(Debug, Clone)]
-pub struct Ranked {
+pub(crate) struct Ranked {
     pub record: Record,
     pub score: f64,
 }
@@ -57,7 +57,7 @@ struct Quotation {
 
 impl Index {
     /// The best `limit` skills.
-    pub fn rank(&self, query: &Query, filter: &Filter, limit: usize) -> Result<Vec<Ranked>> {
+    pub(crate) fn rank(&self, query: &Query, filter: &Filter, limit: usize) -> Result<Vec<Ranked>> {
         let allowed = self.reader.select(&filter.conditions())?;
         let scored = score(&self.reader, TEXT, query, &allowed)?;
         let top = scored.first().map_or(0.0, |best| best.score);
@@ -119,7 +119,7 @@ impl Index {
     }
 
     /// The rules that the query names, or one of whose compiler messages it mostly holds.
-    pub fn quoted_rules(&self, query: &Query, filter: &Filter) -> Result<Vec<RuleRecord>> {
+    pub(crate) fn quoted_rules(&self, query: &Query, filter: &Filter) -> Result<Vec<RuleRecord>> {
         let allowed = self.reader.select(&filter.conditions())?;
         let records = self.quoted_among(query, &allowed)?;
         Ok(records

@@ -95,10 +95,10 @@ fn rarity(documents: u32, with_term: u32) -> f64 {
 
 /// A query's terms with how much each says, for choosing among the parts of one skill.
 #[derive(Default)]
-pub struct Weights(FxHashMap<String, f64>);
+pub(crate) struct Weights(FxHashMap<String, f64>);
 
 impl Index {
-    pub fn weights(&self, query: &Query) -> Result<Weights> {
+    pub(crate) fn weights(&self, query: &Query) -> Result<Weights> {
         let skills = self.reader.lengths(TEXT)?.documents;
         let mut weights = FxHashMap::default();
         for (term, weight) in &query.weights {
@@ -111,7 +111,7 @@ impl Index {
 
 impl Weights {
     /// The sum of the weights of the terms that a text has.
-    pub fn fit(&self, text: &str) -> f64 {
+    pub(crate) fn fit(&self, text: &str) -> f64 {
         // A prompt of named skills has no query, and its texts need not be stemmed.
         if self.0.is_empty() {
             return 0.0;
@@ -130,7 +130,7 @@ impl Weights {
     }
 
     /// The first of the items whose text fits best.
-    pub fn best<T>(
+    pub(crate) fn best<T>(
         &self,
         items: impl IntoIterator<Item = T>,
         text: impl Fn(&T) -> &str,

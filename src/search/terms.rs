@@ -22,7 +22,7 @@ thread_local! {
     static STEMS: RefCell<Stems> = RefCell::new(Stems::new());
 }
 
-pub fn terms(text: &str) -> Vec<String> {
+pub(crate) fn terms(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
     each_term(text, &mut |term| terms.push(term.to_owned()));
     terms

@@ -4,7 +4,7 @@ use std::path::{Component, Path};
 
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
-pub struct BuiltinSkill {
+pub(crate) struct BuiltinSkill {
     pub name: &'static str,
     /// In the order of their paths.
     files: &'static [BuiltinFile],
@@ -19,7 +19,7 @@ struct BuiltinFile {
 
 /// What is known of a built-in rule without reading its file.
 #[derive(Debug)]
-pub struct BuiltinRule {
+pub(crate) struct BuiltinRule {
     pub id: &'static str,
     /// The name of the kind of site that it looks at.
     pub on: &'static str,
@@ -29,16 +29,16 @@ pub struct BuiltinRule {
 
 impl BuiltinSkill {
     /// Every built-in skill, by name.
-    pub fn all() -> &'static [Self] {
+    pub(crate) fn all() -> &'static [Self] {
         SKILLS
     }
 
-    pub fn named(name: &str) -> Option<&'static Self> {
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
         SKILLS.iter().find(|skill| skill.name == name)
     }
 
     /// Changes whenever a file of any built-in skill does.
-    pub fn digest() -> &'static str {
+    pub(crate) fn digest() -> &'static str {
         DIGEST
     }
 

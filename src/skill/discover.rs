@@ -20,7 +20,7 @@ const FEW_FOLDERS: usize = 16;
 
 /// Which symbolic links count. Nothing is ever searched behind one, so a loop of links is harmless.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Links<'a> {
+pub(crate) enum Links<'a> {
     /// A link to a skill's folder or to its `SKILL.md`, as in an agent's folder.
     ToSkills,
     /// Only a `SKILL.md` that leads to a file inside this folder. It is for a source, whose author
@@ -29,7 +29,7 @@ pub enum Links<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Found {
+pub(crate) struct Found {
     /// In the order of their paths.
     pub files: Vec<PathBuf>,
     /// Every folder that was read: a skill can appear or vanish only if one of them changes.
@@ -39,7 +39,7 @@ pub struct Found {
     pub has_links: bool,
 }
 
-pub fn discover(root: &Path, links: Links) -> Found {
+pub(crate) fn discover(root: &Path, links: Links) -> Found {
     let mut found = Found {
         folders: vec![root.to_owned()],
         ..Found::default()

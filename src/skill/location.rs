@@ -17,24 +17,24 @@ const TEXT_LIMIT: u64 = 2 * MIB;
 const GENERATED_FOLDERS: [&str; 2] = ["__pycache__", "node_modules"];
 
 #[derive(Debug, Clone)]
-pub enum Location {
+pub(crate) enum Location {
     /// The path of the `SKILL.md`.
     Disk(PathBuf),
     Builtin(&'static BuiltinSkill),
 }
 
 impl Location {
-    pub fn builtin() -> impl Iterator<Item = Self> {
+    pub(crate) fn builtin() -> impl Iterator<Item = Self> {
         BuiltinSkill::all().iter().map(Self::Builtin)
     }
 
     /// Changes whenever a file of any built-in skill does.
-    pub fn builtin_digest() -> &'static str {
+    pub(crate) fn builtin_digest() -> &'static str {
         BuiltinSkill::digest()
     }
 
     /// The location whose [`file`](Self::file) is `path`.
-    pub fn from_file(path: &Path) -> Self {
+    pub(crate) fn from_file(path: &Path) -> Self {
         if let Ok(inside) = path.strip_prefix(BUILTIN_ROOT)
             && let Some(name) = inside.parent().and_then(Path::to_str)
             && let Some(skill) = BuiltinSkill::named(name)
@@ -44,18 +44,18 @@ impl Location {
         Self::Disk(path.to_owned())
     }
 
-    pub fn is_builtin(&self) -> bool {
+    pub(crate) fn is_builtin(&self) -> bool {
         matches!(self, Self::Builtin(_))
     }
 
-    pub fn file(&self) -> PathBuf {
+    pub(crate) fn file(&self) -> PathBuf {
         match self {
             Self::Disk(file) => file.clone(),
             Self::Builtin(_) => self.folder().join(FILE_NAME),
         }
     }
 
-    pub fn folder(&self) -> PathBuf {
+    pub(crate) fn folder(&self) -> PathBuf {
         match self {
             Self::Disk(file) => fs::folder_of(file).to_owned(),
             Self::Builtin(skill) => Path::new(BUILTIN_ROOT).join(skill.name),
@@ -63,19 +63,19 @@ impl Location {
     }
 
     /// The text of the `SKILL.md`.
-    pub fn text(&self) -> Result<String> {
+    pub(crate) fn text(&self) -> Result<String> {
         // The file may be called `skill.md`.
         self.read_text(self.file().file_name().unwrap_or_default())
     }
 
-    pub fn read_text(&self, relative: impl AsRef<Path>) -> Result<String> {
+    pub(crate) fn read_text(&self, relative: impl AsRef<Path>) -> Result<String> {
         let bytes = self.read(relative.as_ref(), TEXT_LIMIT)?;
         Text::decode(&bytes).into_clean()
     }
 
     /// Reads a file of the skill. A path or a link that leads out of the skill is refused, so that
     /// a skill cannot put the user's own files into a prompt.
-    pub fn read(&self, relative: &Path, limit: u64) -> Result<Vec<u8>> {
+    pub(crate) fn read(&self, relative: &Path, limit: u64) -> Result<Vec<u8>> {
         let path = self.folder().join(relative);
         match self {
             Self::Builtin(skill) => {
@@ -111,7 +111,7 @@ impl Location {
         Ok(())
     }
 
-    pub fn contains(&self, relative: impl AsRef<Path>) -> bool {
+    pub(crate) fn contains(&self, relative: impl AsRef<Path>) -> bool {
         let relative = relative.as_ref();
         match self {
             Self::Disk(_) => self.folder().join(relative).exists(),
@@ -122,7 +122,7 @@ impl Location {
     }
 
     /// The names in one of the skill's folders, in order, without hidden ones.
-    pub fn list(&self, relative: impl AsRef<Path>) -> Vec<String> {
+    pub(crate) fn list(&self, relative: impl AsRef<Path>) -> Vec<String> {
         let mut names = match self {
             Self::Disk(_) => names_in(&self.folder().join(relative)),
             Self::Builtin(skill) => skill.list(relative.as_ref()),
@@ -134,7 +134,7 @@ impl Location {
     }
 
     /// Every file under one of the skill's folders, relative to the skill. Links are not followed.
-    pub fn files(&self, under: impl AsRef<Path>) -> Vec<PathBuf> {
+    pub(crate) fn files(&self, under: impl AsRef<Path>) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for name in self.list(&under) {
             let path = under.as_ref().join(name);

@@ -8,28 +8,28 @@ mod front_matter;
 mod location;
 mod requirement;
 mod schema;
-pub mod starter;
+pub(crate) mod starter;
 mod unquoted;
 
 use std::cmp::Ordering;
 
 use serde_json::{Map, Value};
 
-pub use self::builtin::{BuiltinRule, BuiltinSkill};
-pub use self::discover::{Found, Links, discover};
+pub(crate) use self::builtin::{BuiltinRule, BuiltinSkill};
+pub(crate) use self::discover::{Found, Links, discover};
 use self::front_matter::Layout;
-pub use self::location::Location;
-pub use self::requirement::Requirement;
-pub use self::schema::schema;
+pub(crate) use self::location::Location;
+pub(crate) use self::requirement::Requirement;
+pub(crate) use self::schema::schema;
 use crate::diagnostic::{Diagnostic, SourceFile, Span};
 
-pub const FILE_NAME: &str = "SKILL.md";
+pub(crate) const FILE_NAME: &str = "SKILL.md";
 
 /// The most characters that the Agent Skills specification allows in a name.
-pub const NAME_LIMIT: usize = 64;
+pub(crate) const NAME_LIMIT: usize = 64;
 
 #[derive(Debug, Clone)]
-pub struct Skill {
+pub(crate) struct Skill {
     /// On one line, however it was written.
     pub name: String,
     /// On one line, however it was written.
@@ -46,7 +46,7 @@ pub struct Skill {
 }
 
 impl Skill {
-    pub fn load(location: Location) -> Result<Self, Box<Diagnostic>> {
+    pub(crate) fn load(location: Location) -> Result<Self, Box<Diagnostic>> {
         let path = location.file();
         let text = location
             .text()
@@ -64,12 +64,12 @@ impl Skill {
         })
     }
 
-    pub fn body(&self) -> &str {
+    pub(crate) fn body(&self) -> &str {
         self.text[self.layout.body_start..].trim_matches('\n')
     }
 
     /// Frees the memory of the body, for a caller that holds thousands of skills.
-    pub fn drop_body(&mut self) {
+    pub(crate) fn drop_body(&mut self) {
         // The front matter stays, so that a report can still show its lines.
         self.text.truncate(self.layout.yaml.end);
         self.text.shrink_to_fit();
@@ -77,26 +77,26 @@ impl Skill {
     }
 
     /// The value of a key at the top of the front matter or under `metadata`.
-    pub fn get(&self, key: &str) -> Option<&Value> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
         self.front_matter
             .get(key)
             .or_else(|| self.front_matter.get("metadata")?.get(key))
     }
 
     /// The values of a key, whether written as a list, as a text with commas or as one value.
-    pub fn values(&self, key: &str) -> Vec<String> {
+    pub(crate) fn values(&self, key: &str) -> Vec<String> {
         self.get(key).map(flatten).unwrap_or_default()
     }
 
     /// The skills that belong under this one.
-    pub fn children(&self) -> Vec<String> {
+    pub(crate) fn children(&self) -> Vec<String> {
         self.structure("child_skills")
             .map(flatten)
             .unwrap_or_default()
     }
 
     /// Groups of skills of which a project should have only one each.
-    pub fn exclusive_groups(&self) -> Vec<Vec<String>> {
+    pub(crate) fn exclusive_groups(&self) -> Vec<Vec<String>> {
         match self.structure("exclusive_groups") {
             Some(Value::Array(groups)) => groups.iter().map(flatten).collect(),
             _ => Vec::new(),
@@ -104,7 +104,7 @@ impl Skill {
     }
 
     /// The skills that this one needs: `requires`, and the children that come by default.
-    pub fn requirements(&self) -> Vec<Requirement> {
+    pub(crate) fn requirements(&self) -> Vec<Requirement> {
         let mut requirements = self
             .get("requires")
             .map(requirement::parse_all)
@@ -143,7 +143,7 @@ impl Skill {
     }
 
     /// The version, read leniently: `1.10` is 1.10.0, and none is 1.0.0.
-    pub fn semver(&self) -> semver::Version {
+    pub(crate) fn semver(&self) -> semver::Version {
         let written = self.version.as_deref().unwrap_or("1");
         let written = written.trim_start_matches('v');
         for padding in ["", ".0", ".0.0"] {
@@ -156,17 +156,17 @@ impl Skill {
     }
 
     /// Orders the newer of two skills first.
-    pub fn newest_first(&self, other: &Self) -> Ordering {
+    pub(crate) fn newest_first(&self, other: &Self) -> Ordering {
         other.semver().cmp(&self.semver())
     }
 
     /// Where the YAML between the two `---` lines is in [`text`](Self::text).
-    pub fn front_matter_span(&self) -> Span {
+    pub(crate) fn front_matter_span(&self) -> Span {
         self.layout.yaml.clone()
     }
 
     /// Where a key of the front matter is written.
-    pub fn locate<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Span {
+    pub(crate) fn locate<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Span {
         let yaml = self.front_matter_span();
         let found = front_matter::locate(&self.text[yaml.clone()], path);
         yaml.start + found.start..yaml.start + found.end
@@ -174,7 +174,7 @@ impl Skill {
 }
 
 /// Whether every tool accepts a name: lower-case ASCII words joined by single hyphens.
-pub fn is_standard_name(name: &str) -> bool {
+pub(crate) fn is_standard_name(name: &str) -> bool {
     name.len() <= NAME_LIMIT && name.split('-').all(is_standard_word)
 }
 
@@ -186,7 +186,7 @@ fn is_standard_word(word: &str) -> bool {
 }
 
 /// Every scalar in a value, as text; strings are split at commas.
-pub fn flatten(value: &Value) -> Vec<String> {
+pub(crate) fn flatten(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
         Value::String(text) => split_at_commas(text).map(str::to_owned).collect(),

@@ -14,13 +14,13 @@ const COMPARATORS: [char; 5] = ['<', '>', '=', '^', '~'];
 
 /// Another skill that a skill needs, such as `reduce@^1.2`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Requirement {
+pub(crate) struct Requirement {
     pub name: String,
     pub range: Option<String>,
 }
 
 impl Requirement {
-    pub fn is_met_by(&self, skill: &Skill) -> bool {
+    pub(crate) fn is_met_by(&self, skill: &Skill) -> bool {
         if skill.name != self.name {
             return false;
         }

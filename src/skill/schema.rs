@@ -3,7 +3,7 @@
 use schemars::{Schema, json_schema};
 
 /// What `validate` holds front matter to. Other keys are allowed, since other tools have their own.
-pub fn schema() -> Schema {
+pub(crate) fn schema() -> Schema {
     json_schema!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Skill",

@@ -17,7 +17,7 @@ const DEFAULT_FAMILIES: [&str; 2] = ["Atlas A2", "Ampere"];
 
 /// A family of chips: a row of `hardware.tsv`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Hardware {
+pub(crate) struct Hardware {
     pub family: &'static str,
     pub backend: &'static str,
     architectures: &'static str,
@@ -26,14 +26,14 @@ pub struct Hardware {
 }
 
 /// The size of one of a chip's memories.
-pub struct Limit {
+pub(crate) struct Limit {
     pub name: &'static str,
     pub bytes: i64,
 }
 
 impl Hardware {
     /// The family of a chip such as `ascend910b4`, `sm_90`, `Atlas A2` or `NVIDIA H100 80GB HBM3`.
-    pub fn find(name: &str) -> Option<Self> {
+    pub(crate) fn find(name: &str) -> Option<Self> {
         let spelt = usual_spelling(name);
         let squashed = squash(&spelt);
         let product = without_brands(&spelt);
@@ -54,16 +54,16 @@ impl Hardware {
         best
     }
 
-    pub fn defaults() -> impl Iterator<Item = Self> {
+    pub(crate) fn defaults() -> impl Iterator<Item = Self> {
         Self::all().filter(|row| DEFAULT_FAMILIES.contains(&row.family))
     }
 
     /// The name of every limit that some chip has, with repeats.
-    pub fn limit_names() -> impl Iterator<Item = &'static str> {
+    pub(crate) fn limit_names() -> impl Iterator<Item = &'static str> {
         Self::all().flat_map(Self::limits).map(|limit| limit.name)
     }
 
-    pub fn limits(self) -> impl Iterator<Item = Limit> {
+    pub(crate) fn limits(self) -> impl Iterator<Item = Limit> {
         self.limits.split(' ').filter_map(|limit| {
             let (name, bytes) = limit.split_once('=')?;
             let bytes = bytes.parse().ok()?;
@@ -71,7 +71,7 @@ impl Hardware {
         })
     }
 
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         let rows = include_str!("hardware.tsv").lines().skip(1);
         rows.map(Self::from_row)
     }
@@ -150,7 +150,7 @@ fn starts_like(product: &str, prefix: &str) -> bool {
 }
 
 /// A chip's name as rules see it: in lower case, and for an architecture, as its compiler has it.
-pub fn usual_spelling(name: &str) -> String {
+pub(crate) fn usual_spelling(name: &str) -> String {
     let name = name.trim().to_lowercase();
     // `rocminfo` adds features, as in `gfx942:sramecc+:xnack-`.
     if let Some((architecture, _)) = name.split_once(':') {
@@ -173,7 +173,7 @@ pub fn usual_spelling(name: &str) -> String {
 }
 
 /// A label without what people vary: case, spaces, `-` and `_`.
-pub fn squash(label: &str) -> String {
+pub(crate) fn squash(label: &str) -> String {
     label
         .chars()
         .filter(|character| !SEPARATORS.contains(character))

@@ -11,8 +11,8 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::hardware::{Hardware, squash, usual_spelling};
-pub use self::platforms::{Comparison, Platforms, Version};
+pub(crate) use self::hardware::{Hardware, squash, usual_spelling};
+pub(crate) use self::platforms::{Comparison, Platforms, Version};
 pub use self::stated::StatedTarget;
 use crate::error::{Error, Result};
 use crate::text;
@@ -38,7 +38,7 @@ pub enum Target {
 
 /// What there is to know about a target.
 #[derive(Debug)]
-pub struct LanguageRow {
+pub(crate) struct LanguageRow {
     pub target: Target,
     /// As in `--target`.
     pub name: &'static str,

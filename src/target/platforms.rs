@@ -54,7 +54,7 @@ impl Compiler {
 
 /// A compiler's release. Patch releases do not change the language, so they are not told apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version {
+pub(crate) struct Version {
     pub major: u32,
     pub minor: u32,
 }
@@ -91,13 +91,13 @@ impl fmt::Display for Version {
 }
 
 /// A text such as `>= 3.6`, in its two parts.
-pub struct Comparison<'a> {
+pub(crate) struct Comparison<'a> {
     pub relation: &'a str,
     pub number: &'a str,
 }
 
 impl<'a> Comparison<'a> {
-    pub fn split(text: &'a str) -> Self {
+    pub(crate) fn split(text: &'a str) -> Self {
         let number = text.trim_start_matches(|sign| "@=<>~! ".contains(sign));
         let relation = &text[..text.len() - number.len()];
         Self {
@@ -109,13 +109,13 @@ impl<'a> Comparison<'a> {
 
 /// A set of known compilers: one bit for each row of the table.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Platforms(u32);
+pub(crate) struct Platforms(u32);
 
 impl Platforms {
-    pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self((1 << COMPILERS.len()) - 1);
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const ALL: Self = Self((1 << COMPILERS.len()) - 1);
     /// Upstream and Ascend Triton at version 3.2, whose front ends are the same.
-    pub const TRITON_3_2: Self = Self::at_version(3, 2);
+    pub(crate) const TRITON_3_2: Self = Self::at_version(3, 2);
 
     // These two use `while` because iterators are not available in constants.
     pub(super) const fn of(target: Target) -> Self {
@@ -131,7 +131,7 @@ impl Platforms {
     }
 
     /// The compilers of any target that have this version.
-    pub const fn at_version(major: u32, minor: u32) -> Self {
+    pub(crate) const fn at_version(major: u32, minor: u32) -> Self {
         let mut bits = 0;
         let mut row = 0;
         while row < COMPILERS.len() {
@@ -148,7 +148,11 @@ impl Platforms {
 
     /// The compilers that decide for any version from `oldest` to `newest`. A version that we have
     /// not measured is judged by its known neighbours on both sides.
-    pub fn spanning(target: Target, oldest: Option<Version>, newest: Option<Version>) -> Self {
+    pub(crate) fn spanning(
+        target: Target,
+        oldest: Option<Version>,
+        newest: Option<Version>,
+    ) -> Self {
         let mut span = Self::of(target);
         for known in span.compilers().filter_map(|row| row.version) {
             if oldest.is_some_and(|oldest| known <= oldest) {
@@ -161,37 +165,37 @@ impl Platforms {
         span
     }
 
-    pub fn is_empty(self) -> bool {
+    pub(crate) fn is_empty(self) -> bool {
         self == Self::NONE
     }
 
-    pub fn meets(self, other: Self) -> bool {
+    pub(crate) fn meets(self, other: Self) -> bool {
         !(self & other).is_empty()
     }
 
     /// The last of these in the table, which for one target is the newest version.
-    pub fn newest(self) -> Self {
+    pub(crate) fn newest(self) -> Self {
         self.0
             .checked_ilog2()
             .map_or(Self::NONE, |row| Self(1 << row))
     }
 
-    pub fn covers(self, other: Self) -> bool {
+    pub(crate) fn covers(self, other: Self) -> bool {
         self & other == other
     }
 
     /// Whether rules can tell versions of these compilers apart.
-    pub fn has_versions(self) -> bool {
+    pub(crate) fn has_versions(self) -> bool {
         self.compilers().any(|compiler| compiler.version.is_some())
     }
 
     /// Whether any of these compilers is as old as `version`.
-    pub fn reaches_back_to(self, version: Version) -> bool {
+    pub(crate) fn reaches_back_to(self, version: Version) -> bool {
         !self.with_versions(|known| known <= version).is_empty()
     }
 
     /// Names such as `triton@3.9`.
-    pub fn names(self) -> Vec<String> {
+    pub(crate) fn names(self) -> Vec<String> {
         self.compilers().map(Compiler::name).collect()
     }
 

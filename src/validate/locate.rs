@@ -13,7 +13,7 @@ use crate::fs;
 use crate::skill::{self, Links, Location, Skill};
 
 #[derive(Debug, Default)]
-pub struct Selection {
+pub(crate) struct Selection {
     /// Each once, however many paths or links lead to it.
     pub skills: Vec<Location>,
     /// The folders that could not be searched.
@@ -21,7 +21,7 @@ pub struct Selection {
 }
 
 /// The skills under some folders, or that some files belong to.
-pub fn locate(paths: &[PathBuf]) -> Result<Selection> {
+pub(crate) fn locate(paths: &[PathBuf]) -> Result<Selection> {
     let mut files = Vec::new();
     let mut problems = Vec::new();
     let mut may_repeat = paths.len() > 1;
@@ -56,7 +56,7 @@ pub fn locate(paths: &[PathBuf]) -> Result<Selection> {
 
 impl Selection {
     /// The skills under the current folder, which may well be none.
-    pub fn here() -> Self {
+    pub(crate) fn here() -> Self {
         let mut found = skill::discover(".".as_ref(), Links::ToSkills);
         // Telling repeats apart takes a look at each skill's folder, so it waits for a reason.
         if found.has_links {

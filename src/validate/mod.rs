@@ -13,9 +13,9 @@ mod standard;
 use rayon::prelude::*;
 
 use self::examples::Examples;
-pub use self::locate::{Selection, locate};
+pub(crate) use self::locate::{Selection, locate};
 use self::relations::Summary;
-pub use self::schema::Format;
+pub(crate) use self::schema::Format;
 use crate::config::Project;
 use crate::diagnostic::{self, Diagnostic, Severity, SourceFile};
 use crate::error::Result;
@@ -25,7 +25,7 @@ use crate::skill::{Location, Skill};
 use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Options {
+pub(crate) struct Options {
     /// Warn of whatever the Agent Skills specification's own validator refuses.
     pub strict: bool,
     /// Also give advice, which includes those warnings unless `strict` is set.
@@ -33,14 +33,18 @@ pub struct Options {
 }
 
 #[derive(Debug)]
-pub struct Report {
+pub(crate) struct Report {
     pub skills: usize,
     /// In the order of their files and lines.
     pub findings: Vec<Diagnostic>,
 }
 
 /// The workspace supplies the rules that code is held to, and the skills that these may refer to.
-pub fn validate(workspace: &Workspace, selection: Selection, options: Options) -> Result<Report> {
+pub(crate) fn validate(
+    workspace: &Workspace,
+    selection: Selection,
+    options: Options,
+) -> Result<Report> {
     // The user's own skills are left out, so that a laptop and CI agree.
     let registry = Registry::for_rules(workspace.project(), &[])?;
     let rules = rules_with_those_of(&selection.skills, &registry);

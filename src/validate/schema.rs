@@ -17,7 +17,7 @@ const FAULT_LIMIT: usize = 20;
 const MESSAGE_LIMIT: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub(crate) enum Format {
     Skill,
     Rule,
     Fixture,
@@ -29,7 +29,7 @@ pub enum Format {
 impl Format {
     const COUNT: usize = Self::Lock as usize + 1;
 
-    pub fn schema(self) -> Schema {
+    pub(crate) fn schema(self) -> Schema {
         match self {
             Self::Skill => skill::schema(),
             Self::Rule => schema_for!(rule::RuleSpec),

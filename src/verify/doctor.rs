@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::fixture::Backend;
 
 #[derive(Debug, Serialize)]
-pub struct Readiness {
+pub(crate) struct Readiness {
     pub backend: Backend,
     pub ran: Ran,
     /// What it uses, or what it lacks and how to install that.
@@ -21,13 +21,13 @@ pub struct Readiness {
 
 impl Judge {
     /// The readiness of every back end.
-    pub fn survey(&self) -> Vec<Readiness> {
+    pub(crate) fn survey(&self) -> Vec<Readiness> {
         // Importing torch and each Triton takes seconds, and the three can overlap.
         let backends = Backend::value_variants().par_iter().with_max_len(1);
         backends.map(|backend| self.readiness(*backend)).collect()
     }
 
-    pub fn readiness(&self, backend: Backend) -> Readiness {
+    pub(crate) fn readiness(&self, backend: Backend) -> Readiness {
         let (ran, detail) = self
             .probe(backend)
             .unwrap_or_else(|error| (Ran::No, error.to_string()));

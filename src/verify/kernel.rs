@@ -10,7 +10,7 @@ use crate::fs;
 use crate::target::Target;
 
 #[derive(Debug, Clone)]
-pub struct Kernel {
+pub(crate) struct Kernel {
     /// The name that messages use. The text is never read from it again.
     pub path: PathBuf,
     /// Where the headers and modules that it names are looked for.
@@ -20,7 +20,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn of_fixture(fixture: &Fixture, spec: &KernelSpec) -> Result<Self> {
+    pub(crate) fn of_fixture(fixture: &Fixture, spec: &KernelSpec) -> Result<Self> {
         Ok(Self {
             path: fixture.path(&spec.file),
             folder: fs::folder_of(&fixture.path(&spec.file)).to_owned(),
@@ -31,7 +31,7 @@ impl Kernel {
 
     /// A user's kernel. It is dispatched and timed like the fixture's own kernel for its back end, and may take that
     /// kernel's workspace.
-    pub fn candidate(
+    pub(crate) fn candidate(
         path: &Path,
         text: String,
         backend: Option<Backend>,
@@ -81,12 +81,12 @@ impl Kernel {
         self
     }
 
-    pub fn takes_flags(&self) -> bool {
+    pub(crate) fn takes_flags(&self) -> bool {
         self.spec.backend.takes_flags(&self.path)
     }
 
     /// Whether it runs on an NVIDIA GPU where there is one.
-    pub fn is_for_gpu(&self) -> bool {
+    pub(crate) fn is_for_gpu(&self) -> bool {
         match self.spec.backend {
             Backend::Cuda => true,
             Backend::Triton | Backend::Torch => self.needs_gpu(),

@@ -15,14 +15,14 @@ use crate::{config, fs, text};
 
 /// Resolves names, and collects what the user should be told about the choices made.
 #[derive(Debug)]
-pub struct Lookup<'a> {
+pub(crate) struct Lookup<'a> {
     project: &'a Project,
     registry: Registry,
     pub notes: Vec<String>,
 }
 
 impl<'a> Lookup<'a> {
-    pub fn new(project: &'a Project, registry: Registry) -> Self {
+    pub(crate) fn new(project: &'a Project, registry: Registry) -> Self {
         Self {
             project,
             registry,
@@ -31,7 +31,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// A fixture as [`Self::fixture`] finds it, or else a KernelBench file.
-    pub fn problem(&mut self, name: &str) -> Result<Problem> {
+    pub(crate) fn problem(&mut self, name: &str) -> Result<Problem> {
         if let Some(fixture) = self.fixture(name)? {
             return Problem::of(&fixture);
         }
@@ -46,7 +46,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// The fixture that its folder, `SKILL/FIXTURE` or `FOLDER/FIXTURE` names. Nothing for a name of another form.
-    pub fn fixture(&mut self, name: &str) -> Result<Option<Fixture>> {
+    pub(crate) fn fixture(&mut self, name: &str) -> Result<Option<Fixture>> {
         let path = Path::new(name);
         if path.ends_with(fixture::FILE_NAME) && path.is_file() {
             return load_folder(&path.with_file_name(".")).map(Some);
@@ -71,7 +71,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// The skill whose fixtures a bare name asks for.
-    pub fn skill(&mut self, name: &str) -> Result<Location> {
+    pub(crate) fn skill(&mut self, name: &str) -> Result<Location> {
         self.choose(name, |skill| !Fixture::ids(&skill.location).is_empty())
     }
 
@@ -125,7 +125,7 @@ impl<'a> Lookup<'a> {
 }
 
 /// Loads the fixture in a folder, whether or not there is a skill around it.
-pub fn load_folder(folder: &Path) -> Result<Fixture> {
+pub(crate) fn load_folder(folder: &Path) -> Result<Fixture> {
     // The fixture's name is its folder's, which `.` does not show.
     let folder = fs_err::canonicalize(folder)?;
     let parent = folder.parent().unwrap_or(&folder);

@@ -22,19 +22,19 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use self::backend::build::Identities;
-pub use self::backend::vulkan::{COMMAND as VULKAN_COMMAND, run as run_vulkan_driver};
+pub(crate) use self::backend::vulkan::{COMMAND as VULKAN_COMMAND, run as run_vulkan_driver};
 use self::backend::worker::{Role, Worker};
 use self::backend::{Execution, Stop, native};
-pub use self::kernel::Kernel;
-pub use self::lookup::{Lookup, load_folder};
+pub(crate) use self::kernel::Kernel;
+pub(crate) use self::lookup::{Lookup, load_folder};
 use self::plan::{GUARD, Plan, Repeats};
-pub use self::problem::Problem;
+pub(crate) use self::problem::Problem;
 use self::problem::Purpose;
 use self::suite::{Case, Suite};
-pub use self::timing::Timing;
+pub(crate) use self::timing::Timing;
 use self::timing::{Baseline, Samples};
 use self::toolchain::{Tool, Toolchains};
-pub use self::verdict::{Ran, Status, Verdict};
+pub(crate) use self::verdict::{Ran, Status, Verdict};
 use crate::cache::{self, Bucket, Cache, Entry};
 use crate::config::UserConfig;
 use crate::error::{Error, ErrorKind, Result};
@@ -46,7 +46,7 @@ use crate::{fs, process};
 const MODEL_BASELINE: &str = "Model";
 
 #[derive(Debug, Clone)]
-pub struct Options {
+pub(crate) struct Options {
     pub fixed_shapes: bool,
     /// Also run GPU kernels under memcheck and racecheck.
     pub sanitize: bool,
@@ -64,7 +64,7 @@ impl Default for Options {
     }
 }
 
-pub struct Judge {
+pub(crate) struct Judge {
     identities: Identities,
     toolchains: Toolchains,
     options: Options,
@@ -77,14 +77,14 @@ pub struct Judge {
 type SuiteCell = Arc<OnceLock<Result<Arc<Suite>>>>;
 
 /// A problem with the suites that have been made for it, which its kernels share.
-pub struct Examination<'a> {
+pub(crate) struct Examination<'a> {
     judge: &'a Judge,
     pub problem: &'a Problem,
     suites: Mutex<Vec<(Dtype, Purpose, SuiteCell)>>,
 }
 
 impl Judge {
-    pub fn new(config: UserConfig, options: Options) -> Result<Self> {
+    pub(crate) fn new(config: UserConfig, options: Options) -> Result<Self> {
         // Trouble with the cache is otherwise worked around, which would hide a malformed limit.
         if let Err(error) = Cache::user()
             && error.kind == ErrorKind::Invalid
@@ -101,7 +101,7 @@ impl Judge {
         })
     }
 
-    pub fn examine<'a>(&'a self, problem: &'a Problem) -> Examination<'a> {
+    pub(crate) fn examine<'a>(&'a self, problem: &'a Problem) -> Examination<'a> {
         Examination {
             judge: self,
             problem,
@@ -113,12 +113,12 @@ impl Judge {
         Ok(tempfile::tempdir_in(self.scratch.path())?)
     }
 
-    pub fn sanitizes(&self) -> bool {
+    pub(crate) fn sanitizes(&self) -> bool {
         self.options.sanitize
     }
 
     /// Ends this judge's builds and runs when it is cancelled.
-    pub fn cancellation(&self) -> &Cancellation {
+    pub(crate) fn cancellation(&self) -> &Cancellation {
         &self.cancellation
     }
 
@@ -142,7 +142,7 @@ impl Judge {
 
 impl Examination<'_> {
     /// Puts a kernel through every check. Several kernels may be checked at once, each from a thread of its own.
-    pub fn check(&self, kernel: &Kernel) -> Result<Verdict> {
+    pub(crate) fn check(&self, kernel: &Kernel) -> Result<Verdict> {
         let mut verdict = Verdict::refused("the kernel has no dtype".into());
         for dtype in &kernel.spec.dtypes {
             verdict = self.check_in(kernel, *dtype).or_else(Verdict::stopped)?;
@@ -162,7 +162,7 @@ impl Examination<'_> {
     }
 
     /// Makes the suites that [`Self::check`] will need for a kernel. Their faults are left for that to report.
-    pub fn prepare(&self, kernel: &Kernel) -> Result<()> {
+    pub(crate) fn prepare(&self, kernel: &Kernel) -> Result<()> {
         for dtype in &kernel.spec.dtypes {
             _ = self.suite_for(kernel, *dtype);
         }
@@ -170,7 +170,7 @@ impl Examination<'_> {
     }
 
     /// Refuses sizes to time at that the problem does not have, or does not accept.
-    pub fn check_sizes(&self, changes: &Dims) -> Result<()> {
+    pub(crate) fn check_sizes(&self, changes: &Dims) -> Result<()> {
         if let Some(fixture) = self.problem.as_fixture() {
             fixture.dims_with(changes)?;
         } else if !changes.is_empty() && self.judge.python().is_ok() {
@@ -180,7 +180,12 @@ impl Examination<'_> {
     }
 
     /// Times a kernel that has passed natively, and checks it at that shape. Nothing else should run meanwhile.
-    pub fn time(&self, kernel: &Kernel, changes: &Dims, mut verdict: Verdict) -> Result<Verdict> {
+    pub(crate) fn time(
+        &self,
+        kernel: &Kernel,
+        changes: &Dims,
+        mut verdict: Verdict,
+    ) -> Result<Verdict> {
         if verdict.status != Status::Passed {
             return Ok(verdict);
         }
@@ -238,7 +243,7 @@ impl Examination<'_> {
     }
 
     /// The C declaration that a kernel for this problem must match.
-    pub fn declaration(&self, backend: Backend, dtype: Dtype) -> Result<String> {
+    pub(crate) fn declaration(&self, backend: Backend, dtype: Dtype) -> Result<String> {
         let suite = self.suite(dtype, &Purpose::Check { is_slow: false })?;
         let case = &suite.cases[0];
         Ok(native::Interface {

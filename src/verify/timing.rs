@@ -21,7 +21,7 @@ pub(super) struct Samples {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Timing {
+pub(crate) struct Timing {
     pub shape: String,
     pub median_ms: f64,
     /// Half the distance between the quartiles, over the median.
@@ -32,7 +32,7 @@ pub struct Timing {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Baseline {
+pub(crate) struct Baseline {
     pub name: String,
     pub median_ms: f64,
     /// The baseline's time over the kernel's.

@@ -8,7 +8,7 @@ use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub(crate) enum Status {
     Passed,
     Failed,
     Skipped,
@@ -17,7 +17,7 @@ pub enum Status {
 /// How far a kernel got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ran {
+pub(crate) enum Ran {
     Native,
     Emulated,
     Interpreted,
@@ -26,7 +26,7 @@ pub enum Ran {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Verdict {
+pub(crate) struct Verdict {
     /// A kernel that was only compiled is skipped.
     pub status: Status,
     pub ran: Ran,
@@ -60,7 +60,7 @@ impl Verdict {
     }
 
     /// A kernel that was never built, for a reason of its own.
-    pub fn refused(reason: String) -> Self {
+    pub(crate) fn refused(reason: String) -> Self {
         Self {
             compile_ok: Some(false),
             precision_ok: None,

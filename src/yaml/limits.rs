@@ -41,7 +41,7 @@ pub(super) fn check(text: &str) -> Result<(), ParseError> {
 
 /// Whether some name stands after both a `&` and a `*`. C code in a rule has both signs, but seldom
 /// before one name.
-pub fn may_have_aliases(text: &str) -> bool {
+pub(crate) fn may_have_aliases(text: &str) -> bool {
     let anchors: HashSet<_> = names_after('&', text).collect();
     if anchors.is_empty() {
         return false;

@@ -11,7 +11,7 @@ const LOOKALIKES: [(char, &str); 4] = [
 ];
 
 /// The first lookalike that stands where YAML needs the plain character.
-pub fn find_lookalike(text: &str) -> Option<ParseError> {
+pub(crate) fn find_lookalike(text: &str) -> Option<ParseError> {
     find_from(text, 0)
 }
 

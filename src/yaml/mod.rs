@@ -9,14 +9,14 @@ mod position;
 
 use serde::de::DeserializeOwned;
 
-pub use self::limits::may_have_aliases;
-pub use self::lookalike::find_lookalike;
-pub use self::position::{Feature, first_advanced_feature, locate};
+pub(crate) use self::limits::may_have_aliases;
+pub(crate) use self::lookalike::find_lookalike;
+pub(crate) use self::position::{Feature, first_advanced_feature, locate};
 use crate::diagnostic::{Diagnostic, SourceFile};
 
 /// Why a text is not the YAML that was asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ParseError {
+pub(crate) struct ParseError {
     /// In bytes from the start of the text.
     pub offset: usize,
     pub message: String,
@@ -24,7 +24,7 @@ pub struct ParseError {
 }
 
 /// Parses a whole file.
-pub fn parse<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
+pub(crate) fn parse<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
     parse_text(file.text).map_err(|error| {
         let problem = error.into_diagnostic(file, 0);
         Box::new(problem)
@@ -32,7 +32,7 @@ pub fn parse<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic
 }
 
 /// Parses a document that is not a file of its own.
-pub fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> {
+pub(crate) fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> {
     limits::check(text)?;
     serde_yaml::from_str(text).map_err(|error| {
         let error = ParseError::from(error);
@@ -51,7 +51,7 @@ impl ParseError {
     }
 
     /// The error as a fault of `file`, in which the YAML begins at the byte `start`.
-    pub fn into_diagnostic(self, file: &SourceFile, start: usize) -> Diagnostic {
+    pub(crate) fn into_diagnostic(self, file: &SourceFile, start: usize) -> Diagnostic {
         let offset = start + self.offset;
         let end = file.text.ceil_char_boundary(offset + 1);
         let diagnostic = file.error(offset..end, "invalid-yaml", self.message);

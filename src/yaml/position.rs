@@ -13,7 +13,7 @@ type Located<'a> = (Event<'a>, saphyr_parser::Span);
 
 /// Where the key or item at a path of keys and list indices is written, or else its nearest parent
 /// that can be found.
-pub fn locate<'a>(text: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
+pub(crate) fn locate<'a>(text: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
     let mut events = node_events(text);
     let mut found = None;
     let mut node = events.next();
@@ -33,7 +33,7 @@ pub fn locate<'a>(text: &str, path: impl IntoIterator<Item = &'a str>) -> Span {
 
 /// What YAML allows and simpler readers of it do not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Feature {
+pub(crate) enum Feature {
     /// `[a, b]` or `{a: b}`.
     FlowStyle,
     Anchor,
@@ -45,7 +45,7 @@ pub enum Feature {
 }
 
 /// The first place where a document is more than plain block style.
-pub fn first_advanced_feature(text: &str) -> Option<(Feature, Span)> {
+pub(crate) fn first_advanced_feature(text: &str) -> Option<(Feature, Span)> {
     let mut open: Vec<Collection> = Vec::new();
     for (event, place) in node_events(text) {
         if let Some(feature) = feature_of(&event, place, &mut open) {

@@ -68,13 +68,10 @@ impl<'a> Project<'a> {
         // The files of one folder share their roots, so one search serves them all.
         let key = folder.join(name);
         let packages = &neighbours.caches.python.packages;
-        let found = match packages.get(&key) {
-            Some(found) => found,
-            None => {
-                let found = Found(self.search(folder, name));
-                packages.insert(key, Box::new(found))
-            }
-        };
+        let found = packages.get(&key).unwrap_or_else(|| {
+            let found = Found(self.search(folder, name));
+            packages.insert(key, Box::new(found))
+        });
         self.at(found.0.as_ref()?)
     }
 
@@ -206,14 +203,11 @@ impl std::fmt::Debug for ProjectModule {
 fn find<'a>(stem: &Path, neighbours: &'a Neighbours) -> Option<&'a ProjectModule> {
     let modules = &neighbours.caches.python.modules;
     // Misses are kept too: most look-ups are for libraries, which are nowhere in the project.
-    let module = match modules.get(stem) {
-        Some(module) => module,
-        None => {
-            // Two threads may both get here. They find the same, and the first entry stays.
-            let module = locate(stem, neighbours);
-            modules.insert(stem.to_owned(), Box::new(module))
-        }
-    };
+    let module = modules.get(stem).unwrap_or_else(|| {
+        // Two threads may both get here. They find the same, and the first entry stays.
+        let module = locate(stem, neighbours);
+        modules.insert(stem.to_owned(), Box::new(module))
+    });
     if module.file.is_none() && !module.is_folder {
         return None;
     }

@@ -22,14 +22,14 @@ const PROOF: [(&str, &str); 4] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub(crate) enum Extent {
     TextOnly,
     /// With a rule and a fixture.
     WithProof,
 }
 
 /// Writes a skill that is named after `folder`, and gives the paths of its files.
-pub fn write(folder: &Path, extent: Extent) -> Result<Vec<PathBuf>> {
+pub(crate) fn write(folder: &Path, extent: Extent) -> Result<Vec<PathBuf>> {
     let absolute = fs::normalize(&std::path::absolute(folder)?);
     let name = absolute.file_name().unwrap_or_default().to_string_lossy();
     if !is_standard_name(&name) {

@@ -14,7 +14,7 @@ use crate::verify::Ran;
 use crate::verify::plan::{Plan, PlannedCase};
 
 /// The hidden subcommand that runs [`run`] in the current folder.
-pub const COMMAND: &str = "vulkan-driver";
+pub(crate) const COMMAND: &str = "vulkan-driver";
 pub(super) const JOB_FILE: &str = "job.json";
 /// Written once a device is open: `cpu` or `gpu`.
 pub(super) const DEVICE_FILE: &str = "device";
@@ -42,7 +42,7 @@ impl From<vk::Result> for Error {
     }
 }
 
-pub fn run() -> Result<()> {
+pub(crate) fn run() -> Result<()> {
     let Job::<Plan> { plan, dispatches } = serde_json::from_slice(&fs_err::read(JOB_FILE)?)?;
     let device = Device::open()?;
     fs_err::write(DEVICE_FILE, if device.is_cpu { "cpu" } else { "gpu" })?;

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::fixture::{Dims, Dtype, Fixture};
 
 #[derive(Debug, Clone)]
-pub enum Problem {
+pub(crate) enum Problem {
     Fixture(Box<Fixture>),
     /// A KernelBench file: `Model`, `get_inputs` and `get_init_inputs`.
     Model {
@@ -33,7 +33,7 @@ pub(super) enum Purpose {
 }
 
 impl Problem {
-    pub fn of(fixture: &Fixture) -> Result<Self> {
+    pub(crate) fn of(fixture: &Fixture) -> Result<Self> {
         Ok(match &fixture.spec.model {
             Some(file) => Self::Model {
                 path: fixture.path(file),
@@ -44,7 +44,7 @@ impl Problem {
         })
     }
 
-    pub fn as_fixture(&self) -> Option<&Fixture> {
+    pub(crate) fn as_fixture(&self) -> Option<&Fixture> {
         if let Self::Fixture(fixture) = self {
             Some(fixture)
         } else {
@@ -53,7 +53,7 @@ impl Problem {
     }
 
     /// The fixture that the problem comes from, however it is stated there.
-    pub fn origin(&self) -> Option<&Fixture> {
+    pub(crate) fn origin(&self) -> Option<&Fixture> {
         match self {
             Self::Fixture(fixture) => Some(fixture),
             Self::Model { fixture, .. } => fixture.as_deref(),
@@ -61,7 +61,7 @@ impl Problem {
     }
 
     /// The file that states the problem.
-    pub fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         match self {
             Self::Fixture(fixture) => fixture.path(crate::fixture::FILE_NAME),
             Self::Model { path, .. } => path.clone(),
