@@ -89,7 +89,7 @@ fn check_arguments<'a>(
         if declared
             .functions
             .iter()
-            .any(|it| it.side() != Side::Host && fits(it, arguments.len()))
+            .any(|it| it.side() != Side::Host && it.may_take(arguments.len()))
         {
             return;
         }
@@ -116,18 +116,13 @@ fn check_arguments<'a>(
         .with("header_missing", unit.input.includes.all().has_missing);
 }
 
-fn fits(kernel: &Function, count: usize) -> bool {
-    kernel.is_count_unsure
-        || (kernel.required_arguments()..=kernel.parameters.len()).contains(&count)
-}
-
 fn misfit<'a>(functions: &[&Function<'a>], count: usize) -> Option<Misfit<'a>> {
     // A launcher often has the name of its kernel.
     let kernels: Vec<_> = functions
         .iter()
         .filter(|it| it.side() != Side::Host)
         .collect();
-    if kernels.iter().any(|kernel| fits(kernel, count)) {
+    if kernels.iter().any(|kernel| kernel.may_take(count)) {
         return None;
     }
     // Only a function that is surely a kernel is a ground for an error.

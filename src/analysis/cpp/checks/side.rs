@@ -63,7 +63,10 @@ fn project_call<'a>(
     let home = body.function.and_then(|function| function.scope);
     // A header's host function often has a twin for the device that we have not read.
     let declared = unit.names.find(name, Lookup::InFile);
-    let Some(side) = declared.overloads(name, home).first().map(|it| it.side()) else {
+    let mut overloads = declared.overloads(name, home);
+    // A call that fits none of them is for a library's function of that name, such as `curand_init`.
+    overloads.retain(|function| function.may_take(call.nodes.len()));
+    let Some(side) = overloads.first().map(|function| function.side()) else {
         return;
     };
     // A launch macro may be given what looks like a plain call.
@@ -146,6 +149,7 @@ mod tests {
     #[rstest]
     #[case::host_function("int f(); __global__ void k() { f(); }", "host-function")]
     #[case::overload("int f(); __device__ int f(int); __global__ void k() { f(1); }", "")]
+    #[case::namesake_in_a_library("__global__ void seed(int* s) { seed(1, 2, s); }", "")]
     #[case::unknown_macro("API int f(); __global__ void k() { f(); }", "")]
     #[case::host_variable("int v; __global__ void k(int* x) { *x = v; }", "host-variable")]
     #[case::no_launch("__global__ void k(); void run() { k(); }", "kernel-without-launch")]

@@ -298,6 +298,11 @@ pub(crate) struct Function<'a> {
 }
 
 impl Function<'_> {
+    /// Whether a call with this many arguments can be meant for it.
+    pub(crate) fn may_take(&self, count: usize) -> bool {
+        self.is_count_unsure || (self.required_arguments()..=self.parameters.len()).contains(&count)
+    }
+
     pub(crate) fn side(&self) -> Side {
         // nvcc lets device code call a constexpr function under a flag that torch always passes.
         let may_be_device = Qualifiers::DEVICE | Qualifiers::UNKNOWN | Qualifiers::CONSTEXPR;
