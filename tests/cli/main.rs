@@ -16,5 +16,6 @@ mod render;
 mod repository;
 mod search;
 mod sources;
+mod stored;
 mod validate;
 mod verify;
