@@ -1,5 +1,6 @@
 //! This machine as the judge uses it: its toolchains, caches and Python workers, and turns at its memory and cores.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use tempfile::TempDir;
@@ -26,6 +27,7 @@ pub(super) struct Machine {
     /// Declared before `scratch`, so that they end before their folder goes.
     workers: [OnceLock<Result<Worker>>; 2],
     turns: Turns,
+    seats: AtomicUsize,
     reserved_bytes: Mutex<u64>,
     memory_freed: Condvar,
     scratch: Scratch,
@@ -36,6 +38,9 @@ pub(super) struct Reservation<'a> {
     machine: &'a Machine,
     bytes: u64,
 }
+
+/// Counts one kernel's driver as being at work, until this is dropped.
+pub(super) struct Seat<'a>(&'a AtomicUsize);
 
 impl Machine {
     pub(super) fn new(config: UserConfig, sandbox: Sandbox) -> Result<Self> {
@@ -53,6 +58,7 @@ impl Machine {
             cancellation: Cancellation::default(),
             workers: Default::default(),
             turns: Turns::default(),
+            seats: AtomicUsize::new(0),
             reserved_bytes: Mutex::default(),
             memory_freed: Condvar::new(),
             scratch: process::scratch()?,
@@ -83,6 +89,22 @@ impl Machine {
             .get_or_init(|| Worker::start(self, device))
             .as_ref()
             .map_err(Error::clone)
+    }
+
+    pub(super) fn seat(&self) -> Seat<'_> {
+        self.seats.fetch_add(1, Ordering::Relaxed);
+        Seat(&self.seats)
+    }
+
+    /// A seat for work that can be left undone, if it would take no core from any other.
+    pub(super) fn spare_seat(&self) -> Option<Seat<'_>> {
+        let seat = self.seat();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // Each driver has a reference, a baseline or a comparison at work beside it.
+        if 2 * self.seats.load(Ordering::Relaxed) > cores {
+            return None;
+        }
+        Some(seat)
     }
 
     /// Waits until nothing is being timed.
@@ -130,6 +152,12 @@ impl Machine {
             machine: self,
             bytes,
         })
+    }
+}
+
+impl Drop for Seat<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -43,10 +43,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use self::backend::Launch;
 pub(crate) use self::backend::shader_driver::{
     COMMAND as VULKAN_COMMAND, run as run_vulkan_driver,
 };
+use self::backend::{Errand, Launch};
 pub(crate) use self::baselines::BaselineName;
 pub(crate) use self::battery::Bench;
 use self::battery::{Battery, start_staggered};
@@ -163,7 +163,7 @@ impl Judge {
             kernel,
             timeout: self.options.timeout,
             wrapper: &[],
-            staggers: false,
+            errand: Errand::Judged,
         }
     }
 }
@@ -231,9 +231,13 @@ impl Examination<'_> {
 
     fn judge_in(&self, job: Job, dtype: Option<Dtype>, verdict: &mut Verdict) -> Result<(), Stop> {
         self.check_architecture(job.kernel)?;
+        let _seat = self.judge.machine.seat();
         let battery = std::thread::scope(|scope| {
             let staggered = scope.spawn(|| start_staggered(self, job.kernel, dtype));
             let mut battery = Battery::start(self, job.kernel, dtype, verdict)?;
+            if let Some(scouts) = battery.scouts() {
+                scope.spawn(|| scouts.run());
+            }
             battery.check_stated()?;
             if let Ok(Some(runner)) = staggered.join() {
                 battery.staggered = Some(runner);

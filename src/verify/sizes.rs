@@ -72,6 +72,19 @@ pub(super) trait Resizable {
     }
 }
 
+/// A shape to try beside the one that it was made from.
+pub(super) struct Variant {
+    pub dims: Dims,
+    pub change: Change,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Change {
+    Odd,
+    Stretched,
+    Tiny,
+}
+
 pub(super) struct Sizes<'a> {
     pub problem: &'a dyn Resizable,
     pub budget: Cost,
@@ -83,23 +96,36 @@ impl Sizes<'_> {
         self.shrink(from, kept, self.budget)
     }
 
+    /// The shapes around `base`, in the order in which they are tried.
+    pub(super) fn variants(&self, base: &Dims) -> Result<Vec<Variant>> {
+        let mut variants = Vec::new();
+        let mut add = |change, dims| variants.push(Variant { dims, change });
+        add(Change::Odd, self.odd(base)?);
+        for dims in self.stretched(base)? {
+            add(Change::Stretched, dims);
+        }
+        add(Change::Tiny, self.tiny(base)?);
+        add(Change::Tiny, self.ones(base)?);
+        Ok(variants)
+    }
+
     /// Just above `base`, and odd, so that the last block along each axis is partial.
-    pub(super) fn odd(&self, base: &Dims) -> Result<Dims> {
+    fn odd(&self, base: &Dims) -> Result<Dims> {
         // Different steps make equal sizes unequal, which shows a kernel that confuses two.
         self.toward(base, |size, position| (size + 2 + 2 * position) | 1)
     }
 
     /// Smaller than any block.
-    pub(super) fn tiny(&self, base: &Dims) -> Result<Dims> {
+    fn tiny(&self, base: &Dims) -> Result<Dims> {
         self.toward(base, |_, position| 3 + 2 * position)
     }
 
-    pub(super) fn ones(&self, base: &Dims) -> Result<Dims> {
+    fn ones(&self, base: &Dims) -> Result<Dims> {
         self.toward(base, |_, _| 1)
     }
 
     /// Shapes with one long axis, above its stated size if that fits. Otherwise a row may always fit one block.
-    pub(super) fn stretched(&self, base: &Dims) -> Result<Vec<Dims>> {
+    fn stretched(&self, base: &Dims) -> Result<Vec<Dims>> {
         let mut stated: Vec<_> = self.problem.stated().iter().collect();
         stated.sort_by_key(|(_, size)| std::cmp::Reverse(**size));
         let mut shapes = Vec::new();

@@ -34,6 +34,7 @@ pub(in crate::verify) fn start<'a>(
             driver,
             ran,
             is_on_gpu: false,
+            compiles_triton: false,
             fills: true,
             built,
         }),

@@ -25,8 +25,34 @@ pub(super) struct Launch<'a, 'k> {
     pub timeout: Duration,
     /// A tool to run it under, with its arguments.
     pub wrapper: &'k [OsString],
-    /// For CUDA: whether warps leave each barrier at different times.
-    pub staggers: bool,
+    pub errand: Errand,
+}
+
+/// What a driver is started for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Errand {
+    /// To run a kernel or a baseline as its user would.
+    Judged,
+    /// To run a CUDA kernel with warps that leave each barrier at different times.
+    Staggered,
+    /// To compile a Triton kernel ahead of its checks.
+    Scout,
+    /// To work out answers.
+    Reference,
+}
+
+impl Errand {
+    /// What the driver has in its environment.
+    pub(super) fn variables(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            // It is timed, and watched for streams that run ahead, so its streams must not share a queue.
+            Self::Judged => &[],
+            // A GPU makes contexts one at a time, and on an H100 one with a single queue takes two fifths as long.
+            Self::Staggered | Self::Scout | Self::Reference => {
+                &[("CUDA_DEVICE_MAX_CONNECTIONS", "1")]
+            }
+        }
+    }
 }
 
 impl Launch<'_, '_> {
@@ -45,6 +71,7 @@ pub(super) struct Started<'a> {
     pub driver: Driver<'a>,
     pub ran: Ran,
     pub is_on_gpu: bool,
+    pub compiles_triton: bool,
     /// Whether it gets its outputs as arguments. Otherwise it returns them.
     pub fills: bool,
     /// What must stay on the disk while it runs.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use super::build::{Build, Built};
-use super::{Launch, Started};
+use super::{Errand, Launch, Started};
 use crate::analysis::Interface;
 use crate::error::{Error, Result};
 use crate::fixture::{Architecture, Backend, Dtype};
@@ -55,7 +55,9 @@ pub(in crate::verify) fn start<'a>(
         return Err(Stop::Compiled("there is no NVIDIA GPU here".into()));
     }
     let driver = Driver::spawn(machine, launch.timeout, launch.access(), |folder| {
-        confined(&wrapper, &built.path(), folder)
+        let mut command = confined(&wrapper, &built.path(), folder);
+        command.envs(launch.errand.variables().iter().copied());
+        command
     })?;
     Ok(Started {
         driver,
@@ -65,6 +67,7 @@ pub(in crate::verify) fn start<'a>(
             Ran::Native
         },
         is_on_gpu: backend == Backend::Cuda,
+        compiles_triton: false,
         fills: true,
         built: vec![built],
     })
@@ -149,7 +152,7 @@ fn build(launch: Launch, signature: &Signature) -> Result<Built, Stop> {
     let scalar = signature.dtype().in_c(backend);
     let prelude = match entry.as_str() {
         REFERENCE_ENTRY => format!("using real = {scalar};"),
-        _ if launch.staggers => format!("#define SCALAR {scalar}\n{STAGGER}"),
+        _ if launch.errand == Errand::Staggered => format!("#define SCALAR {scalar}\n{STAGGER}"),
         _ => format!("#define SCALAR {scalar}"),
     };
     let name = serde_json::to_string(&kernel.path.to_string_lossy())?;

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::fixture::Backend;
 use crate::verify::driver::BUILD_LIMIT;
 use crate::verify::driver::protocol::{KernelToLoad, PythonRequest};
-use crate::verify::driver::worker::{Device, Module, Worker};
+use crate::verify::driver::worker::{Device, Worker};
 use crate::verify::machine::Machine;
 use crate::verify::stop::Stop;
 use crate::verify::toolchain::Tool;
@@ -20,7 +20,16 @@ const IMPORT_LIMIT: std::time::Duration = std::time::Duration::from_mins(1);
 struct Loaded {
     fills: bool,
     is_on_gpu: bool,
-    is_interpreted: bool,
+    triton: Triton,
+}
+
+/// What becomes of the file's Triton kernels.
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Triton {
+    Unused,
+    Compiled,
+    Interpreted,
 }
 
 pub(in crate::verify) fn start<'a>(
@@ -35,7 +44,7 @@ pub(in crate::verify) fn start<'a>(
     let files: Vec<_> = request.problem.iter().chain([&request.kernel]).collect();
     let mut driver = if launch.wrapper.is_empty() {
         let limit = launch.timeout.max(IMPORT_LIMIT);
-        worker.fork(machine, Module::Candidate, &files, limit)?
+        worker.fork(machine, launch.errand, &files, limit)?
     } else {
         worker.spawn_under(machine, launch.wrapper, &files, BUILD_LIMIT)?
     };
@@ -45,12 +54,13 @@ pub(in crate::verify) fn start<'a>(
     driver.timeout = launch.timeout;
     Ok(Started {
         driver,
-        ran: if loaded.is_interpreted {
+        ran: if loaded.triton == Triton::Interpreted {
             Ran::Interpreted
         } else {
             Ran::Native
         },
         is_on_gpu: loaded.is_on_gpu,
+        compiles_triton: loaded.triton == Triton::Compiled,
         fills: loaded.fills,
         built: Vec::new(),
     })

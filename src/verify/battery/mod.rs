@@ -4,6 +4,7 @@ mod bench;
 mod case;
 mod explain;
 mod rivals;
+mod scouts;
 mod stagger;
 
 use std::fmt::Write;
@@ -12,6 +13,8 @@ use std::sync::Arc;
 pub(crate) use self::bench::Bench;
 use self::case::{Case, Outcome};
 pub(super) use self::rivals::{BaselineKey, Measured};
+use self::scouts::Orders;
+pub(super) use self::scouts::Scouts;
 pub(super) use self::stagger::start_staggered;
 use super::driver::protocol::{PythonRequest, Request, Trouble, TroubleKind};
 use super::examination::Examination;
@@ -20,7 +23,7 @@ use super::fault::Fault;
 use super::kind::Kind;
 use super::runner::{Manner, Runner};
 use super::signature::describe;
-use super::sizes::Cost;
+use super::sizes::{Change, Cost, Variant};
 use super::stop::Stop;
 use super::timing::{Repeats, UNSTEADY};
 use super::trial::Trial;
@@ -48,6 +51,7 @@ pub(super) struct Battery<'b, 'a> {
     /// What it said when it first declined.
     refusal: Option<Trouble>,
     doer: Doer,
+    orders: Orders,
 }
 
 impl<'b, 'a: 'b> Battery<'b, 'a> {
@@ -73,7 +77,17 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
             tried: Vec::new(),
             refusal: None,
             doer: Doer::default(),
+            orders: Orders::default(),
         })
+    }
+
+    /// The scouts that would save this kernel time, for a thread of their own to run.
+    pub(super) fn scouts(&self) -> Option<Scouts<'b, 'a>> {
+        if self.is_fixed() {
+            return None;
+        }
+        self.orders
+            .scouts(self.examination, self.kernel, &self.runner)
     }
 
     /// Checks the problem as it is stated, as far as this machine can.
@@ -102,6 +116,7 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
 
     /// Checks all the rest.
     fn check_others(&mut self) -> Result<(), Stop> {
+        self.orders.announce_winners(&mut self.runner)?;
         let stated = self.stated.clone();
         let mut base = Some(stated.clone());
         if !self.is_stated_small()? && !self.is_fixed() {
@@ -130,6 +145,7 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
             self.check_variants(&base)
                 .map_err(|stop| self.hold_against_stated(stop))?;
         }
+        self.orders.dismiss();
         self.check_repeats()?;
         if let Some(runner) = self.staggered.take() {
             self.check_staggered(runner)?;
@@ -278,16 +294,13 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
         let ordinary = [self.ordinary_kind()];
         // Padding leaks into a result only where a block is partial.
         let padded = [self.ordinary_kind(), Kind::Negative];
-        let mut shapes = vec![(sizes.odd(base)?, &padded[..], false)];
-        shapes.extend(
-            sizes
-                .stretched(base)?
-                .into_iter()
-                .map(|dims| (dims, &ordinary[..], false)),
-        );
-        shapes.push((sizes.tiny(base)?, &ordinary, true));
-        shapes.push((sizes.ones(base)?, &ordinary, true));
-        for (dims, kinds, is_tiny) in shapes {
+        for Variant { dims, change } in sizes.variants(base)? {
+            let kinds: &[Kind] = if change == Change::Odd {
+                &padded
+            } else {
+                &ordinary
+            };
+            let is_tiny = change == Change::Tiny;
             if self.run_if_new(&dims, kinds, is_tiny)? == Outcome::Declined {
                 // One refused size must not hide what the others would show.
                 for single in sizes.one_at_a_time(base, &dims)? {

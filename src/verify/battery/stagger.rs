@@ -3,7 +3,7 @@
 use super::Battery;
 use crate::fixture::{Backend, Dtype};
 use crate::verify::Kernel;
-use crate::verify::backend::Launch;
+use crate::verify::backend::{Errand, Launch};
 use crate::verify::examination::Examination;
 use crate::verify::runner::{Manner, Runner};
 use crate::verify::sizes::Cost;
@@ -23,7 +23,7 @@ pub(in crate::verify) fn start_staggered<'a>(
         return None;
     }
     let launch = Launch {
-        staggers: true,
+        errand: Errand::Staggered,
         ..judge.launch(kernel)
     };
     Runner::start(examination, launch, dtype).ok()

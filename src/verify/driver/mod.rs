@@ -29,7 +29,7 @@ use super::stop::Stop;
 use crate::cache::Entry;
 use crate::error::Result;
 use crate::fs::MIB;
-use crate::process::{self, Ending, Group};
+use crate::process::{self, Cancellation, Ending, Group};
 
 /// How often a wait looks up, to see whether the driver is still there.
 const GLANCE: Duration = Duration::from_millis(20);
@@ -48,6 +48,8 @@ pub(super) struct Driver<'a> {
     /// How long one request may take, not counting compilers.
     pub timeout: Duration,
     pub memory: MemoryWatch,
+    /// Ends the wait for this driver alone.
+    pub dismissal: Cancellation,
     extensions: Option<Extensions<'a>>,
     /// What Triton and Inductor compile for it, which must not be evicted while it runs.
     compiled: Option<Entry>,
@@ -134,6 +136,7 @@ impl<'a> Driver<'a> {
             socket: BufReader::new(ours),
             window: window::map(&memory)?,
             timeout,
+            dismissal: Cancellation::default(),
             extensions: None,
             compiled: None,
             folder,
@@ -221,6 +224,7 @@ impl<'a> Driver<'a> {
         let mut line = Vec::new();
         loop {
             self.machine.cancellation.check()?;
+            self.dismissal.check()?;
             let room = REPLY_LIMIT - line.len() as u64;
             match self.socket.by_ref().take(room).read_until(b'\n', &mut line) {
                 Ok(_) if line.ends_with(b"\n") => break,

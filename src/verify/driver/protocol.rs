@@ -102,6 +102,12 @@ pub(in crate::verify) enum PythonRequest<'a> {
     },
     /// Answers with a clause for each autotuner that had a choice in the last call.
     ListConfigurations {},
+    /// Answers with the autotune configurations that have won, in words that only `Scout` reads.
+    ListWinners {},
+    /// From now on, Triton's kernels are compiled and not launched. Autotuners take the winners.
+    Scout {
+        winners: &'a [String],
+    },
     /// Answers with the file of each module that has been imported.
     ListModules {},
     LoadProblem {

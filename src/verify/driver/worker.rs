@@ -9,7 +9,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use sendfd::SendWithFd;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::protocol::UserFile;
 use super::{BUILD_LIMIT, Driver};
@@ -17,6 +17,7 @@ use crate::cache::{Bucket, Entry};
 use crate::error::{Error, Result};
 use crate::fixture::Architecture;
 use crate::process::{self, Group};
+use crate::verify::backend::Errand;
 use crate::verify::backend::extension::Extensions;
 use crate::verify::machine::Machine;
 use crate::verify::sandbox::{Access, Guest};
@@ -34,14 +35,6 @@ include!(concat!(env!("OUT_DIR"), "/drivers.rs"));
 pub(in crate::verify) enum Device {
     Gpu,
     StandIn,
-}
-
-/// Which of the package's drivers a child is.
-#[derive(Debug, Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(in crate::verify) enum Module {
-    Problem,
-    Candidate,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -127,11 +120,15 @@ impl Worker {
     pub(in crate::verify) fn fork<'a>(
         &self,
         machine: &'a Machine,
-        module: Module,
+        errand: Errand,
         files: &[&UserFile],
         timeout: Duration,
     ) -> Result<Driver<'a>> {
         let caches = self.caches(machine, files)?;
+        let module = match errand {
+            Errand::Reference => "problem",
+            Errand::Judged | Errand::Staggered | Errand::Scout => "candidate",
+        };
         let driver = Driver::start(machine, timeout, |folder, group, socket| {
             let access = folder.add_to(caches.access(Guest::Python));
             let rules = machine.sandbox.rules(&access)?;
@@ -142,6 +139,7 @@ impl Worker {
                 "compiled": caches.compiled.path(),
                 "group": group.id(),
                 "role": module,
+                "variables": errand.variables(),
                 "rules": rules,
             });
             let ruleset = rules.into_ruleset();

@@ -1,6 +1,7 @@
 """The driver of a Python kernel. It knows no answers and judges nothing."""
 
 import contextlib
+import importlib
 import inspect
 import sys
 import threading
@@ -57,6 +58,9 @@ class Driver:
         warnings.simplefilter("ignore")
         if device == "cuda":
             start_gpu_early()
+        if role == "compile":
+            # This takes seconds, which can pass while the GPU starts.
+            importlib.import_module("torch._inductor.compile_fx")
         # A baseline runs with torch's own defaults, which let convolutions use TF32.
         torch.backends.cudnn.allow_tf32 = role != "candidate"
         extensions = Extensions(self.file, self.channel, nvcc, has_gpu=device == "cuda")
@@ -74,11 +78,10 @@ class Driver:
         if is_for_cpu or (role != "candidate" and not tritons.has_kernels()):
             # Code that really runs on the CPU must not hear that it is on a GPU, nor be timed with that pretence.
             self.standin = None
-        return {
-            "fills": self.fills,
-            "is_on_gpu": self.device == "cuda",
-            "is_interpreted": bool(self.standin) and tritons.has_kernels(),
-        }
+        triton = "unused"
+        if tritons.has_kernels():
+            triton = "interpreted" if self.standin else "compiled"
+        return {"fills": self.fills, "is_on_gpu": self.device == "cuda", "triton": triton}
 
     def import_entry(self) -> Any:
         self.fills = False
@@ -317,6 +320,12 @@ class Driver:
 
     def list_configurations(self) -> list[str]:
         return tritons.recent_configurations()
+
+    def list_winners(self) -> list[str]:
+        return tritons.list_winners()
+
+    def scout(self, winners: list[str]) -> None:
+        tritons.scout(winners)
 
     def list_modules(self) -> list[str]:
         # `getattr` would wake a lazy module.

@@ -33,6 +33,8 @@ class State:
     turn: int | None = None
     functions: list[Any] = field(default_factory=list)
     tuners: set[Any] = field(default_factory=set)
+    # In a scout, the labels of the configurations that have won in the kernel's own driver.
+    given_winners: list[str] | None = None
     # What each autotuner has last run with, since the last checked call began.
     configurations: dict[Any, Any] = field(default_factory=dict)
 
@@ -84,6 +86,39 @@ def take_turn(turn: int | None) -> None:
             if turn is None:
                 tuner.cache.update(getattr(tuner, "tuned", {}))
     state.turn = turn
+
+
+def scout(winners: list[str]) -> None:
+    """From now on a launch only builds what it needs, with the configurations that have won in another process."""
+    from triton.runtime.jit import JITFunction
+
+    if state.given_winners is None:
+        wrap(JITFunction, "run", build_only)
+    state.given_winners = winners
+    for tuner in state.tuners:
+        tuner.cache.clear()
+
+
+def build_only(original: Any, *args: Any, **kwargs: Any) -> Any:
+    kernel = original(*args, **{**kwargs, "warmup": True})
+    kernel._init_handles()
+    return kernel
+
+
+def list_winners() -> list[str]:
+    """The labels of the configurations that real tuning has chosen."""
+    if state.given_winners is not None:
+        return state.given_winners
+    winners = []
+    for tuner in state.tuners:
+        chosen = tuner.cache if state.turn is None else getattr(tuner, "tuned", {})
+        winners += [label(tuner, each) for each in chosen.values()]
+    return winners
+
+
+def label(tuner: Any, configuration: Any) -> str:
+    """The same in every process."""
+    return f"{tuner.base_fn.__module__}.{tuner.base_fn.__qualname__}: {configuration}"
 
 
 def recent_configurations() -> list[str]:
@@ -231,8 +266,9 @@ def prune(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
     if turn is None:
         compile_together(tuner, configurations, *args, **kwargs)
         return configurations
-    winners = [each for each in getattr(tuner, "tuned", {}).values() if each in configurations]
-    first = (turn + (configurations.index(winners[0]) if winners else 0)) % len(configurations)
+    labels = [label(tuner, each) for each in configurations]
+    winner = next((labels.index(each) for each in list_winners() if each in labels), 0)
+    first = (turn + winner) % len(configurations)
     return configurations[first:] + configurations[:first]
 
 

@@ -107,6 +107,7 @@ def fork(request: dict[str, Any], descriptors: list[int], control: socket.socket
         os.setpgid(0, request["group"])
         os.chdir(request["home"])
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = request["home"]
+        os.environ.update(request["variables"])
         connection, *rulesets = descriptors
         sandbox.enter(rulesets, **request["rules"])
         use_cache(request["compiled"])

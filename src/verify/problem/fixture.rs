@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::fixture::{self, Backend, Dims, Domain, Dtype, Fixture, KernelSpec, TensorSpec};
 use crate::verify::Kernel;
 use crate::verify::answer::{Axis, Choice, Leeway, Reference, Target, stored_type};
-use crate::verify::backend::{Launch, Started, native};
+use crate::verify::backend::{Errand, Launch, Started, native};
 use crate::verify::buffers::{Buffers, GUARD};
 use crate::verify::driver::protocol::Request;
 use crate::verify::kind::{Kind, Recipe};
@@ -136,7 +136,7 @@ impl<'a> FixtureSource<'a> {
             kernel: &self.reference,
             timeout: self.timeout,
             wrapper: &[],
-            staggers: false,
+            errand: Errand::Reference,
         };
         native::start(launch, signature)
     }

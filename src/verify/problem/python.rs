@@ -13,9 +13,9 @@ use crate::error::{Error, Result};
 use crate::fixture::{Dims, Dtype, FixtureSpec};
 use crate::text;
 use crate::verify::answer::{Axis, Choice, Leeway, Reference, Target, uncertainty};
+use crate::verify::backend::Errand;
 use crate::verify::driver::Driver;
 use crate::verify::driver::protocol::{PythonRequest, TroubleKind};
-use crate::verify::driver::worker::Module;
 use crate::verify::kind::Kind;
 use crate::verify::machine::Machine;
 use crate::verify::memo::Memo;
@@ -218,7 +218,7 @@ fn start<'a>(
 ) -> Result<(Driver<'a>, Loaded), Stop> {
     let worker = machine.python().map_err(Stop::Skipped)?;
     let file = problem.user_file()?;
-    let mut driver = worker.fork(machine, Module::Problem, &[&file], timeout)?;
+    let mut driver = worker.fork(machine, Errand::Reference, &[&file], timeout)?;
     let request = PythonRequest::LoadProblem {
         problem: &file,
         has_gpu: worker.abilities.gpu,
