@@ -115,6 +115,22 @@ class Language(Case):
             kernel[(1,)](x, out)
         assert_close(out, x.erf() + x.ceil() + x**2 + x.tanh())
 
+    @unittest.skipIf(VERSION < (3, 4), "overlapping launches came later")
+    def test_launches_that_may_overlap_run_in_turn(self) -> None:
+        from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+
+        @triton.jit
+        def kernel(x):
+            gdc_launch_dependents()
+            gdc_wait()
+            tl.store(x, 2 * tl.load(x))
+
+        x = torch.ones(1)
+        with self.clean():
+            kernel[(1,)](x)
+            kernel[(1,)](x, launch_pdl=True)
+        self.assertEqual(x.item(), 4)
+
     def test_what_cannot_be_run_is_a_gap(self) -> None:
         @triton.jit
         def kernel(out):

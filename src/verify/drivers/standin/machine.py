@@ -20,8 +20,16 @@ from .ir import Block, Operation, Program
 from .memory import Memory
 from .report import Fault, Unsupported
 
-# These order threads or advise the compiler, and change no value.
-WITHOUT_EFFECT = ("gpu.barrier", "ttg.barrier", "llvm.intr.assume", "annotation.mark", "tt.print")
+# These order threads or launches, or advise the compiler, and change no value.
+WITHOUT_EFFECT = (
+    "gpu.barrier",
+    "ttg.barrier",
+    "tt.grid_dependency_launch_dependents",
+    "tt.grid_dependency_wait",
+    "llvm.intr.assume",
+    "annotation.mark",
+    "tt.print",
+)
 # A loop whose state has stood still for this many rounds is waiting for another program.
 MOST_IDLE_ROUNDS = 1000
 
