@@ -1,10 +1,11 @@
 """Times the operator skills' kernels against the best of PyTorch, and prints the tables of docs/kernels.md.
 
-Usage: kernels.py [NAME]... [--shape smaller|tuned|larger]... [--check]
+Usage: kernels.py [NAME]... [--table tuned|smaller|larger|basic]... [--check]
 
-It needs an NVIDIA Hopper GPU, torch, Triton and nvcc. Each kernel and its problem come from the kernel's fixture, and
-only the sizes and the working type are changed. `--check` compares results and times nothing. It also fills the
-compilers' caches, so several such runs at once shorten the timed run that follows.
+It needs an NVIDIA Hopper GPU, torch, Triton, PyYAML and nvcc. Each kernel and its problem come from the kernel's
+fixture. The operators of `CASES` are timed at their `bench` sizes and at two others. The basic table has every other
+fixture with an `eager.py`. `--check` compares results and times nothing. It also fills the compilers' caches, so
+several such runs at once shorten the timed run that follows.
 """
 
 import argparse
@@ -14,7 +15,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -25,27 +27,33 @@ import torch
 import torch.nn.functional as F
 import triton
 import triton.testing
+import yaml
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 SKILLS = Path(__file__).resolve().parents[1] / "skills"
-SHAPES = ("smaller", "tuned", "larger")
-# The contenders take turns, so that a card which slows as it warms up slows them all alike.
-ROUNDS = 3
+TABLES = ("tuned", "smaller", "larger", "basic")
+# The contenders take turns, forwards and backwards, so that a card which slows as it warms up slows them all alike.
+ROUNDS = 6
 ROUND_MILLISECONDS = 20
-# The device can finish a short call before Python has launched the next, and `do_bench` would count the wait. Such
-# calls are queued behind a pause of about 10 ms, which is longer than launching them all takes.
+# The device can finish a call before Python has launched the next, and `do_bench` would count the wait. Such calls are
+# queued behind a pause, which is longer than launching them all takes.
 SHORT_MICROSECONDS = 160
-SHORT_CALLS = 40
-HEAD_START_CYCLES = 20_000_000
+QUEUED_CALLS = 40
+MIN_PAUSE_MICROSECONDS = 10_000
+CYCLES_PER_MICROSECOND = 2_000
 FLUSH_BYTES = 256 << 20
 # The largest relative distance from PyTorch's result. Rounding to bf16, twice, stays under half of it.
 TOLERANCE = 1e-2
 TOP_K = 50
 # The results that the workspace of `matmul/long-k-wgmma` must have room for.
 MAX_SPLITS = 128
+# A fixture's working types, in torch and in CUDA.
+WORKING_TYPES = {"f32": (torch.float32, "float"), "f16": (torch.float16, "__half")}
+OTHER_TYPES = {"f32": torch.float32, "i64": torch.int64}
 
 Call = Callable[[], Any]
+Contenders = tuple[Call, dict[str, Call]]
 Launch = Callable[..., None]
 Rivals = Callable[[torch.nn.Module, list[Tensor]], dict[str, Call]]
 
@@ -117,11 +125,12 @@ def grouped_rivals(model: torch.nn.Module, inputs: list[Tensor]) -> dict[str, Ca
 
 
 @cache
-def compile_cuda(source: Path) -> Launch:
+def compile_cuda(source: Path, scalar: str = "float") -> Launch:
     """The file's `kernel`, as a function of tensors and sizes."""
     flags = ["-O3", "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a", "-shared", "-Xcompiler=-fPIC"]
+    flags += [f"-DTOP_K={TOP_K}", f"-DSCALAR={scalar}"]
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run(["nvcc", *flags, f"-DTOP_K={TOP_K}", str(source), "-o", f"{scratch}/kernel.so"], check=True)
+        subprocess.run(["nvcc", *flags, str(source), "-o", f"{scratch}/kernel.so"], check=True)
         library = ctypes.CDLL(f"{scratch}/kernel.so")
 
     def launch(tensors: list[Tensor], *sizes: int) -> None:
@@ -179,9 +188,9 @@ class Cuda:
 @dataclass
 class Case:
     fixture: str
-    # The problem's sizes by name, and their values at each of SHAPES.
-    names: str
-    sizes: list[tuple[int, ...]]
+    # Other values for the fixture's `bench` sizes, which are those that it was tuned on.
+    smaller: tuple[int, ...]
+    larger: tuple[int, ...]
     settings: dict[str, Any] = field(default_factory=dict)
     rivals: Rivals = eager_and_compiled
     cuda: Cuda | None = None
@@ -190,95 +199,37 @@ class Case:
     def label(self) -> str:
         return f"`{self.cuda.fixture}`, CUDA" if self.cuda else f"`{self.fixture}`"
 
+    def dims(self, table: str) -> dict[str, int]:
+        tuned: dict[str, int] = read_fixture(kernel_file(self.fixture, ".py").parent)["kernels"][0]["bench"]["dims"]
+        if table == "tuned":
+            return tuned
+        return dict(zip(tuned, self.smaller if table == "smaller" else self.larger, strict=True))
+
 
 BF16 = {"dtype": torch.bfloat16}
 CASES = [
-    Case("matmul/persistent", "m n k", [(2048, 2048, 2048), (4096, 4096, 4096), (8192, 8192, 8192)], BF16),
-    Case("matmul/gated", "m n k", [(1024, 8192, 2048), (4096, 14336, 4096), (8192, 18944, 3584)], BF16),
-    Case("matmul/long-k", "m n k", [(128, 128, 65536), (256, 256, 131072), (512, 512, 262144)]),
-    Case(
-        "quantization/fp8-matmul",
-        "m n k",
-        [(2048, 2048, 2048), (4096, 4096, 4096), (8192, 8192, 8192)],
-        rivals=fp8_rivals,
-    ),
-    Case(
-        "quantization/int4-matmul",
-        "m n groups_per_quarter",
-        [(4, 4096, 8), (16, 8192, 16), (16, 28672, 16)],
-        rivals=int4_rivals,
-    ),
-    Case(
-        "attention/causal",
-        "batch length head_size",
-        [(2, 1024, 128), (2, 4096, 128), (1, 16384, 128)],
-        BF16 | {"heads": {"q": 32, "k": 8, "v": 8}},
-        attention_rivals,
-    ),
-    Case(
-        "attention/paged-decode",
-        "batch kv_heads group pages head_size",
-        [(8, 8, 4, 256, 128), (32, 8, 4, 512, 128), (48, 8, 4, 1024, 128)],
-        BF16,
-        unpaged_rivals,
-    ),
-    Case(
-        "convolution/implicit-gemm",
-        "batch height width channels filters",
-        [(16, 28, 28, 128, 128), (32, 56, 56, 128, 128), (32, 64, 64, 256, 256)],
-    ),
-    Case(
-        "convolution/depthwise",
-        "batch channels height width",
-        [(32, 96, 56, 56), (64, 128, 112, 112), (64, 64, 256, 256)],
-    ),
-    Case(
-        "convolution/stem",
-        "batch height width filters",
-        [(32, 128, 128, 32), (128, 224, 224, 64), (64, 512, 512, 64)],
-    ),
-    Case(
-        "pooling/max-pool",
-        "planes height width",
-        [(1024, 112, 112), (2048, 512, 512), (768, 1024, 1024)],
-    ),
-    Case(
-        "reduce/groupnorm-silu",
-        "batch groups group_channels height width",
-        [(16, 32, 10, 32, 32), (32, 32, 8, 64, 64), (32, 32, 8, 128, 128)],
-    ),
-    Case("reduce/cross-entropy", "tokens classes", [(2048, 32000), (4096, 128256), (8192, 151936)]),
-    Case(
-        "elementwise/rope",
-        "tokens heads half",
-        [(4096, 16, 32), (16384, 32, 64), (65536, 40, 64)],
-        {"table_rows": 8192},
-    ),
-    Case("elementwise/swiglu", "tokens features", [(1024, 11008), (8192, 14336), (16384, 28672)]),
-    Case("top-k/routing", "tokens experts", [(2048, 64), (16384, 128), (65536, 256)], {"k": 8}, routing_rivals),
-    Case("top-k/long-rows", "rows length", [(64, 32000), (256, 131072), (1024, 262144)], {"k": TOP_K}, top_k_rivals),
-    Case(
-        "gather-scatter/index-add",
-        "sources rows features",
-        [(32768, 8192, 256), (262144, 32768, 1024), (524288, 32768, 2048)],
-        {"popular": 0},
-    ),
-    Case(
-        "moe/grouped-gemm",
-        "rows experts n k",
-        [(4096, 8, 2048, 1024), (32768, 64, 2048, 2048), (65536, 32, 4096, 4096)],
-        BF16,
-        grouped_rivals,
-    ),
-    Case("reduce/batchnorm", "batch channels positions", [(32, 128, 3136), (64, 64, 16384), (64, 64, 65536)]),
-    Case("backward/rmsnorm", "rows columns", [(32768, 4096), (32768, 8192), (65536, 8192)], BF16),
-    Case(
-        "attention/training",
-        "batch length head_size",
-        [(2, 2048, 128), (2, 4096, 128), (1, 8192, 128)],
-        BF16 | {"heads": {"q": 32, "k": 8, "v": 8}},
-        attention_rivals,
-    ),
+    Case("matmul/persistent", (1536, 3072, 2048), (8192, 12288, 6144), BF16),
+    Case("matmul/gated", (2048, 5632, 2048), (6144, 28672, 8192), BF16),
+    Case("matmul/long-k", (64, 256, 49152), (384, 768, 196608)),
+    Case("quantization/fp8-matmul", (1536, 3072, 2048), (8192, 12288, 6144), rivals=fp8_rivals),
+    Case("quantization/int4-matmul", (8, 5120, 10), (16, 14336, 32), rivals=int4_rivals),
+    Case("attention/causal", (4, 8, 4, 768, 128), (2, 8, 4, 12288, 128), BF16, attention_rivals),
+    Case("attention/paged-decode", (8, 8, 4, 256, 128), (48, 8, 4, 1024, 128), BF16, unpaged_rivals),
+    Case("convolution/implicit-gemm", (32, 14, 14, 256, 256), (16, 128, 128, 128, 256)),
+    Case("convolution/depthwise", (32, 96, 56, 56), (64, 64, 256, 256)),
+    Case("convolution/stem", (32, 128, 128, 32), (64, 512, 512, 64)),
+    Case("pooling/max-pool", (1024, 112, 112), (768, 1024, 1024)),
+    Case("reduce/groupnorm-silu", (16, 32, 10, 32, 32), (32, 32, 8, 128, 128)),
+    Case("reduce/cross-entropy", (2048, 32000), (8192, 151936)),
+    Case("elementwise/rope", (4096, 16, 32), (65536, 40, 64), {"table_rows": 8192}),
+    Case("elementwise/swiglu", (1024, 11008), (16384, 28672)),
+    Case("top-k/routing", (2048, 64), (65536, 256), {"k": 8}, routing_rivals),
+    Case("top-k/long-rows", (64, 32000), (1024, 262144), {"k": TOP_K}, top_k_rivals),
+    Case("gather-scatter/index-add", (32768, 8192, 256), (524288, 32768, 2048), {"popular": 0}),
+    Case("moe/grouped-gemm", (4096, 8, 2048, 1024), (65536, 32, 4096, 4096), BF16, grouped_rivals),
+    Case("reduce/batchnorm", (32, 128, 3136), (64, 64, 65536)),
+    Case("backward/rmsnorm", (32768, 4096), (65536, 8192), BF16),
+    Case("attention/training", (4, 8, 4, 1536, 128), (2, 8, 4, 6144, 128), BF16, attention_rivals),
 ]
 
 
@@ -305,6 +256,10 @@ def load(path: Path) -> ModuleType:
     return module
 
 
+def read_fixture(folder: Path) -> Any:
+    return yaml.safe_load((folder / "fixture.yaml").read_text())
+
+
 def kernel_file(fixture: str, suffix: str) -> Path:
     skill, name = fixture.split("/")
     return SKILLS / skill / "fixtures" / name / (name.replace("-", "_") + suffix)
@@ -315,10 +270,10 @@ def gradients(call: Call, inputs: list[Tensor], incoming: Tensor) -> tuple[Tenso
     return torch.autograd.grad(call(), inputs, incoming)
 
 
-def contenders(case: Case, sizes: tuple[int, ...]) -> tuple[Call, dict[str, Call]]:
+def operator_contenders(case: Case, dims: dict[str, int]) -> Contenders:
     triton_file = kernel_file(case.fixture, ".py")
     problem = load(triton_file.with_name("problem.py"))
-    vars(problem).update(case.settings, **dict(zip(case.names.split(), sizes, strict=True)))
+    vars(problem).update(case.settings, **dims)
     torch.manual_seed(0)
     with torch.device("cuda"):
         inputs = problem.get_inputs()
@@ -335,20 +290,92 @@ def contenders(case: Case, sizes: tuple[int, ...]) -> tuple[Call, dict[str, Call
     return partial(train, kernel), {name: partial(train, rival) for name, rival in rivals.items()}
 
 
+def basic_contenders(folder: Path, fixture: dict[str, Any], entry: dict[str, Any], working_type: str) -> Contenders:
+    """For a kernel that takes its inputs, its output, its workspace and its sizes, as docs/fixtures.md describes."""
+    dims = fixture["dims"] | entry["bench"]["dims"]
+    dtype, scalar = WORKING_TYPES[working_type]
+
+    def evaluate(expression: str | int) -> int:
+        return int(eval(str(expression), {}, dims))
+
+    def allocate(tensor: dict[str, Any]) -> Tensor:
+        own_type = OTHER_TYPES[tensor["dtype"]] if "dtype" in tensor else dtype
+        return torch.empty([evaluate(size) for size in tensor["shape"]], dtype=own_type, device="cuda")
+
+    torch.manual_seed(0)
+    inputs = [allocate(tensor).normal_() for tensor in fixture["inputs"]]
+    (output,) = map(allocate, fixture["outputs"])
+    buffers = [*inputs, output]
+    if "workspace" in entry:
+        buffers.append(torch.empty(evaluate(entry["workspace"]), dtype=torch.uint8, device="cuda"))
+    if entry["backend"] == "cuda":
+        launch = partial(compile_cuda(folder / entry["file"], scalar), buffers, *dims.values())
+    else:
+        launch = partial(load(folder / entry["file"]).kernel, *buffers, *dims.values())
+
+    def kernel() -> Tensor:
+        launch()
+        return output
+
+    return kernel, eager_and_compiled(load(folder / "eager.py").ModelNew(), inputs)
+
+
+@dataclass
+class Row:
+    label: str
+    sizes: tuple[int, ...]
+    contenders: Callable[[], Contenders]
+
+
+def basic_rows() -> Iterator[Row]:
+    operators = {case.cuda.fixture for case in CASES if case.cuda}
+    for folder in sorted(baseline.parent for baseline in SKILLS.glob("*/fixtures/*/eager.py")):
+        name = f"{folder.parents[1].name}/{folder.name}"
+        fixture = read_fixture(folder)
+        for entry in fixture["kernels"]:
+            if name in operators or entry["backend"] not in ("cuda", "triton"):
+                continue
+            language = ", CUDA" if entry["backend"] == "cuda" else ""
+            for working_type in entry.get("dtypes", ["f32"]):
+                contenders = partial(basic_contenders, folder, fixture, entry, working_type)
+                yield Row(f"`{name}`{language}, {working_type}", tuple(entry["bench"]["dims"].values()), contenders)
+
+
+def rows_of(table: str) -> list[Row]:
+    if table == "basic":
+        return list(basic_rows())
+    sized = [(case, case.dims(table)) for case in CASES]
+    return [Row(case.label, tuple(dims.values()), partial(operator_contenders, case, dims)) for case, dims in sized]
+
+
 def distance(found: Any, expected: Any) -> float:
     """Of several results only the first counts, since `topk` may break ties between indices either way."""
     found, expected = (each[0] if isinstance(each, tuple) else each for each in (found, expected))
     return float((found.float() - expected.float()).norm() / expected.float().norm())
 
 
-def time_round(call: Call) -> float:
+def time_launch(call: Call) -> float:
+    """The microseconds that the host spends on a call."""
+    times = []
+    for _ in range(ROUNDS):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        call()
+        times.append(1e6 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def time_in_stream(call: Call) -> float:
     """The median time of a call in microseconds, with the L2 cache flushed before each."""
-    median: float = 1e3 * triton.testing.do_bench(call, warmup=5, rep=ROUND_MILLISECONDS, return_mode="median")
-    if median > SHORT_MICROSECONDS:
-        return median
+    return 1e3 * float(triton.testing.do_bench(call, warmup=5, rep=ROUND_MILLISECONDS, return_mode="median"))
+
+
+def time_queued(call: Call, launch_microseconds: float) -> float:
+    """The same, with every call launched before the first one starts."""
     flush = torch.empty(FLUSH_BYTES // 4, dtype=torch.int32, device="cuda")
-    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(SHORT_CALLS)]
-    torch.cuda._sleep(HEAD_START_CYCLES)
+    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(QUEUED_CALLS)]
+    pause = max(MIN_PAUSE_MICROSECONDS, 2 * QUEUED_CALLS * launch_microseconds)
+    torch.cuda._sleep(int(pause * CYCLES_PER_MICROSECOND))
     for start, stop in events:
         flush.zero_()
         start.record()
@@ -359,26 +386,33 @@ def time_round(call: Call) -> float:
 
 
 def microseconds(calls: dict[str, Call]) -> dict[str, float]:
-    rounds = [{name: time_round(call) for name, call in calls.items()} for _ in range(ROUNDS)]
+    launch = time_launch(calls["kernel"])
+    # A pause also lets the card cool, so either all the contenders get one or none does.
+    is_short = time_in_stream(calls["kernel"]) < max(SHORT_MICROSECONDS, 2 * launch)
+    timer = partial(time_queued, launch_microseconds=launch) if is_short else time_in_stream
+    orders = [list(calls), list(reversed(calls))] * (ROUNDS // 2)
+    rounds = [{name: timer(calls[name]) for name in order} for order in orders]
     return {name: statistics.median(each[name] for each in rounds) for name in calls}
 
 
-def measure(case: Case, shape: str, is_timed: bool) -> float | None:
-    """Prints one row, and gives the best rival's time over the kernel's."""
+def check(row: Row) -> Contenders:
+    """Builds the contenders, and stops unless they agree."""
     torch.compiler.reset()
     torch.cuda.empty_cache()
-    sizes = case.sizes[SHAPES.index(shape)]
-    kernel, rivals = contenders(case, sizes)
+    kernel, rivals = row.contenders()
     found = kernel()
     for name, rival in rivals.items():
         if not (error := distance(found, rival())) <= TOLERANCE:
-            sys.exit(f"{case.label} at {sizes} is {error:.1e} away from {name}")
-    if not is_timed:
-        return None
+            sys.exit(f"{row.label} at {row.sizes} is {error:.1e} away from {name}")
+    return kernel, rivals
+
+
+def measure(row: Row, kernel: Call, rivals: dict[str, Call]) -> float:
+    """Prints the row, and gives the best rival's time over the kernel's."""
     times = microseconds({"kernel": kernel, **rivals})
     ratio = min(times[name] for name in rivals) / times["kernel"]
     cells = [f"{times[name]:,.1f}" if name in times else "" for name in ("eager", "compile", "library", "kernel")]
-    print(f"| {case.label} | {', '.join(map(str, sizes))} | {' | '.join(cells)} | {ratio:.2f}x |", flush=True)
+    print(f"| {row.label} | {', '.join(map(str, row.sizes))} | {' | '.join(cells)} | {ratio:.2f}x |", flush=True)
     return ratio
 
 
@@ -386,24 +420,28 @@ def measure(case: Case, shape: str, is_timed: bool) -> float | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help="a part of a fixture's name; all by default")
-    parser.add_argument("--shape", action="append", choices=SHAPES)
+    parser.add_argument("--table", action="append", choices=TABLES)
     parser.add_argument("--check", action="store_true")
     arguments = parser.parse_args()
-    cases = [case for case in CASES if any(name in case.label for name in arguments.names or [""])]
-    if not cases:
+    tables = {
+        table: rows
+        for table in arguments.table or TABLES
+        if (rows := [row for row in rows_of(table) if any(name in row.label for name in arguments.names or [""])])
+    }
+    if not tables:
         parser.error("no fixture has such a name")
     torch.backends.cudnn.benchmark = True
     if arguments.check:
-        for case in cases:
-            for shape in arguments.shape or SHAPES:
-                measure(case, shape, is_timed=False)
+        for rows in tables.values():
+            for row in rows:
+                check(row)
         return
 
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, Triton {triton.__version__}")
-    for shape in arguments.shape or SHAPES:
-        print(f"\n| Fixture | Sizes, {shape} | Eager | Compile | Library | Kernel | Ratio |")
+    for table, rows in tables.items():
+        print(f"\n| Fixture | Sizes, {table} | Eager | Compile | Library | Kernel | Ratio |")
         print("|---|---|--:|--:|--:|--:|--:|")
-        ratios = [ratio for case in cases if (ratio := measure(case, shape, is_timed=True))]
+        ratios = [measure(row, *check(row)) for row in rows]
         print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}x")
 
 
