@@ -9,9 +9,11 @@ import csv
 import ctypes
 import json
 import runpy
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -24,6 +26,10 @@ import triton.testing
 SOURCES = Path(__file__).parent / "slow"
 # Two runs of one kernel differ by about this share.
 NOISE = 0.03
+# `do_bench` itself moves by a few percent from one set of tensors to the next, so it gets several.
+PEER_RUNS = 5
+# Tensor cores that work without a break slow the card, so each of those runs starts from rest, as ours does.
+REST_SECONDS = 0.3
 
 
 @dataclass
@@ -120,6 +126,11 @@ def agrees(launch: dict[str, Any], row: dict[str, str]) -> bool:
     )
 
 
+def ask_do_bench(call: Callable[[], Any]) -> float:
+    time.sleep(REST_SECONDS)
+    return float(triton.testing.do_bench(call, return_mode="median"))
+
+
 def check(variant: Variant, verdict: dict[str, Any], row: dict[str, str], folder: Path) -> bool:
     if not verdict["timings"] or verdict["notes"]:
         print(variant.name, verdict["reason"], verdict["notes"], file=sys.stderr)
@@ -128,11 +139,13 @@ def check(variant: Variant, verdict: dict[str, Any], row: dict[str, str], folder
     timing = verdict["timings"][0]
     found = [finding["id"] for finding in timing["findings"]]
     expected = [] if variant.name.startswith("tuned") else [variant.name]
-    theirs = triton.testing.do_bench(variant.load(folder), return_mode="median")
+    calls = [variant.load(folder) for _ in range(PEER_RUNS)]
+    times = [ask_do_bench(call) for call in calls]
+    theirs = statistics.median(times)
     error = timing["median_ms"] / theirs - 1
     is_counted = bool(timing["launches"]) and agrees(timing["launches"][0], row)
     print(f"{variant.name:22} {timing['median_ms']:.4f} ms ±{timing['spread']:.1%},", end=" ")
-    print(f"do_bench {theirs:.4f} ms ({error:+.1%}),", end=" ")
+    print(f"do_bench {theirs:.4f} ms ({error:+.1%}; it gave {min(times):.4f} to {max(times):.4f}),", end=" ")
     print(f"counts {'agree' if is_counted else 'differ'}, findings: {', '.join(found) or 'none'}", flush=True)
     return found[:1] == expected and abs(error) <= NOISE and is_counted
 
