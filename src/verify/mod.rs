@@ -235,8 +235,8 @@ impl Examination<'_> {
         let battery = std::thread::scope(|scope| {
             let staggered = scope.spawn(|| start_staggered(self, job.kernel, dtype));
             let mut battery = Battery::start(self, job.kernel, dtype, verdict)?;
-            if let Some(scouts) = battery.scouts() {
-                scope.spawn(|| scouts.run());
+            if let Some(scouts) = battery.hire_scouts() {
+                scope.spawn(move || scouts.run());
             }
             battery.check_stated()?;
             if let Ok(Some(runner)) = staggered.join() {

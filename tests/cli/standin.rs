@@ -9,7 +9,10 @@ use crate::project::{Output, Project, repository, toolchains};
 
 #[rstest]
 #[case::newest_triton(None, "test_language test_sanitizer test_host test_scouts")]
-#[case::oldest_triton(Some("oldest-triton"), "test_language test_sanitizer test_host test_scouts")]
+#[case::oldest_triton(
+    Some("oldest-triton"),
+    "test_language test_sanitizer test_host test_scouts"
+)]
 #[case::ascend(None, "test_ascend")]
 fn its_python_cases_pass(#[case] triton: Option<&str>, #[case] modules: &str) {
     let Some(toolchains) = toolchains() else {

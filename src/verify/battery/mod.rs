@@ -13,8 +13,7 @@ use std::sync::Arc;
 pub(crate) use self::bench::Bench;
 use self::case::{Case, Outcome};
 pub(super) use self::rivals::{BaselineKey, Measured};
-use self::scouts::Orders;
-pub(super) use self::scouts::Scouts;
+use self::scouts::Hired;
 pub(super) use self::stagger::start_staggered;
 use super::driver::protocol::{PythonRequest, Request, Trouble, TroubleKind};
 use super::examination::Examination;
@@ -51,7 +50,8 @@ pub(super) struct Battery<'b, 'a> {
     /// What it said when it first declined.
     refusal: Option<Trouble>,
     doer: Doer,
-    orders: Orders,
+    /// Until the other sizes are checked.
+    scouts: Option<Hired<'b, 'a>>,
 }
 
 impl<'b, 'a: 'b> Battery<'b, 'a> {
@@ -77,17 +77,8 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
             tried: Vec::new(),
             refusal: None,
             doer: Doer::default(),
-            orders: Orders::default(),
+            scouts: None,
         })
-    }
-
-    /// The scouts that would save this kernel time, for a thread of their own to run.
-    pub(super) fn scouts(&self) -> Option<Scouts<'b, 'a>> {
-        if self.is_fixed() {
-            return None;
-        }
-        self.orders
-            .scouts(self.examination, self.kernel, &self.runner)
     }
 
     /// Checks the problem as it is stated, as far as this machine can.
@@ -116,7 +107,10 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
 
     /// Checks all the rest.
     fn check_others(&mut self) -> Result<(), Stop> {
-        self.orders.announce_winners(&mut self.runner)?;
+        let scouts = self.scouts.take();
+        if let Some(scouts) = &scouts {
+            scouts.announce_winners(&mut self.runner);
+        }
         let stated = self.stated.clone();
         let mut base = Some(stated.clone());
         if !self.is_stated_small()? && !self.is_fixed() {
@@ -145,7 +139,7 @@ impl<'b, 'a: 'b> Battery<'b, 'a> {
             self.check_variants(&base)
                 .map_err(|stop| self.hold_against_stated(stop))?;
         }
-        self.orders.dismiss();
+        drop(scouts);
         self.check_repeats()?;
         if let Some(runner) = self.staggered.take() {
             self.check_staggered(runner)?;

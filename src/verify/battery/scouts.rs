@@ -1,16 +1,19 @@
 //! Has a Triton kernel compiled for its other sizes while it is checked at the stated one.
 //!
 //! Triton compiles anew for most sizes, and that is most of the time that those checks take. A scout is one more driver
-//! of the same kernel. It launches nothing, and only fills the cache that the two share. The checks stay in one process
-//! and in their order, since a kernel may keep something from one call to the next. No verdict depends on a scout.
+//! of the same kernel. It launches no Triton kernel, and only fills the cache that the two share. The checks stay in one
+//! process and in their order, since a kernel may keep something from one call to the next. Whatever goes wrong in a
+//! scout only ends that scout.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use super::Battery;
 use crate::fixture::Dims;
 use crate::process::Cancellation;
 use crate::verify::Kernel;
 use crate::verify::backend::{Errand, Launch};
-use crate::verify::driver::protocol::{PythonRequest, Request};
+use crate::verify::driver::protocol::{PythonRequest, Request, TroubleKind};
 use crate::verify::examination::Examination;
 use crate::verify::kind::Kind;
 use crate::verify::problem::Form;
@@ -21,67 +24,60 @@ use crate::verify::turns::side_by_side;
 
 /// A kernel's other sizes come to about this many builds. Each scout costs a context on the GPU.
 const MOST_SCOUTS: usize = 4;
-
-/// What a kernel's own driver tells its scouts. They end when this is dropped.
-#[derive(Default)]
-pub(in crate::verify) struct Orders(Arc<Board>);
-
-#[derive(Default)]
-struct Board {
-    /// The autotune configurations that won at the stated size, which the other sizes use too.
-    winners: OnceLock<Vec<String>>,
-    dismissal: Cancellation,
-}
+/// A call of a scout's that takes this long, compiling aside, is waiting for a launch that was left out.
+const CALL_LIMIT: Duration = Duration::from_secs(5);
 
 pub(in crate::verify) struct Scouts<'s, 'a> {
     examination: &'s Examination<'a>,
     kernel: &'s Kernel,
     form: Form,
-    board: Arc<Board>,
+    /// The autotune configurations that won at the stated size, which the other sizes use too.
+    winners: OnceLock<Vec<String>>,
+    dismissal: Cancellation,
 }
 
-impl Orders {
-    /// Nothing if Triton compiles nothing for this kernel.
-    pub(in crate::verify) fn scouts<'s, 'a>(
-        &self,
-        examination: &'s Examination<'a>,
-        kernel: &'s Kernel,
-        runner: &Runner,
-    ) -> Option<Scouts<'s, 'a>> {
-        if !runner.started.is_on_gpu || !runner.started.compiles_triton {
+/// A battery's hold on its scouts. They end when this is dropped.
+pub(super) struct Hired<'s, 'a>(Arc<Scouts<'s, 'a>>);
+
+impl<'b, 'a: 'b> Battery<'b, 'a> {
+    /// The scouts, for a thread of their own to run. Nothing if they would have nothing to compile.
+    pub(in crate::verify) fn hire_scouts(&mut self) -> Option<Arc<Scouts<'b, 'a>>> {
+        let started = &self.runner.started;
+        let has_other_sizes = !self.is_fixed() && !self.stated.is_empty();
+        if !(started.is_on_gpu && started.compiles_triton && has_other_sizes) {
             return None;
         }
-        Some(Scouts {
-            examination,
-            kernel,
-            form: runner.form,
-            board: Arc::clone(&self.0),
-        })
-    }
-
-    pub(super) fn announce_winners(&self, runner: &mut Runner) -> Result<(), Stop> {
-        if runner.started.compiles_triton {
-            let winners = runner.driver().ask(&PythonRequest::ListWinners {})?;
-            _ = self.0.winners.set(winners);
-        }
-        Ok(())
-    }
-
-    pub(super) fn dismiss(&self) {
-        self.0.dismissal.cancel();
-        _ = self.0.winners.set(Vec::new());
+        let scouts = Arc::new(Scouts {
+            examination: self.examination,
+            kernel: self.kernel,
+            form: self.runner.form,
+            winners: OnceLock::new(),
+            dismissal: Cancellation::default(),
+        });
+        self.scouts = Some(Hired(Arc::clone(&scouts)));
+        Some(scouts)
     }
 }
 
-impl Drop for Orders {
+impl Hired<'_, '_> {
+    pub(super) fn announce_winners(&self, runner: &mut Runner) {
+        // If the driver is in trouble, the next check will meet that too.
+        let winners = runner.driver().ask(&PythonRequest::ListWinners {});
+        _ = self.0.winners.set(winners.unwrap_or_default());
+    }
+}
+
+impl Drop for Hired<'_, '_> {
     fn drop(&mut self) {
-        self.dismiss();
+        self.0.dismissal.cancel();
+        // This wakes those that still wait for the winners.
+        _ = self.0.winners.set(Vec::new());
     }
 }
 
 impl Scouts<'_, '_> {
     /// Shares the sizes among as many scouts as there are idle cores for, and waits for them.
-    pub(in crate::verify) fn run(self) {
+    pub(in crate::verify) fn run(&self) {
         let machine = &self.examination.judge.machine;
         let seats: Vec<_> = (0..MOST_SCOUTS)
             .map_while(|_| machine.spare_seat())
@@ -97,7 +93,9 @@ impl Scouts<'_, '_> {
             ..self.examination.judge.launch(self.kernel)
         };
         let mut runner = Runner::start(self.examination, launch, self.form.dtype)?;
-        runner.driver().dismissal = self.board.dismissal.clone();
+        runner.driver().dismissal = self.dismissal.clone();
+        runner.driver().timeout = CALL_LIMIT;
+        // An autotuner is to take one configuration, and not to tune.
         runner.turn = Some(0);
         let shapes: Vec<_> = self
             .shapes()?
@@ -107,7 +105,7 @@ impl Scouts<'_, '_> {
             .collect();
         // With an autotuner this builds the wrong configuration, but also the launcher that all of them share.
         self.compile(&mut runner, &shapes, &[])?;
-        let winners = self.board.winners.wait();
+        let winners = self.winners.wait();
         if winners.is_empty() {
             return Ok(());
         }
@@ -139,14 +137,20 @@ impl Scouts<'_, '_> {
     ) -> Result<(), Stop> {
         runner.driver().tell(&PythonRequest::Scout { winners })?;
         for dims in shapes {
-            self.board.dismissal.check()?;
+            self.dismissal.check()?;
             let _room = self.examination.reserve(dims)?;
             let _turn = self.examination.judge.machine.share();
-            if let Some(trial) = self.examination.trial(self.form, dims, Kind::Signed)? {
+            let Some(trial) = self.examination.trial(self.form, dims, Kind::Signed)? else {
+                continue;
+            };
+            let called = runner
+                .load(&trial)
+                .and_then(|()| runner.driver().tell(&Request::Repeat {}));
+            match called {
                 // A kernel may decline one size and take the next.
-                _ = runner
-                    .load(&trial)
-                    .and_then(|()| runner.driver().tell(&Request::Repeat {}));
+                Err(Stop::Trouble(trouble))
+                    if matches!(trouble.kind, TroubleKind::Raised | TroubleKind::Rejected) => {}
+                other => other?,
             }
         }
         Ok(())

@@ -33,6 +33,9 @@ from .tensors import (
 )
 from .work import Meter, Part, Provenance
 
+# A scout's sizes need far less of a GPU. It must not take more when it sizes a tensor by an output that nothing wrote.
+SCOUT_MEMORY_SHARE = 0.03
+
 
 class Driver:
     def __init__(self, channel: Channel) -> None:
@@ -325,6 +328,8 @@ class Driver:
         return tritons.list_winners()
 
     def scout(self, winners: list[str]) -> None:
+        if self.device == "cuda":
+            torch.cuda.set_per_process_memory_fraction(SCOUT_MEMORY_SHARE)
         tritons.scout(winners)
 
     def list_modules(self) -> list[str]:
