@@ -67,6 +67,23 @@ fn a_bottleneck_that_could_never_be_shown_is_an_error(
 }
 
 #[test]
+fn a_cpu_kernel_is_timed_against_torch_compile() {
+    if toolchains().is_none() {
+        return;
+    }
+    let project = Project::new();
+    project.write(
+        "problem.py",
+        "import torch\nn = 4096\ndef double(x): return 2 * x\ndef get_inputs(): return [torch.randn(n)]\n",
+    );
+    project.write("k.cpp", scale_kernel("", "2"));
+    project
+        .run("verify k.cpp --problem problem.py:double --fixed-shapes --bench --baseline compile")
+        .exits(0)
+        .stdout_has("x torch.compile");
+}
+
+#[test]
 fn with_no_gpu_the_compiler_still_shows_spills() {
     if toolchains().is_none() {
         return;

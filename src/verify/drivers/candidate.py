@@ -68,7 +68,8 @@ class Driver:
         torch.backends.cudnn.allow_tf32 = role != "candidate"
         extensions = Extensions(self.file, self.channel, nvcc, has_gpu=device == "cuda")
         tritons.watch(self.channel.compiling, self.channel.tick)
-        if standin := sys.modules.get(f"{__package__}.standin"):
+        # Torch's compiler asks whether there is a GPU, and must hear the truth.
+        if role != "compile" and (standin := sys.modules.get(f"{__package__}.standin")):
             self.standin = standin
             standin.install(ascend_python)
         if problem:
