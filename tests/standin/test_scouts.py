@@ -41,3 +41,10 @@ class Scouts(Case):
         self.assertEqual(self.launch(3), (0, 16))
         tritons.scout(winners)
         self.assertEqual(self.launch(3), (0, 64))
+
+    def test_an_autotuner_does_not_take_the_winner_of_another_with_the_same_name(self):
+        other = triton.autotune(self.tuner.configs, key=["size"])(write_block)
+        other.cache[("the stated size",)] = other.configs[2]
+        tritons.state.tuners.add(other)
+        tritons.take_turn(0)
+        self.assertEqual(self.launch(3), (16, 16))

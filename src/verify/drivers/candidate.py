@@ -329,8 +329,7 @@ class Driver:
         return tritons.list_winners()
 
     def scout(self, winners: list[str]) -> None:
-        if self.device == "cuda":
-            torch.cuda.set_per_process_memory_fraction(SCOUT_MEMORY_SHARE)
+        torch.cuda.set_per_process_memory_fraction(SCOUT_MEMORY_SHARE)
         tritons.scout(winners)
 
     def list_modules(self) -> list[str]:

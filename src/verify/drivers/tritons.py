@@ -106,14 +106,13 @@ def build_only(original: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def list_winners() -> list[str]:
+    return [winner for tuner in state.tuners for winner in winners_of(tuner)]
+
+
+def winners_of(tuner: Any) -> list[str]:
     """The labels of the configurations that real tuning has chosen."""
-    if state.given_winners is not None:
-        return state.given_winners
-    winners = []
-    for tuner in state.tuners:
-        chosen = tuner.cache if state.turn is None else getattr(tuner, "tuned", {})
-        winners += [label(tuner, each) for each in chosen.values()]
-    return winners
+    chosen = tuner.cache if state.turn is None else getattr(tuner, "tuned", {})
+    return [label(tuner, each) for each in chosen.values()]
 
 
 def label(tuner: Any, configuration: Any) -> str:
@@ -267,7 +266,8 @@ def prune(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
         compile_together(tuner, configurations, *args, **kwargs)
         return configurations
     labels = [label(tuner, each) for each in configurations]
-    winner = next((labels.index(each) for each in list_winners() if each in labels), 0)
+    winners = state.given_winners or winners_of(tuner)
+    winner = next((labels.index(each) for each in winners if each in labels), 0)
     first = (turn + winner) % len(configurations)
     return configurations[first:] + configurations[:first]
 
